@@ -1,0 +1,35 @@
+"""Benchmarks: one small file each, and one line here."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from membench_assets.benchmarks.base import Benchmark
+from membench_assets.errors import MembenchError
+from membench_assets.registry import Registry, unknown
+
+BUILT_IN: Registry[type[Benchmark]] = Registry(
+    "benchmark",
+    __name__,
+    {
+        "locomo": "locomo:PinnedLocomo",
+    },
+)
+
+FORMATS: Registry[type[Benchmark]] = Registry(
+    "format",
+    __name__,
+    {
+        "locomo": "locomo:LocomoFile",
+    },
+)
+
+
+def create_benchmark(name: str, settings: Mapping[str, Any]) -> Benchmark:
+    """A config entry is a file with a `format`, or the built-in that its `dataset` or else its name says."""
+    own = {key: value for key, value in settings.items() if key not in ("format", "dataset")}
+    if "format" in settings:
+        return FORMATS[str(settings["format"]).lower()].model_validate(own)
+    dataset = str(settings.get("dataset", name)).lower()
+    if dataset in BUILT_IN:
+        return BUILT_IN[dataset].model_validate(own)
+    raise MembenchError(unknown("benchmark", dataset, BUILT_IN) + " (a file of your own needs `format` and `path`)")

@@ -1,0 +1,110 @@
+"""What every benchmark provides. A subclass's fields are its keys in the config."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, ClassVar, Literal
+
+from pydantic import PositiveInt, field_validator, model_validator
+
+from membench_assets.config import Names, Settings, Workspace
+from membench_assets.types import Case, Document, Item
+
+
+@dataclass(frozen=True)
+class Terms:
+    """How a benchmark is asked, graded and cited. Known without reading any data."""
+
+    prompt: str  # the default answer prompt: a file in `membench_assets/prompts/`
+    scorer: str | None  # the model-free scorer, by its name in `grading.SCORERS`
+    protocol: str | None  # the default judge protocol: a file in `judges/`
+    scorer_options: Mapping[str, Any] = field(default_factory=dict)
+    protocol_options: Mapping[str, Any] = field(default_factory=dict)
+    max_tokens: int | None = None  # the reply that the task needs, for readers that set no limit
+    mean_of_types: bool = False  # also report the unweighted mean over question types
+    notes: tuple[str, ...] = ()  # options that tables must show, such as hints that reveal gold
+    citation: str = ""
+    licence: str = ""
+
+
+class Haystack(Settings, ABC):
+    """The documents from which a generated benchmark is made. They are an asset upstream of the dataset."""
+
+    VERSION: ClassVar[int] = 1
+
+    def files(self, workspace: Workspace) -> Sequence[Path]:
+        """The user's own files among the documents. A change in their content outdates the haystack."""
+        return ()
+
+    @abstractmethod
+    def documents(self, workspace: Workspace) -> Iterator[Document]: ...
+
+
+@dataclass(frozen=True)
+class Materials:
+    """What a loader works with."""
+
+    workspace: Workspace
+    documents: Sequence[Document] = ()  # those of the benchmark's haystack, if it has one
+
+
+class Benchmark(Settings, ABC):
+    """A list of cases. The fields declared here choose among them; a subclass's fields shape them."""
+
+    VERSION: ClassVar[int] = 1  # bump it when the same settings give other cases
+
+    tuning: float | str | None = None  # a share of the cases, or a file of their ids
+    grouped: bool = False  # keep linked cases on one side of the split
+    question_types: Names | None = None
+    cases: PositiveInt | None = None
+    first: PositiveInt | None = None
+    sample: PositiveInt | None = None
+    per_type: PositiveInt | None = None
+    seed: int = 0
+    overflow: Literal["drop", "report"] = "drop"
+
+    @field_validator("tuning", mode="before")
+    @classmethod
+    def _share_or_file(cls, tuning: object) -> object:
+        if isinstance(tuning, str):
+            try:
+                tuning = float(tuning.removesuffix("%").replace(",", ".")) / (100 if tuning.endswith("%") else 1)
+            except ValueError:
+                return tuning
+        if tuning is None or (type(tuning) in (int, float) and isinstance(tuning, int | float) and 0 < tuning <= 1):
+            return tuning
+        raise ValueError(f"expected a share above 0 and up to 1, or a file of case ids, not {tuning!r}")
+
+    @model_validator(mode="after")
+    def _one_sampler(self) -> "Benchmark":
+        if sum(size is not None for size in (self.first, self.sample, self.per_type)) > 1:
+            raise ValueError("set only one of `first`, `sample` and `per_type`")
+        return self
+
+    @abstractmethod
+    def terms(self) -> Terms: ...
+
+    @abstractmethod
+    def load(self, materials: Materials) -> Iterator[Case]:
+        """Yield every case, one at a time, in the dataset's order."""
+
+    def files(self, workspace: Workspace) -> Sequence[Path]:
+        """The user's own files that `load` reads. A change in their content outdates the dataset."""
+        return ()
+
+    def haystack(self) -> Haystack | None:
+        return None
+
+    def rebuild(self, recipe: Mapping[str, Any], materials: Materials) -> tuple[Item, ...]:
+        """Make a history again from the `recipe` that `load` gave its case."""
+        raise NotImplementedError
+
+    def type_name(self, written: str) -> str:
+        """The question type that a user means by `written`. Compared without case or separators."""
+        return written
+
+    def dataset_recipe(self) -> dict[str, Any]:
+        """What decides the loaded cases. Add pins to it; leave out what only a scorer or judge reads."""
+        own = {name: value for name, value in self.recipe().items() if name not in Benchmark.model_fields}
+        return {"loader": type(self).__name__, "version": self.VERSION, "settings": own}

@@ -1,0 +1,7 @@
+"""A project's folder, its `membench.yaml`, and the base of every group of settings in it."""
+
+from membench_assets.config.file import ConfigFile
+from membench_assets.config.settings import Names, Settings
+from membench_assets.config.workspace import Workspace
+
+__all__ = ["ConfigFile", "Names", "Settings", "Workspace"]

@@ -1,0 +1,54 @@
+"""The base of every group of settings."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, ClassVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
+from pydantic_core import PydanticCustomError
+
+from membench_assets.registry import unknown
+
+
+def _listed(value: object) -> object:
+    """People write `a, b` or a bare `a` where a list is meant."""
+    if isinstance(value, str):
+        return [part.strip() for part in value.split(",") if part.strip()]
+    return [value] if isinstance(value, int) else value
+
+
+Names = Annotated[tuple[str, ...], BeforeValidator(_listed)]
+
+
+class Settings(BaseModel):
+    """Frozen, strict about keys, and able to say which of its values can change a result."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False, defer_build=True
+    )
+
+    # Fields that cannot change a result. Recipes work by exclusion, so a new field is safe by default.
+    OPERATIONAL: ClassVar[frozenset[str]] = frozenset()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, data: Any) -> Any:
+        if data is None:  # a YAML key with nothing after it
+            return {}
+        if isinstance(data, Mapping) and cls.model_config["extra"] == "forbid":
+            known = [field.alias or name for name, field in cls.model_fields.items()]
+            for key in data:
+                if key not in known:
+                    context = {"key": key, "message": unknown("key", str(key), known)}
+                    raise PydanticCustomError("unknown_key", "{message}", context)
+        return data
+
+    def recipe(self) -> dict[str, Any]:
+        """The settings that differ from their defaults and can change a result, as JSON."""
+        recipe = self.model_dump(mode="json", exclude_defaults=True, exclude=set(self.OPERATIONAL))
+        for name, field in type(self).model_fields.items():
+            value = getattr(self, name)
+            if isinstance(value, Settings) and name not in self.OPERATIONAL:
+                recipe[name] = value.recipe()
+                if isinstance(field.default, Settings) and recipe[name] == field.default.recipe():
+                    del recipe[name]
+        return recipe

@@ -1,0 +1,23 @@
+"""Errors that a user can mend. The command line prints them as one message, with no traceback."""
+
+import importlib
+from types import ModuleType
+
+
+class MembenchError(Exception):
+    """Names the cause and, where there is one, the file, the place and the fix."""
+
+
+class RunStopped(MembenchError):
+    """Ends the whole run, not just one step: a bad key, an empty quota, Ctrl-C."""
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """Import an optional package, or say how to install it."""
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        raise MembenchError(
+            f"{error.name} is not installed. It comes with the `{extra}` extra: "
+            f'run `pip install ".[{extra}]"` in your clone of membench.'
+        ) from error

@@ -1,0 +1,15 @@
+"""Model-free scorers, judge protocols and retrieval metrics. A scorer is one file and one line here."""
+
+from membench_assets.grading.base import Scorer
+from membench_assets.registry import Registry
+
+SCORERS: Registry[type[Scorer]] = Registry(
+    "scorer",
+    f"{__name__}.scorers",
+    {
+        "locomo": "locomo:LocomoF1",
+        "qa": "qa:AnswerOverlap",
+        "needle": "needle:NeedleMatch",
+        "repeated-words": "repeated_words:RepeatedWords",
+    },
+)

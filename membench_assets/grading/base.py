@@ -1,0 +1,53 @@
+"""What graders receive, and what every model-free scorer provides."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import ClassVar
+
+from membench_assets.config import Settings
+from membench_assets.types import Answer, Gold, Question, Status
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """One answer to grade."""
+
+    question: Question
+    gold: Gold
+    answer: Answer
+    history: Callable[[], str] = str  # renders the whole history, for the few protocols that read it
+
+    @property
+    def reply(self) -> str:
+        return self.answer.hypothesis or ""
+
+
+@dataclass(frozen=True)
+class Unscored:
+    """Why an answer has no score. Never a zero."""
+
+    status: Status
+    reason: str
+
+
+Scores = Mapping[str, float]  # each from 0 to 1; the scorer's `metric` is among them
+
+
+class Scorer(Settings, ABC):
+    """A model-free scorer. Its fields are the `scorer_options` of a benchmark's terms."""
+
+    VERSION: ClassVar[int] = 1  # bump it when the same answer gets another score
+    METRIC: ClassVar[str]
+
+    @property
+    def metric(self) -> str:
+        """The main metric, which becomes a grade's `score`."""
+        return self.METRIC
+
+    @abstractmethod
+    def score(self, attempt: Attempt) -> Scores | Unscored: ...
+
+    def score_all(self, attempts: Iterable[Attempt]) -> Iterator[Scores | Unscored]:
+        """One result for each attempt, in order. Override it to batch, or to share a worker."""
+        return map(self.score, attempts)

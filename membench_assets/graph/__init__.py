@@ -1,0 +1,1 @@
+"""Cells, their recipes, and which of them are outdated."""

@@ -1,0 +1,1 @@
+"""Splits, locks, the ledger of looks, and the audit."""

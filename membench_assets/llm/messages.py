@@ -1,0 +1,39 @@
+"""What is sent to a model, and what comes back."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+from msgspec import Struct
+
+from membench_assets.types import Status
+
+
+class Message(Struct, frozen=True):
+    role: Literal["system", "user", "assistant"]
+    content: str
+
+
+@dataclass(frozen=True)
+class Request:
+    messages: tuple[Message, ...]
+    json: bool = False  # ask for a JSON object
+    trial: int = 0  # repeats of one prompt are separate calls
+    max_tokens: int | None = None  # what the task needs; the model's own setting wins
+    shared_chars: int = 0  # this much of the first user message is common to its neighbours: worth caching
+    readable: Callable[[str], bool] | None = None  # a reply that fails it is `unreadable`, and asked again next run
+
+
+class Reply(Struct, frozen=True):
+    status: Status
+    text: str = ""  # without thinking blocks or an enclosing code fence
+    raw: str | None = None
+    error: str | None = None
+    model: str | None = None  # the one that really answered
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cached_tokens: int = 0
+    cost: float | None = None  # US dollars; None where the price is unknown
+    seconds: float = 0.0
+    redactions: int = 0
+    reused: bool = False

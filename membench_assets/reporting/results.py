@@ -1,0 +1,71 @@
+"""Everything that tables and pages are made from, as plain objects."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from membench_assets.benchmarks.base import Terms
+from membench_assets.types import Answer, CaseEntry, Gold, Grade, Item, Recall, Split, Usage
+
+
+@dataclass(frozen=True)
+class Grading:
+    """One judge's grades of one reader's answers. The model-free judge is `metrics`."""
+
+    judge: str
+    model: str | None
+    protocol: str
+    protocol_hash: str
+    metric: str  # the main one: what `score` holds
+    grades: Sequence[Grade]
+    usage: Sequence[Usage] = ()
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One reader's answers. A system that answers for itself has the reader `self`."""
+
+    reader: str
+    model: str | None
+    answers: Sequence[Answer]
+    usage: Sequence[Usage] = ()
+    gradings: Sequence[Grading] = ()
+    proxy: bool = False
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One system on one split, in one round. An import has readings only."""
+
+    system: str
+    round: int | None = None
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    ceiling: bool = False  # built from gold, so never ranked
+    imported: bool = False
+    closed: bool = False  # the lock's code no longer matches
+    ingest_usage: Sequence[Usage] = ()  # a row for each case
+    recalls: Sequence[Recall] = ()
+    recall_usage: Sequence[Usage] = ()
+    evidence: Sequence[Grade] = ()  # a question with no labelled evidence is `unscorable`
+    readings: Sequence[Reading] = ()
+
+
+@dataclass(frozen=True)
+class SplitResults:
+    """One split of one benchmark. Every list of rows in it follows the order of `gold`."""
+
+    benchmark: str
+    split: Split
+    terms: Terms
+    cases: Sequence[CaseEntry]
+    gold: Sequence[Gold]
+    history: Callable[[CaseEntry], Sequence[Item]]
+    entries: Sequence[Entry]
+    looks: int = 0  # configurations that have seen these questions, by the ledger; 0 on `tuning`
+    notes: Sequence[str] = ()  # what a reader of the table must know: hints, samples, contamination
+
+
+@dataclass(frozen=True)
+class Results:
+    splits: Sequence[SplitResults]
+    missing: Sequence[str] = ()  # assets that are absent or outdated, and so left out, each with why

@@ -1,0 +1,1 @@
+"""Files: atomic writes, hashes, manifests, downloads and vectors."""

@@ -1,0 +1,89 @@
+"""Atomic writes, JSONL rows and content hashes."""
+
+import hashlib
+import os
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from membench_assets.errors import MembenchError
+
+T = TypeVar("T")
+
+
+def fingerprint(value: Any) -> str:
+    """The sha256 of a JSON value, whatever the order of its keys."""
+    return hashlib.sha256(msgspec.json.encode(value, order="deterministic")).hexdigest()
+
+
+def file_hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield another name to write under; it becomes `path` only when the block ends well."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")
+    try:
+        yield partial
+        os.replace(partial, path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_bytes(path: Path, content: bytes) -> None:
+    with replacing(path) as partial:
+        partial.write_bytes(content)
+
+
+def write_text(path: Path, text: str) -> None:
+    write_bytes(path, text.encode())
+
+
+def write_json(path: Path, value: Any) -> None:
+    write_bytes(path, msgspec.json.format(msgspec.json.encode(value)) + b"\n")
+
+
+def write_rows(path: Path, rows: Iterable[Any]) -> None:
+    encoder = msgspec.json.Encoder()
+    with replacing(path) as partial, partial.open("wb") as file:
+        file.writelines(encoder.encode(row) + b"\n" for row in rows)
+
+
+def read_json(path: Path, shape: type[T]) -> T:
+    """Read a JSON file that membench wrote."""
+    try:
+        return msgspec.json.decode(path.read_bytes(), type=shape)
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise MembenchError(f"{path} is damaged: {error}") from None
+
+
+def iter_rows(path: Path, shape: type[T]) -> Iterator[T]:
+    """Read a JSONL file that membench wrote, one row at a time."""
+    decoder = msgspec.json.Decoder(shape)
+    with path.open("rb") as file:
+        for number, line in enumerate(file, start=1):
+            try:
+                yield decoder.decode(line)
+            except (msgspec.DecodeError, UnicodeDecodeError) as error:
+                raise MembenchError(f"{path}:{number} is damaged: {error}") from None
+
+
+def read_rows(path: Path, shape: type[T]) -> list[T]:
+    return list(iter_rows(path, shape))
+
+
+def read_text(path: Path) -> str:
+    """Read a small text file that a user saved: a prompt or a list of ids."""
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise MembenchError(f"Cannot read {path}: {error.strerror}.") from None
+    except UnicodeDecodeError as error:
+        raise MembenchError(f"{path}: byte {error.start} is not UTF-8. Save the file as UTF-8.") from None

@@ -1,0 +1,213 @@
+"""The vocabulary: what a benchmark holds, what a system sees, and the rows that each stage writes."""
+
+from datetime import datetime
+from enum import StrEnum
+from typing import Any, Literal, Self
+
+from msgspec import Struct
+
+Split = Literal["tuning", "heldout", "all"]
+
+
+class Status(StrEnum):
+    """What became of one question in one stage. Only `ok` is ever scored."""
+
+    OK = "ok"
+    REFUSED = "refused"
+    CUT_OFF = "cut_off"  # the reply hit its token limit
+    OVER_WINDOW = "over_window"
+    TRUNCATED = "truncated"  # the server silently dropped part of the prompt
+    UNSCORABLE = "unscorable"  # there is no gold or rule to grade this question by
+    MISSING = "missing"  # an imported file has no row for the question
+    UNREADABLE = "unreadable"
+    FAILED = "failed"
+    NOT_ASKED = "not_asked"  # a cap on calls or cost came first
+
+    @property
+    def retryable(self) -> bool:
+        """Whether asking again, with the same settings, can mend it."""
+        return self in (Status.UNREADABLE, Status.FAILED, Status.NOT_ASKED)
+
+
+class Item(Struct, frozen=True, omit_defaults=True):
+    """One piece of a history, as a system sees it.
+
+    `id` is the position in the history, and `session` numbers the sessions (or documents) from 0, so
+    neither carries the dataset's own ids. An event's author is its `speaker`. `details` holds what only
+    some kinds have: an event's `platform`, `channel` and `type`, a declaration's `key`, a chunk's `title`.
+    """
+
+    id: int
+    text: str
+    kind: Literal["turn", "chunk", "event", "declaration"] = "turn"
+    session: int = 0
+    speaker: str | None = None
+    role: str | None = None
+    date: datetime | None = None
+    details: dict[str, str] = {}
+
+
+class Query(str):
+    """A question as a system sees it: its text, which is a `str`, and the date on which it is asked."""
+
+    date: datetime | None
+
+    def __new__(cls, text: str, date: datetime | None = None) -> Self:
+        query = super().__new__(cls, text)
+        query.date = date
+        return query
+
+
+class Question(Struct, frozen=True, omit_defaults=True):
+    """A question as the harness holds it. Systems get only its `query`."""
+
+    id: str
+    text: str
+    date: datetime | None = None
+    instruction: str = ""  # shown to the reader after the question: options, an answer format, a hint
+    follow_ups: tuple[str, ...] = ()  # later user turns, each sent after the reply to the one before
+    max_tokens: int | None = None  # the reply that the task needs, for readers that set no limit
+    trial: int = 0  # repeats of one prompt are separate model calls
+
+    @property
+    def query(self) -> Query:
+        return Query(self.text, self.date)
+
+
+class Gold(Struct, frozen=True, omit_defaults=True):
+    """What only graders receive."""
+
+    question_id: str
+    question_type: str
+    answers: tuple[str, ...] = ()  # any one of them is right
+    rubric: tuple[str, ...] = ()
+    evidence: tuple[int, ...] = ()  # item ids
+    evidence_sessions: tuple[int, ...] = ()  # only where the dataset labels sessions itself
+    unresolved_evidence: tuple[str, ...] = ()  # cited by the dataset, but naming no item
+    abstention: bool = False  # the right reply is that the history does not say
+    headline: bool = True  # false for types that are reported apart from `overall`
+    erratum: str | None = None  # why this gold is known to be wrong
+    details: dict[str, Any] = {}  # JSON for the benchmark's own scorer, judge and charts
+
+
+class Case(Struct, frozen=True):
+    """One history and the questions asked of it, as a loader yields it. `gold` is parallel to `questions`."""
+
+    id: str
+    history: tuple[Item, ...]
+    questions: tuple[Question, ...]
+    gold: tuple[Gold, ...]
+    stratum: str = ""  # a split takes its share from each stratum
+    links: tuple[str, ...] = ()  # cases that share a link leak into each other if they are split apart
+    recipe: dict[str, Any] | None = None  # stored in place of a generated history; see `Benchmark.rebuild`
+
+
+class CaseEntry(Struct, frozen=True, omit_defaults=True):
+    """A stored case: its questions, and the hash and size of its history."""
+
+    id: str
+    history: str
+    items: int
+    tokens: int  # of the whole history, rendered
+    questions: tuple[Question, ...]
+    stratum: str = ""
+    links: tuple[str, ...] = ()
+
+
+class Document(Struct, frozen=True):
+    """One text of a haystack."""
+
+    name: str
+    text: str
+
+
+class Passage(Struct, frozen=True, omit_defaults=True):
+    """Something recalled: an item, a span of its text, or `text` that the system wrote from `sources`."""
+
+    item: int | None = None
+    span: tuple[int, int] | None = None
+    text: str | None = None
+    sources: tuple[int, ...] = ()
+    date: datetime | None = None  # of generated text
+
+
+class Prompt(Struct, frozen=True):
+    """A system's own rendered prompt, sent to the reader as it is. `sources` are the items that it shows."""
+
+    text: str
+    sources: tuple[int, ...] = ()
+
+
+class OwnAnswer(Struct, frozen=True):
+    """A system's own answer, with the items that it rests on and the tokens that it read, if it says."""
+
+    text: str
+    sources: tuple[int, ...] = ()
+    context_tokens: int | None = None
+
+
+class Recall(Struct, frozen=True, omit_defaults=True):
+    """A row of `recalls.jsonl`. Passages are ranked, best first, and already held to `k` and the budget."""
+
+    question_id: str
+    status: Status
+    tokens: int | None = None  # of the rendered context
+    passages: tuple[Passage, ...] = ()
+    over_budget: tuple[int, ...] = ()  # items that the system returned and the harness cut
+    prompt: str | None = None
+    answer: str | None = None
+
+
+class Answer(Struct, frozen=True):
+    """A row of `answers.jsonl`."""
+
+    question_id: str
+    hypothesis: str | None
+    prompt_chars: int | None
+    status: Status
+    prompt_tokens: int | None = None  # o200k, as sent
+    dropped: int = 0  # the lowest ranked passages that did not fit the reader's window
+    follow_ups: tuple[str, ...] = ()  # replies to the question's follow-ups
+
+
+class Grade(Struct, frozen=True, omit_defaults=True):
+    """A row of `grades.jsonl` or `evidence.jsonl`. `score` is the main metric; `metrics` has them all."""
+
+    question_id: str
+    question_type: str
+    status: Status
+    score: float | None
+    metrics: dict[str, float] = {}
+    label: bool | str | None = None
+    nuggets: tuple[float, ...] = ()
+    votes: tuple[float, ...] = ()
+    reason: str | None = None
+    protocol: str | None = None
+    protocol_hash: str | None = None
+
+
+class Usage(Struct, frozen=True, omit_defaults=True):
+    """A row of `*.usage.jsonl`: what one question (or the ingest of one case) took.
+
+    Tokens, cost and latency are those of the first call, also when the reply came from the cache.
+    """
+
+    id: str
+    calls: int = 0  # made by this run
+    reused: int = 0  # answered from the cache
+    input_tokens: int | None = 0  # as the provider reports them; None where it does not
+    output_tokens: int | None = 0
+    cached_tokens: int = 0
+    cost: float | None = 0.0  # US dollars; None where the price is unknown
+    seconds: float = 0.0
+    model: str | None = None  # the one that really answered
+    redactions: int = 0
+
+
+class Failure(Struct, frozen=True):
+    """A row of `errors.jsonl`."""
+
+    id: str
+    status: Status
+    error: str
+    raw: str | None = None
