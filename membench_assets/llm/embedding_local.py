@@ -1,0 +1,44 @@
+"""Embeds with sentence-transformers in this process, on a GPU where there is one."""
+
+import threading
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from membench_assets.errors import MembenchError
+from membench_assets.store.vectors import Vectors
+
+_BATCH = 64
+_ONE_AT_A_TIME = threading.Lock()  # a tokenizer cannot be shared between threads, and torch uses every core
+
+
+@cache
+def _load(name: str) -> Any:
+    from sentence_transformers import SentenceTransformer
+    from transformers.utils import logging
+
+    logging.disable_progress_bar()
+    try:
+        return SentenceTransformer(name)
+    except (OSError, ValueError) as error:
+        raise MembenchError(
+            f"Cannot load the embedder `{name}`: {str(error).splitlines()[0]} "
+            "Name a Hugging Face model or a folder, or a served model as `openai:NAME` or `google:NAME`."
+        ) from error
+
+
+def encode(name: str, texts: Sequence[str]) -> Vectors:
+    """Batches hold texts of one length. Padding would waste work and make a vector depend on its batch."""
+    with _ONE_AT_A_TIME:
+        model = _load(name)
+        rows_by_length = defaultdict(list)
+        for row, length in enumerate(model.preprocess(list(texts))["attention_mask"].sum(dim=1).tolist()):
+            rows_by_length[length].append(row)
+        vectors = np.empty((len(texts), model.get_embedding_dimension()), np.float32)
+        for rows in rows_by_length.values():
+            batch = [texts[row] for row in rows]
+            vectors[rows] = model.encode(batch, prompt="", batch_size=_BATCH, show_progress_bar=False)
+        return vectors

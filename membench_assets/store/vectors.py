@@ -1,0 +1,103 @@
+"""Vectors by text, in LanceDB: a table for each model, shared by every system, thread and process."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import timedelta
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from filelock import FileLock
+from numpy.typing import NDArray
+
+from membench_assets.errors import MembenchError
+
+Vectors = NDArray[np.float32]
+
+FORMAT = 1
+_KEYS_PER_LOOKUP = 4096
+# Each write adds a file and a manifest that lists every file, so small ones are merged now and then.
+_WRITES_BETWEEN_MERGES = 40
+_ROWS_PER_FILE = 50_000
+
+
+def _key(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:32]
+
+
+class VectorCache:
+    """The first vector that is stored for a text stays, so that everyone who asks gets the same one."""
+
+    def __init__(self, folder: Path, model_hash: str) -> None:
+        self._folder = folder
+        self._name = f"v{FORMAT}-{model_hash[:24]}"
+        self._table: Any = None
+
+    def get(self, texts: Sequence[str]) -> dict[str, Vectors]:
+        """The vectors of those texts that have one."""
+        with self._locked():
+            return self._find(texts)
+
+    def put(self, texts: Sequence[str], vectors: Vectors) -> dict[str, Vectors]:
+        """Store the vectors of distinct texts in one commit, and return what is now stored for them."""
+        with self._locked():
+            stored = self._find(texts)
+            new = [row for row, text in enumerate(texts) if text not in stored]
+            if new:
+                self._append([_key(texts[row]) for row in new], vectors[new])
+        return dict(zip(texts, vectors, strict=True)) | stored
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        """Readers lock too, because a merge deletes the files that it replaces."""
+        self._folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(self._folder / f"{self._name}.lock"):
+            try:
+                yield
+            except (OSError, RuntimeError, ValueError) as error:
+                raise MembenchError(
+                    f"Cannot use the vector cache {self._folder / self._name}.lance: {error}. "
+                    "If it is damaged, delete that folder and the texts will be embedded again."
+                ) from error
+
+    def _connect(self) -> Any:
+        import lancedb
+
+        return lancedb.connect(self._folder, read_consistency_interval=timedelta(0))
+
+    def _open(self) -> Any:
+        # A folder with no manifest is left by a process that was killed during its first write.
+        if self._table is None and any((self._folder / f"{self._name}.lance" / "_versions").glob("*.manifest")):
+            self._table = self._connect().open_table(self._name)
+        return self._table
+
+    def _find(self, texts: Sequence[str]) -> dict[str, Vectors]:
+        found: dict[str, Vectors] = {}
+        if not texts or self._open() is None:
+            return found
+        text_of = {_key(text): text for text in texts}
+        keys = iter(text_of)
+        while listed := ",".join(f"'{key}'" for key in islice(keys, _KEYS_PER_LOOKUP)):
+            rows = self._table.search().where(f"key IN ({listed})").limit(None).to_arrow()
+            column = rows["vector"].combine_chunks()
+            vectors = column.flatten().to_numpy().reshape(-1, column.type.list_size)
+            found.update(zip((text_of[key] for key in rows["key"].to_pylist()), vectors, strict=True))
+        return found
+
+    def _append(self, keys: list[str], vectors: Vectors) -> None:
+        import pyarrow as pa
+        from lancedb.index import BTree
+
+        rows = pa.table({"key": keys, "vector": pa.FixedSizeListArray.from_arrays(vectors.ravel(), vectors.shape[1])})
+        if self._open() is None:
+            self._table = self._connect().create_table(self._name, rows, mode="overwrite")
+            return
+        self._table.add(rows)
+        if len(self._table.list_versions()) > _WRITES_BETWEEN_MERGES:
+            if not self._table.list_indices():
+                self._table.create_index("key", config=BTree())
+            self._table.optimize(
+                cleanup_older_than=timedelta(0), compaction_options={"target_rows_per_fragment": _ROWS_PER_FILE}
+            )
