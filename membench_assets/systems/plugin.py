@@ -1,0 +1,194 @@
+"""A user's own class, named in the config as `my_module:MyMemory`."""
+
+import ast
+import asyncio
+import inspect
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import ConfigDict, field_validator, model_validator
+
+from membench_assets.config import Workspace
+from membench_assets.errors import MembenchError
+from membench_assets.registry import unknown
+from membench_assets.systems.base import IngestSettings, Memory, Recalled, RecallSettings, Services, System
+from membench_assets.systems.context import Context
+from membench_assets.systems.harness import Harness
+from membench_assets.systems.returned import Returned
+from membench_assets.systems.user_code import UserCode
+from membench_assets.types import Item, Query
+
+_CALLS = {"reset": (), "ingest": ("items",), "query": ("question", "budget")}
+
+
+class _OwnIngest(IngestSettings):
+    model_config = ConfigDict(extra="allow")
+
+
+class _OwnRecall(RecallSettings):
+    model_config = ConfigDict(extra="allow")
+
+
+class Plugin(System):
+    """Every key under `ingest` and `recall` is an argument of the class's constructor."""
+
+    COSTLY_RECALL = True
+
+    ingest: _OwnIngest = _OwnIngest()
+    recall: _OwnRecall = _OwnRecall()
+
+    @field_validator("kind")
+    @classmethod
+    def _dotted(cls, kind: str) -> str:
+        """People also write the module as its file: `systems/mine.py:Mine`."""
+        module, _, name = (part.strip() for part in kind.rpartition(":"))
+        module = module.replace("\\", "/").removeprefix("./").removesuffix(".py").replace("/", ".")
+        if not name.isidentifier() or not all(part.replace("-", "_").isidentifier() for part in module.split(".")):
+            raise ValueError(f"expected a module in the project and a class, as in `my_module:MyMemory`, not {kind!r}")
+        return f"{module}:{name}"
+
+    @model_validator(mode="after")
+    def _distinct_arguments(self) -> Self:
+        if both := self.ingest.model_fields_set & self.recall.model_fields_set:
+            raise ValueError(f"`{min(both)}` is under both `ingest` and `recall`, but the constructor takes it once")
+        return self
+
+    @property
+    def _class_name(self) -> str:
+        return self.kind.partition(":")[2]
+
+    def _code(self, workspace: Workspace) -> UserCode:
+        return UserCode(self.kind.partition(":")[0], workspace.root)
+
+    def code(self, workspace: Workspace) -> dict[str, Any]:
+        return {**super().code(workspace), "source": self._code(workspace).hashes}
+
+    def saves(self, workspace: Workspace) -> bool:
+        code = self._code(workspace)
+        methods = _written_methods(code.tree, self._class_name) or set(dir(self._class(code)))
+        return {"save", "load"} <= methods and "query" in methods
+
+    def open(self, services: Services) -> Memory:
+        code = self._code(services.workspace)
+        own_class = self._class(code)
+        arguments = self._arguments(inspect.signature(own_class), services)
+        try:
+            instance = own_class(**arguments)
+        except MembenchError:
+            raise
+        except Exception as error:
+            raise MembenchError(f"Cannot start {self.kind}: {code.explain(error)}") from error
+        return adapt(instance, self.returns, code)
+
+    def _class(self, code: UserCode) -> Any:
+        module = code.load()
+        if not callable(found := getattr(module, self._class_name, None)):
+            classes = (name for name, value in vars(module).items() if inspect.isclass(value))
+            raise MembenchError(f"{module.__file__}: {unknown('class', self._class_name, classes)}")
+        return found
+
+    def _arguments(self, signature: inspect.Signature, services: Services) -> dict[str, Any]:
+        # The harness enforces `k` and the budget itself, so a class gets them only by naming them.
+        offered = {"k": self.recall.k, "budget_tokens": self.recall.budget_tokens, "harness": Harness(services)}
+        arguments = {name: value for name, value in offered.items() if name in signature.parameters and value}
+        arguments |= self.ingest.model_dump() | self.recall.model_dump(exclude=set(offered))
+        try:
+            signature.bind(**arguments)
+        except TypeError as error:
+            raise MembenchError(
+                f"{self.kind}{signature} does not fit the keys under `ingest` and `recall` in the config: {error}."
+            ) from None
+        return arguments
+
+
+def _written_methods(tree: ast.Module, name: str) -> set[str] | None:
+    """A plain class's methods, read from its source so that a plan need not import it. None if it inherits."""
+    for node in reversed(tree.body):
+        if isinstance(node, ast.ClassDef) and node.name == name and not node.bases:
+            return {member.name for member in node.body if isinstance(member, ast.FunctionDef | ast.AsyncFunctionDef)}
+    return None
+
+
+def adapt(instance: object, returns: str = "passages", code: UserCode | None = None) -> Memory:
+    """Run a user's object, which has `reset`, `ingest` and `query`, or else `process`, as a `Memory`."""
+    stateless = hasattr(instance, "process") and not hasattr(instance, "query")
+    for name, parameters in ({"process": ("example",)} if stateless else _CALLS).items():
+        try:
+            inspect.signature(getattr(instance, name)).bind(*parameters)
+        except (AttributeError, TypeError):
+            wanted = ", ".join(("self", *parameters))
+            raise MembenchError(f"{type(instance).__name__} needs the method `{name}({wanted})`.") from None
+    return (_Processor if stateless else _OwnMemory)(instance, returns, code)
+
+
+class _Adapter(Memory):
+    def __init__(self, instance: object, returns: str, code: UserCode | None) -> None:
+        self._instance = instance
+        self._name = type(instance).__name__
+        self._returns = returns
+        self._code = code
+        self._loop = asyncio.Runner()  # one for its whole life: async clients are tied to their loop
+        self._remember(())
+
+    def _remember(self, items: Sequence[Item]) -> None:
+        self._returned = Returned(self._name, self._returns, items)
+
+    def _call(self, method: str, *arguments: object) -> Any:
+        if self._code:
+            self._code.activate()  # for imports inside methods
+        result = getattr(self._instance, method)(*arguments)
+        return self._loop.run(result) if inspect.iscoroutine(result) else result
+
+    def close(self) -> None:
+        try:
+            if hasattr(self._instance, "close"):
+                self._call("close")
+        finally:
+            self._loop.close()
+
+
+class _OwnMemory(_Adapter):
+    def reset(self) -> None:
+        self._remember(())
+        self._call("reset")
+
+    def ingest(self, items: Sequence[Item]) -> None:
+        self._remember(items)
+        self._call("ingest", list(items))
+
+    def query(self, question: Query, budget: int | None) -> Recalled:
+        return self._returned.read(self._call("query", question, budget))
+
+    def save(self, folder: Path) -> None:
+        self._call("save", folder)
+
+    def load(self, folder: Path, items: Sequence[Item]) -> None:
+        self._remember(items)
+        wants_items = "items" in inspect.signature(self._instance.load).parameters  # type: ignore[attr-defined]
+        self._call("load", folder, *([list(items)] if wants_items else []))
+
+
+class _Processor(_Adapter):
+    """A stateless class: each question goes to `process` with the whole history as its `context`."""
+
+    def reset(self) -> None:
+        self._context = ""
+
+    def ingest(self, items: Sequence[Item]) -> None:
+        self._context = Context(items).render_all()
+
+    def query(self, question: Query, budget: int | None) -> Recalled:
+        example = {"context": self._context, "question": str(question), "date": question.date, "budget": budget}
+        result = self._call("process", example)
+        if not isinstance(result, Mapping):
+            return self._returned.read(result)
+        key = {"answer": "response", "prompt": "prompt", "passages": "context"}[self._returns]
+        if key == "context" and "response" in result:
+            raise MembenchError(f"{self._name}.process returned a `response`. Set `returns: answer` in the config.")
+        if key not in result:
+            raise MembenchError(f"{self._name}.process returned no `{key}`, which `returns: {self._returns}` needs.")
+        value = result[key]
+        if key == "context" and isinstance(value, str):
+            value = [line for line in value.splitlines() if line.strip()]  # so that a budget cuts lines, not it all
+        return self._returned.read(value)

@@ -1,0 +1,71 @@
+"""Reads what a user's system returns from a query, in Python or as JSON."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from numbers import Integral
+from typing import Any, TypeVar
+
+import msgspec
+
+from membench_assets.errors import MembenchError
+from membench_assets.systems.base import Recalled
+from membench_assets.types import Item, OwnAnswer, Passage, Prompt
+
+T = TypeVar("T", Passage, Prompt, OwnAnswer)
+
+
+class Returned:
+    """Turns the loose values that a system may return for one history into a `Recalled`."""
+
+    def __init__(self, system: str, returns: str, history: Sequence[Item]) -> None:
+        self._system = system
+        self._returns = returns
+        repeats = Counter(item.text for item in history)
+        self._by_text = {item.text: item.id for item in history if repeats[item.text] == 1}
+
+    def read(self, value: object) -> Recalled:
+        if self._returns == "prompt":
+            return self._text(value, Prompt)
+        if self._returns == "answer":
+            return self._text(value, OwnAnswer)
+        if isinstance(value, str | Prompt | OwnAnswer):
+            raise self._wrong(value, "a list of passages; or set `returns: prompt` or `returns: answer` in the config")
+        if not isinstance(value, Iterable) or isinstance(value, Mapping | set | frozenset | bytes):
+            raise self._wrong(value, "a list of passages, best first")
+        return [self._passage(entry) for entry in value]
+
+    def _text(self, value: object, shape: type[T]) -> T:
+        if isinstance(value, str):
+            value = {"text": str(value)}
+        return self._convert(value, shape, f"a string, since the config says `returns: {self._returns}`")
+
+    def _passage(self, value: object) -> Passage:
+        if isinstance(value, Item):
+            return Passage(value.id)
+        if isinstance(value, Integral) and not isinstance(value, bool):
+            return Passage(int(value))
+        if isinstance(value, str):
+            return Passage(self._by_text[value]) if value in self._by_text else Passage(text=str(value))
+        return self._convert(value, Passage, "each passage to be an item, an item's id or a string")
+
+    def _convert(self, value: object, shape: type[T], expected: str) -> T:
+        if isinstance(value, shape):
+            value = msgspec.structs.asdict(value)
+        if not isinstance(value, Mapping):
+            raise self._wrong(value, expected)
+        if not value.keys() <= set(shape.__struct_fields__):
+            raise self._wrong(value, f"only the keys {', '.join(shape.__struct_fields__)}")
+        try:
+            return msgspec.convert(msgspec.to_builtins(dict(value), enc_hook=_plain), shape)
+        except (msgspec.ValidationError, TypeError) as error:
+            raise MembenchError(f"{self._system} returned {value!r:.120}: {error}") from None
+
+    def _wrong(self, value: object, expected: str) -> MembenchError:
+        return MembenchError(f"{self._system} returned {value!r:.120}; expected {expected}.")
+
+
+def _plain(value: Any) -> Any:
+    """NumPy's numbers and arrays, which rankings are often made of."""
+    if not hasattr(value, "tolist"):
+        raise TypeError(f"{type(value).__name__} is not a number, text or date")
+    return value.tolist()
