@@ -1,0 +1,68 @@
+"""Where a benchmark's records and errata come from: pinned downloads, or the user's own files."""
+
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, ClassVar
+
+from membench_assets.benchmarks.base import Benchmark, Materials
+from membench_assets.config import Workspace
+from membench_assets.errors import MembenchError
+from membench_assets.store.download import Pin, fetch
+from membench_assets.store.records import Record
+from membench_assets.types import Case
+
+Scalar = str | bool | int | float  # what a file may hold where text is meant
+
+
+def as_text(value: Scalar | None) -> str:
+    """`2022` and `2022.0`, as a spreadsheet may save it, are both the text 2022."""
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    return "" if value is None else str(value).strip()
+
+
+class Sourced(Benchmark):
+    """A benchmark that is read from files. A format gives `read`; `Pinned` or `OwnFile` gives the files."""
+
+    @abstractmethod
+    def sources(self, workspace: Workspace) -> Sequence[Path]: ...
+
+    @abstractmethod
+    def read(self, path: Path, workspace: Workspace) -> Iterator[tuple[Record, Case]]:
+        """Yield each case of one file, with the record to blame for it."""
+
+    def load(self, materials: Materials) -> Iterator[Case]:
+        places: dict[tuple[str, str], str] = {}
+        sources = self.sources(materials.workspace)
+        for path in sources:
+            for record, case in self.read(path, materials.workspace):
+                for named in [("case", case.id), *(("question", question.id) for question in case.questions)]:
+                    if not named[1]:
+                        raise record.error(f"a {named[0]} has an empty id")
+                    if named in places:
+                        raise record.error(f"the {named[0]} id `{named[1]}` is already used at {places[named]}")
+                    places[named] = record.place
+                yield case
+        if not places:
+            raise MembenchError(f"{sources[0]} holds no records.")
+
+
+class Pinned(Sourced):
+    PINS: ClassVar[tuple[Pin, ...]]
+
+    def sources(self, workspace: Workspace) -> Sequence[Path]:
+        return [fetch(pin, workspace) for pin in self.PINS]
+
+    def dataset_recipe(self) -> dict[str, Any]:
+        return super().dataset_recipe() | {"pins": [pin.sha256 for pin in self.PINS]}
+
+
+class OwnFile(Sourced):
+    path: str
+
+    def sources(self, workspace: Workspace) -> Sequence[Path]:
+        return [workspace.path(self.path)]
+
+    def files(self, workspace: Workspace) -> Sequence[Path]:
+        return [*self.sources(workspace), *super().files(workspace)]
