@@ -1,0 +1,57 @@
+"""A row of the leaderboard: one figure and its terms."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+OVERALL = "overall"
+COMBINED = "tuning+heldout"
+
+Unit = Literal["score", "ratio", "tokens", "usd", "seconds", "calls", "rank"]
+Group = Literal["overall", "type", "apart", "subset", "distance"]
+
+
+class Row(Struct, frozen=True, kw_only=True):
+    """`value` rests on `n_scored` of `n` questions. Where they differ, the true score lies within the bounds."""
+
+    benchmark: str
+    split: str
+    round: int | None
+    system: str
+    reader: str | None = None
+    judge: str | None = None
+    protocol: str | None = None
+    metric: str
+    question_type: str
+    value: float | None
+    ci_low: float | None = None
+    ci_high: float | None = None
+    n: int
+    n_scored: int
+    bound_low: float | None = None  # if every gap scored 0
+    bound_high: float | None = None  # if every gap scored 1
+    gaps: str | None = None  # why questions have no score, such as `2 failed, 1 refused`
+    cases: int
+    unit: Unit = "score"
+    group: Group  # what kind of slice `question_type` names
+    main: bool = False  # the metric that this judge's `score` holds
+    threshold: float | None = None  # of a pass, unless the judge gave its own verdict
+    reader_model: str | None = None
+    judge_model: str | None = None
+    protocol_hash: str | None = None
+    ceiling: bool = False
+    imported: bool = False
+    closed: bool = False
+    looks: int = 0
+    notes: tuple[str, ...] = ()
+
+    @property
+    def complete(self) -> bool:
+        return self.n_scored == self.n
+
+    @property
+    def label(self) -> str:
+        """The system, with its round and whatever sets it apart from the ranked ones."""
+        marks = [f"round {self.round}"] if self.round else []
+        marks += [mark for mark in ("ceiling", "imported", "closed") if getattr(self, mark)]
+        return f"{self.system} ({', '.join(marks)})" if marks else self.system

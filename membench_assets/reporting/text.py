@@ -1,0 +1,91 @@
+"""Tables for the terminal, Markdown and CSV. Text from a dataset or a model stays text in each."""
+
+import csv
+import io
+import re
+import textwrap
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from rich.cells import cell_len
+
+WIDTH = 118
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]+")
+_MARKUP = re.compile(r"[\\`*|~$#\[\]]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
+_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
+
+
+@dataclass(frozen=True)
+class Table:
+    """Cells as they are shown. The first `keys` columns name a row; a header may have a second line."""
+
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    keys: int = 1
+    notes: Sequence[str] = ()
+
+
+def one_line(text: str) -> str:
+    """Without line breaks, or the control characters that would steer a terminal."""
+    return _CONTROL.sub(" ", text)
+
+
+def escape_markdown(text: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", one_line(text).translate(_ENTITIES))
+
+
+def to_markdown(table: Table) -> str:
+    def line(cells: Iterable[str]) -> str:
+        return "| " + " | ".join(map(escape_markdown, cells)) + " |"
+
+    rule = "|" + "|".join("---" if index < table.keys else "--:" for index in range(len(table.header))) + "|"
+    header = line(name.replace("\n", ", ") for name in table.header)
+    parts = [
+        f"### {escape_markdown(table.title)}" if table.title else "",
+        "\n".join([header, rule, *map(line, table.rows)]) if table.rows else "",
+        "\n".join(f"- {escape_markdown(note)}" for note in table.notes),
+    ]
+    return "\n\n".join(filter(None, parts))
+
+
+def to_terminal(table: Table) -> str:
+    """Columns that do not fit go on in another block, with the key columns again."""
+    headers = [[one_line(part) for part in name.partition("\n")[::2]] for name in table.header]
+    top = [line for line in zip(*headers, strict=True) if any(line)]
+    lines = [*top, *([one_line(cell) for cell in row] for row in table.rows)]
+    widths = [max(map(cell_len, cells)) for cells in zip(*lines, strict=True)]
+    lines.insert(len(top), ["-" * width for width in widths])
+    blocks = [list(range(table.keys))]
+    for index in range(table.keys, len(widths)):
+        if len(blocks[-1]) > table.keys and sum(widths[shown] + 2 for shown in blocks[-1]) + widths[index] > WIDTH:
+            blocks.append(list(range(table.keys)))
+        blocks[-1].append(index)
+
+    def padded(line: Sequence[str], index: int) -> str:
+        space = " " * (widths[index] - cell_len(line[index]))
+        return line[index] + space if index < table.keys else space + line[index]
+
+    grids = ["\n".join("  ".join(padded(line, i) for i in block).rstrip() for line in lines) for block in blocks]
+    notes = [textwrap.fill(one_line(note), WIDTH, initial_indent="* ", subsequent_indent="  ") for note in table.notes]
+    return "\n".join(filter(None, [one_line(table.title), "\n\n".join(grids) if table.rows else "", *notes]))
+
+
+def render(tables: Iterable[Table], form: str) -> str:
+    """Tables as `md`, or else for the terminal."""
+    return "\n\n".join(map(to_markdown if form == "md" else to_terminal, tables))
+
+
+def to_csv(header: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
+    def cell(value: object) -> object:
+        if isinstance(value, tuple | list):
+            value = "; ".join(value)
+        # A spreadsheet would run it as a formula.
+        risky = isinstance(value, str) and (value.lstrip().startswith(("=", "+", "-", "@")) or value[:1] in "\t\r")
+        return f"'{value}" if risky and value else value
+
+    out = io.StringIO()
+    writer = csv.writer(out)
+    writer.writerows(map(cell, row) for row in (header, *rows))
+    return out.getvalue().replace("\r\n", "\n").removesuffix("\n")
