@@ -47,6 +47,7 @@ class Materials:
 
     workspace: Workspace
     documents: Sequence[Document] = ()  # those of the benchmark's haystack, if it has one
+    source: dict[str, str] = field(default_factory=dict)  # the loader notes what it read: a revision, a sha256
 
 
 class Benchmark(Settings, ABC):

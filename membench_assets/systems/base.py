@@ -9,10 +9,18 @@ from typing import Any, ClassVar, Literal
 from pydantic import PositiveInt
 
 from membench_assets.config import Names, Settings, Workspace
-from membench_assets.llm import Calls
+from membench_assets.llm import Calls, Estimate, Reply
 from membench_assets.types import Item, OwnAnswer, Passage, Prompt, Query
 
 Recalled = Sequence[Passage] | Prompt | OwnAnswer
+
+
+class CallFailed(Exception):
+    """A system's own model call gave no usable reply. It fails one case or question, with the reply's status."""
+
+    def __init__(self, reply: Reply) -> None:
+        super().__init__(f"the system's model call ended as `{reply.status}`: {reply.error or reply.raw!r:.300}")
+        self.status = reply.status
 
 
 @dataclass(frozen=True)
@@ -84,6 +92,13 @@ class System(Settings, ABC):
     def saves(self, workspace: Workspace) -> bool:
         """Whether its memory has `save` and `load`. Without them, each recall pass ingests again."""
         return False
+
+    def ingest_estimate(self, calls: Calls, history: Sequence[Item]) -> Estimate | None:
+        """The model calls that ingesting one history takes. None where that cannot be known beforehand."""
+        return Estimate()
+
+    def recall_estimate(self, calls: Calls, questions: Sequence[Query]) -> Estimate | None:
+        return Estimate()
 
     def code(self, workspace: Workspace) -> dict[str, Any]:
         """What identifies the code: it enters recipes, and a lock's round closes when it changes."""
