@@ -1,0 +1,58 @@
+"""`embedding`: the plain vector baseline."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from pydantic import Field
+
+from membench_assets.llm.embedding import MINILM, Embedder, Embeddings
+from membench_assets.systems.base import IngestSettings, RecallSettings, Services
+from membench_assets.systems.dense import DenseIndex
+from membench_assets.systems.ranking import Picker, best_first
+from membench_assets.systems.search import SearchMemory, SearchSystem, searched_text
+from membench_assets.types import Item, Passage, Query
+
+
+class EmbeddingIngest(IngestSettings):
+    embedder: Embedder = MINILM
+
+
+class EmbeddingRecall(RecallSettings):
+    recency_weight: float = Field(0.0, ge=0, le=1)
+
+
+class _Memory(SearchMemory[EmbeddingRecall]):
+    def __init__(self, settings: EmbeddingRecall, embeddings: Embeddings) -> None:
+        super().__init__(settings)
+        self._embeddings = embeddings
+
+    def ingest(self, items: Sequence[Item]) -> None:
+        self._dense = DenseIndex(self._embeddings, [searched_text(item) for item in items])
+        self._picker = Picker(items)
+
+    def save(self, folder: Path) -> None:
+        """The vector cache already holds all of it."""
+
+    def load(self, folder: Path, items: Sequence[Item]) -> None:
+        self.ingest(items)
+
+    def expect(self, questions: Sequence[Query]) -> None:
+        self._dense.expect(questions)
+
+    def search(self, question: Query, trials: Sequence[EmbeddingRecall]) -> list[Sequence[Passage]]:
+        cosines = self._dense.cosines(question)
+        recency = np.linspace(0, 1, len(cosines))
+        weights = {settings.recency_weight for settings in trials}
+        rankings = {weight: best_first((1 - weight) * cosines + weight * recency) for weight in weights}
+        return [self._picker.pick(rankings[settings.recency_weight], settings) for settings in trials]
+
+
+class Embedding(SearchSystem):
+    """The items nearest to the question by cosine, optionally blended with how recent they are."""
+
+    ingest: EmbeddingIngest = EmbeddingIngest()
+    recall: EmbeddingRecall = EmbeddingRecall()
+
+    def open(self, services: Services) -> _Memory:
+        return _Memory(self.recall, Embeddings(self.ingest.embedder, services.workspace, services.calls))

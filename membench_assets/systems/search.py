@@ -1,0 +1,46 @@
+"""What the model-free systems share: one index that can be recalled from under any settings."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import Any, Generic, TypeVar
+
+from membench_assets.config import Workspace
+from membench_assets.systems.base import Memory, RecallSettings, Services, System
+from membench_assets.types import Item, Passage, Query
+
+DEFAULT_K = 50  # where neither `k` nor `budget_tokens` is set
+
+SettingsT = TypeVar("SettingsT", bound=RecallSettings)
+
+
+def searched_text(item: Item) -> str:
+    """An item's text after its labels: who spoke, a declaration's key, an event's channel, a document's title."""
+    labels = " ".join(label for label in (item.speaker, *item.details.values()) if label)
+    return f"{labels}: {item.text}" if labels else item.text
+
+
+class SearchMemory(Memory, Generic[SettingsT]):
+    """A memory whose scores for a question serve many settings, which is what makes `membench tune` quick."""
+
+    def __init__(self, settings: SettingsT) -> None:
+        self._settings = settings
+
+    def reset(self) -> None:
+        """`ingest` and `load` replace everything that it holds."""
+
+    def query(self, question: Query, budget: int | None) -> Sequence[Passage]:
+        return self.search(question, [self._settings])[0]
+
+    @abstractmethod
+    def search(self, question: Query, trials: Sequence[SettingsT]) -> list[Sequence[Passage]]:
+        """What each of the settings recalls for one question, best first."""
+
+
+class SearchSystem(System):
+    """A system that asks no language model, so its recall settings can be searched for free."""
+
+    @abstractmethod
+    def open(self, services: Services) -> SearchMemory[Any]: ...
+
+    def saves(self, workspace: Workspace) -> bool:
+        return True
