@@ -1,18 +1,17 @@
-"""One look for every chart, and its export as PNG or SVG. Altair is slow to import, so import this module late."""
+"""Charts are plain Vega-Lite, so building one costs nothing. This gives them one look, and draws them as files."""
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-import altair as alt
-import vl_convert
-
-from membench_assets.reporting.sections import Chart
 from membench_assets.store.files import write_bytes
+
+Chart = dict[str, Any]
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers, then darker ones.
 COLOURS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#6f4c9b", "#8c6d31", "#444444", "#999933"]
 GREY = "#9aa3ad"
+INK = "#1f2328"
 
 _THEME = {
     "font": "Helvetica Neue, Helvetica, Arial, Liberation Sans, sans-serif",
@@ -35,22 +34,34 @@ _THEME = {
 }
 
 
-def chart(records: Iterable[Mapping[str, Any]], **properties: Any) -> Chart:
-    """A chart of plain records. Give each encoding its type, as in `x="tokens:Q"`."""
-    return alt.Chart({"values": list(records)}, **properties)
+def chart(records: Iterable[Mapping[str, Any]], **spec: Any) -> Chart:
+    """A chart of plain records, with `mark`, `encoding`, `layer` and the rest as Vega-Lite names them."""
+    return {"data": {"values": list(records)}, **spec}
 
 
-def to_spec(drawn: Chart) -> dict[str, Any]:
-    """Vega-Lite, with the theme. Vega checks it as it draws, far quicker than Altair's schema does."""
-    spec: dict[str, Any] = drawn.to_dict(validate=False)
-    return spec | {"config": _THEME}
+def number(field: str, **options: Any) -> dict[str, Any]:
+    """An encoding of a quantity."""
+    return {"field": field, "type": "quantitative", **options}
+
+
+def category(field: str, **options: Any) -> dict[str, Any]:
+    """An encoding of names, in the order of the records unless `sort` or the scale's domain gives another."""
+    return {"field": field, "type": "nominal", "sort": None, **options}
+
+
+def to_spec(drawn: Chart) -> Chart:
+    return drawn | {"config": _THEME}
 
 
 def to_svg(drawn: Chart) -> str:
+    import vl_convert
+
     return vl_convert.vegalite_to_svg(to_spec(drawn), allowed_base_urls=[])
 
 
 def to_png(drawn: Chart, scale: float = 2) -> bytes:
+    import vl_convert
+
     return vl_convert.vegalite_to_png(to_spec(drawn), scale=scale, allowed_base_urls=[])
 
 

@@ -13,11 +13,13 @@ from membench_assets.reporting.measures import (
     LOWER_IS_BETTER,
     PASS_THRESHOLD,
     Scores,
+    answer_usage,
     answered,
     column,
     from_usage,
     passed,
     prompt_tokens,
+    question_cost,
 )
 from membench_assets.reporting.results import Entry, Grading, Reading, SplitResults
 from membench_assets.reporting.rows import COMBINED, OVERALL, Row
@@ -84,14 +86,8 @@ def _reading_rows(
     figures: Figures, results: SplitResults, entry: Entry, reading: Reading, threshold: float | None
 ) -> Iterator[Row]:
     tokens = prompt_tokens(results.gold, entry, reading)
-    # A system that answers for itself spends while it recalls.
-    own = reading.reader == "self"
-    usage = entry.recall_usage if own else reading.usage
-    cost = from_usage(results.gold, usage, lambda row: row.cost)
-    if entry.recall_usage and not own:
-        cost += from_usage(results.gold, entry.recall_usage, lambda row: row.cost)
-    cost = np.where(answered(reading), cost, np.nan)
-    seconds = np.where(answered(reading), from_usage(results.gold, usage, lambda row: row.seconds), np.nan)
+    cost = question_cost(results.gold, entry, reading)
+    seconds = from_usage(results.gold, answer_usage(entry, reading), lambda row: row.seconds)
     for grading in reading.gradings:
         by_judge = figures.under(
             judge=grading.judge,
@@ -104,7 +100,7 @@ def _reading_rows(
             yield from by_judge.amount("judge_cost", "usd", from_usage(results.gold, grading.usage, lambda u: u.cost))
     yield from figures.amount("prompt_tokens", "tokens", tokens)
     yield from figures.amount("cost", "usd", cost)
-    yield from figures.latency("latency", seconds)
+    yield from figures.latency("latency", np.where(answered(reading), seconds, np.nan))
     if reading.proxy:
         yield from figures.saving("compression_ratio", tokens, column(one.prompt_tokens for one in reading.answers))
 

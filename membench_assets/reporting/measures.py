@@ -64,3 +64,16 @@ def prompt_tokens(gold: Sequence[Gold], entry: Entry, reading: Reading) -> Float
 
 def answered(reading: Reading) -> Mask:
     return np.array([answer.status == Status.OK for answer in reading.answers], dtype=bool)
+
+
+def answer_usage(entry: Entry, reading: Reading) -> Sequence[Usage]:
+    """A system that answers for itself does that work while it recalls."""
+    return entry.recall_usage if reading.reader == "self" else reading.usage
+
+
+def question_cost(gold: Sequence[Gold], entry: Entry, reading: Reading) -> Floats:
+    """What each answer cost to recall and to read. Ingest and judges are counted apart."""
+    cost = from_usage(gold, answer_usage(entry, reading), lambda row: row.cost)
+    if entry.recall_usage and reading.reader != "self":
+        cost += from_usage(gold, entry.recall_usage, lambda row: row.cost)
+    return np.where(answered(reading), cost, np.nan)

@@ -1,12 +1,12 @@
-"""A part of the report, as any module can hand it over."""
+"""The parts of the report, as any module can hand them over."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
+from membench_assets.reporting.charts import Chart
 from membench_assets.reporting.text import Table
 
-Chart = Any  # of Altair, which is slow to import
+__all__ = ["Chapter", "Chart", "Section"]
 
 
 @dataclass(frozen=True)
@@ -17,3 +17,11 @@ class Section:
     text: str = ""
     tables: Sequence[Table] = ()
     charts: Mapping[str, Chart] = field(default_factory=dict)  # by a name that suits a file
+    details: Sequence[Table] = ()  # folded away on the page
+
+
+@dataclass(frozen=True)
+class Chapter:
+    name: str  # suits a file, and a link
+    title: str
+    sections: Sequence[Section]
