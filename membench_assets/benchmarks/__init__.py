@@ -12,6 +12,15 @@ BUILT_IN: Registry[type[Benchmark]] = Registry(
     __name__,
     {
         "locomo": "locomo:PinnedLocomo",
+        "longmemeval-oracle": "longmemeval:LongMemEvalOracle",
+        "longmemeval-s": "longmemeval:LongMemEvalS",
+        "longmemeval-m": "longmemeval:LongMemEvalM",
+        "beam-100k": "beam:Beam100K",
+        "beam-500k": "beam:Beam500K",
+        "beam-1m": "beam:Beam1M",
+        "beam-10m": "beam:Beam10M",
+        "needles": "needles.grid:Needles",
+        "repeated-words": "needles.repeated_words:RepeatedWords",
     },
 )
 
@@ -20,6 +29,12 @@ FORMATS: Registry[type[Benchmark]] = Registry(
     __name__,
     {
         "locomo": "locomo:LocomoFile",
+        "longmemeval": "longmemeval:LongMemEvalFile",
+        "beam": "beam:BeamFiles",
+        "jsonl": "jsonl:OwnRows",
+        "json": "jsonl:OwnRows",
+        "csv": "jsonl:OwnRows",
+        "chroma-niah": "needles.chroma:ChromaNeedles",
     },
 )
 

@@ -4,6 +4,7 @@ import gzip
 import os
 import time
 import zlib
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -32,9 +33,12 @@ class Pin:
         return path.stat().st_size == self.size and file_hash(path) == self.sha256
 
 
-def fetch(pin: Pin, workspace: Workspace) -> Path:
-    """The path of the pinned file. A mirror may hold it gzipped; an interrupted download goes on where it stopped."""
-    mirror = _mirror(workspace)
+def fetch(pin: Pin, workspace: Workspace, download: Callable[[Pin, Path], None] | None = None) -> Path:
+    """The path of the pinned file. A mirror may hold it gzipped; an interrupted download goes on where it stopped.
+
+    `download` stands in for HTTP: it checks the file and writes it to the path that it is given.
+    """
+    mirror = mirror_folder(workspace)
     if mirror and (mirror / pin.mirror_path).is_file():
         return _checked(pin, mirror / pin.mirror_path)
     target = workspace.cache / "downloads" / pin.mirror_path
@@ -45,11 +49,11 @@ def fetch(pin: Pin, workspace: Workspace) -> Path:
         if mirror and (packed := mirror / f"{pin.mirror_path}.gz").is_file():
             _unpack(pin, packed, target)
         else:
-            _download(pin, target)
+            (download or _download)(pin, target)
     return target
 
 
-def _mirror(workspace: Workspace) -> Path | None:
+def mirror_folder(workspace: Workspace) -> Path | None:
     named = os.environ.get("MEMBENCH_MIRROR")
     if not named:
         return None
