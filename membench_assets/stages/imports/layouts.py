@@ -1,0 +1,166 @@
+"""One reader for each layout of results. Each takes the file's records, and yields a row for each answer."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
+from typing import Any
+
+from membench_assets.errors import MembenchError
+from membench_assets.stages.imports.questions import Questions
+from membench_assets.stages.imports.rows import Mark, Row, score_of, text_of
+from membench_assets.stages.imports.settings import Format, Import
+from membench_assets.store.records import Record
+from membench_assets.types import Status
+
+Layout = Callable[[Iterable[Record], Questions, Import], Iterator[Row]]
+
+# The columns of the layouts that can be saved as CSV. They find the header.
+COLUMNS = (
+    *("question_id", "qid", "hypothesis", "ok", "prompt_chars"),
+    *("custom_id", "approximate_input_length", "needle_depth", "output", "llm_judge_output"),
+)
+_FAILURES = tuple(status for status in Status if status is not Status.OK)
+_PREDICTION = "_prediction"
+_CONVERSATION = re.compile(r"(?:.*\D)?(\d{1,9})")  # `3`, `locomo_experiment_user_3`
+
+
+def recognise(first: Record) -> Format | None:
+    """The layout of a file, from its first record."""
+    fields = first.fields.keys()
+    if "hypothesis" in fields and fields & {"qid", "question_id"}:
+        return "holt" if fields & {"qid", "ok"} else "longmemeval"
+    if {"sample_id", "qa"} <= fields:
+        return "locomo"
+    if "output" in fields and fields & {"custom_id", "needle_depth"}:
+        return "chroma"
+    if "detailed_results" in fields:
+        return "locomo-audit"
+    row = next((rows[0] for rows in first.fields.values() if isinstance(rows, list) and rows), None)
+    if isinstance(row, dict) and "question" in row:
+        return "mem0" if "response" in row else "zep" if "golden_answer" in row else None
+    return None
+
+
+def _longmemeval(records: Iterable[Record], questions: Questions, settings: Import) -> Iterator[Row]:
+    for record in records:
+        verdict = record.fields.get("autoeval_label")  # older logs hold the bare label
+        label, model = (verdict.get("label"), verdict.get("model")) if isinstance(verdict, dict) else (verdict, None)
+        mark = Mark.of(score_of(record, label), model=model and str(model))
+        # The `answers.jsonl` of another membench project has this layout too, with the failures among its rows.
+        answer = text_of(record, "hypothesis") if record.fields.get("status") not in _FAILURES else None
+        yield Row(record, _id(record, questions), answer, mark)
+
+
+def _id(record: Record, questions: Questions) -> str | None:
+    if "qid" in record.fields:
+        return questions.with_holt_id(text_of(record, "qid") or "")
+    return questions.with_id(text_of(record, "question_id") or "")
+
+
+def _holt(records: Iterable[Record], questions: Questions, settings: Import) -> Iterator[Row]:
+    for record in records:
+        answer = None if score_of(record, record.fields.get("ok")) == 0 else text_of(record, "hypothesis")
+        chars = record.shaped(int, "prompt_chars") if record.fields.get("prompt_chars") else None
+        yield Row(record, _id(record, questions), answer, prompt_chars=chars)
+
+
+def holt_grades(records: Iterable[Record], questions: Questions) -> Iterator[Row]:
+    for record in records:
+        mark = None
+        if "nuggets" not in record.fields:
+            mark = Mark.of(score_of(record, text_of(record, "label")))
+        elif (score := score_of(record, text_of(record, "score"))) is not None:
+            passed, nuggets = record.shaped(bool, "pass"), record.shaped(tuple[float, ...], "nuggets")
+            mark = Mark({"nugget_score": score, "pass_rate": passed}, passed, nuggets)
+        yield Row(record, _id(record, questions), mark=mark)
+
+
+def _inner(record: Record, key: str) -> Iterator[Record]:
+    for index, fields in enumerate(record.shaped(list[dict[str, Any]], key)):
+        yield Record(fields, f"{record.place}: {key}[{index}]")
+
+
+def _asked(row: Record, case: str | None, questions: Questions) -> str | None:
+    category = row.shaped(int, "category") if row.fields.get("category") is not None else None
+    return case and questions.next_in(case, text_of(row, "question") or "", category)
+
+
+def _locomo(records: Iterable[Record], questions: Questions, settings: Import) -> Iterator[Row]:
+    rows = [(text_of(sample, "sample_id"), row) for sample in records for row in _inner(sample, "qa")]
+    keys = chain.from_iterable(row.fields for _, row in rows)
+    models = sorted({key.removesuffix(_PREDICTION) for key in keys if key.endswith(_PREDICTION)})
+    if len(models) != 1 and settings.model not in models:
+        held = f"the answers of {', '.join(models)}; set `model` to one" if models else "no `<model>_prediction`"
+        raise MembenchError(f"{settings.path} holds {held}.")
+    model = settings.model if settings.model in models else models[0]
+    for case, row in rows:
+        answer = text_of(row, f"{model}{_PREDICTION}") if f"{model}{_PREDICTION}" in row.fields else None
+        if answer and answer.startswith("Error: "):  # EasyLocomo saves a failed call as the prediction
+            answer = None
+        f1 = score_of(row, row.fields.get(f"{model}_f1"))
+        yield Row(row, _asked(row, case, questions), answer, None if f1 is None else Mark({"f1": f1}))
+
+
+def _by_conversation(records: Iterable[Record], questions: Questions) -> Iterator[tuple[Record, str | None]]:
+    """The rows of an object whose keys end in a conversation's position, each with its question."""
+    for record in records:
+        for key in record.fields:
+            number = _CONVERSATION.fullmatch(key)
+            if not number:
+                raise record.error(f"expected each key to end in a conversation's number, not {key!r:.60}")
+            case = questions.case_at(int(number[1]))
+            yield from ((row, _asked(row, case, questions)) for row in _inner(record, key))
+
+
+def _mem0(records: Iterable[Record], questions: Questions, settings: Import) -> Iterator[Row]:
+    for row, question in _by_conversation(records, questions):  # here `answer` is the gold
+        verdict, f1, bleu = (score_of(row, row.fields.get(f"{name}_score")) for name in ("llm", "f1", "bleu"))
+        yield Row(row, question, text_of(row, "response"), Mark.of(verdict, f1=f1, bleu=bleu))
+
+
+def _zep(records: Iterable[Record], questions: Questions, settings: Import) -> Iterator[Row]:
+    for row, question in _by_conversation(records, questions):
+        yield Row(row, question, text_of(row, "answer"), Mark.of(score_of(row, row.fields.get("grade"))))
+
+
+def _locomo_audit(records: Iterable[Record], questions: Questions, settings: Import) -> Iterator[Row]:
+    details = (Record(record.shaped(dict[str, Any], "detailed_results"), record.place) for record in records)
+    for row, question in _by_conversation(details, questions):
+        votes = row.shaped(dict[str, Any], "llm_judgments") if "llm_judgments" in row.fields else {}
+        mark = Mark.of(*(score_of(row, vote) for vote in votes.values()))
+        yield Row(row, question, text_of(row, "generated_answer"), mark)
+
+
+def _chroma(records: Iterable[Record], questions: Questions, settings: Import) -> Iterator[Row]:
+    for record in records:
+        keys = ["custom_id"] if "custom_id" in record.fields else ["approximate_input_length", "needle_depth"]
+        written = "-".join((text_of(record, key) or "").removesuffix(".0") for key in keys)
+        mark = Mark.of(score_of(record, record.fields.get("llm_judge_output")))
+        yield Row(record, questions.with_id(written), text_of(record, "output"), mark)
+
+
+def _table(records: Iterable[Record], questions: Questions, settings: Import) -> Iterator[Row]:
+    columns = settings.columns
+    assert columns is not None
+    for record in records:
+        if columns.id:
+            question = questions.with_id(text_of(record, columns.id) or "")
+        else:
+            alike = questions.with_text(text_of(record, str(columns.question)) or "")
+            if len(alike) > 1:
+                raise record.error(f"{alike[0]} and {alike[1]} both have this text; match rows by an `id` column")
+            question = next(iter(alike), None)
+        grade = text_of(record, columns.grade) if columns.grade else None
+        yield Row(record, question, text_of(record, columns.answer), Mark.of(score_of(record, grade)))
+
+
+LAYOUTS: dict[Format, Layout] = {
+    "longmemeval": _longmemeval,
+    "holt": _holt,
+    "locomo": _locomo,
+    "mem0": _mem0,
+    "zep": _zep,
+    "locomo-audit": _locomo_audit,
+    "chroma": _chroma,
+    "table": _table,
+}

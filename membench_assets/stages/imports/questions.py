@@ -1,0 +1,58 @@
+"""Finds the question that a row of someone else's file is about."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from membench_assets.store.records import plain_name
+from membench_assets.types import CaseEntry, Gold
+
+LOCOMO_CATEGORIES = {"multi-hop": 1, "temporal": 2, "open-domain": 3, "single-hop": 4, "adversarial": 5}
+
+
+def holt_ids(cases: Sequence[CaseEntry], gold: Sequence[Gold]) -> dict[str, str]:
+    """Holt's id for each question that it asks. It numbers LoCoMo's after dropping the adversarial ones."""
+    types = {one.question_id: one.question_type for one in gold}
+    if not set(types.values()) <= LOCOMO_CATEGORIES.keys():
+        return {question: question for question in types}
+    ids = {}
+    for case in cases:
+        asked = (question.id for question in case.questions if types[question.id] != "adversarial")
+        ids |= {question: f"{case.id}-{index}" for index, question in enumerate(asked)}
+    return ids
+
+
+class Questions:
+    """A whole dataset's questions. Each method returns a question's id, or None if there is no such question."""
+
+    def __init__(self, cases: Sequence[CaseEntry], gold: Sequence[Gold]) -> None:
+        self._cases = cases
+        self._types = {one.question_id: one.question_type for one in gold}
+        self._from_holt = {theirs: ours for ours, theirs in holt_ids(cases, gold).items()}
+        self._by_text: dict[tuple[str | None, str], list[str]] = defaultdict(list)
+        self._taken: Counter[tuple[str, str, int | None]] = Counter()
+        for case in cases:
+            for question in case.questions:
+                for scope in (case.id, None):
+                    self._by_text[scope, plain_name(question.text)].append(question.id)
+
+    def with_id(self, written: str) -> str | None:
+        # A spreadsheet or pandas may have saved the id 7 as 7.0.
+        return next((spelt for spelt in (written, written.removesuffix(".0")) if spelt in self._types), None)
+
+    def with_holt_id(self, written: str) -> str | None:
+        return self._from_holt.get(written)
+
+    def with_text(self, text: str) -> Sequence[str]:
+        """Every question with this text, whatever its case, spacing or punctuation."""
+        return self._by_text.get((None, plain_name(text)), ())
+
+    def case_at(self, position: int) -> str | None:
+        return self._cases[position].id if position < len(self._cases) else None
+
+    def next_in(self, case: str, text: str, category: int | None) -> str | None:
+        """LoCoMo repeats some questions within a conversation: the second such row means the second of them."""
+        key = case, plain_name(text)
+        found = [q for q in self._by_text.get(key, ()) if category in (None, LOCOMO_CATEGORIES.get(self._types[q]))]
+        self._taken[*key, category] += 1
+        # A row too many names the last one again, and so is caught as a repeat.
+        return found[min(self._taken[*key, category], len(found)) - 1] if found else None

@@ -1,0 +1,73 @@
+"""What every layout is read into."""
+
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Self
+
+from membench_assets.grading.verdicts import canonical
+from membench_assets.store.records import Record
+
+_WORDS = dict.fromkeys(("true", "yes", "correct", "right", "pass"), 1.0)
+_WORDS |= dict.fromkeys(("false", "no", "incorrect", "wrong", "fail"), 0.0)
+
+
+@dataclass(frozen=True)
+class Mark:
+    """A grade as it was published. The first of its scores is the main one."""
+
+    scores: dict[str, float]
+    label: bool | None = None
+    nuggets: tuple[float, ...] = ()
+    votes: tuple[float, ...] = ()
+    model: str | None = None
+
+    @classmethod
+    def of(cls, *votes: float | None, model: str | None = None, **others: float | None) -> Self | None:
+        """The mean of the votes that were cast, labelled by their majority."""
+        cast = tuple(vote for vote in votes if vote is not None)
+        if not cast:
+            return None
+        scores = {"accuracy": fmean(cast)} | {name: value for name, value in others.items() if value is not None}
+        if len(cast) > 1:
+            scores["majority"] = scores["accuracy"] > 0.5
+        label = scores["accuracy"] > 0.5 if set(cast) <= {0, 1} else None
+        return cls(scores, label, votes=cast if len(cast) > 1 else (), model=model)
+
+
+@dataclass(frozen=True)
+class Row:
+    record: Record
+    question_id: str | None  # None where the benchmark has no such question
+    answer: str | None = None
+    mark: Mark | None = None
+    prompt_chars: int | None = None
+
+    @property
+    def is_blank(self) -> bool:
+        """An empty answer is how many tools record a failed call. It counts as an answer only if they graded it."""
+        return not (self.answer or self.mark)
+
+
+def text_of(record: Record, key: str) -> str | None:
+    """A field that must be there, though it may be null. Numbers and truth values are answers too."""
+    if key not in record.fields:
+        raise record.error(f"there is no `{key}`; this row has {', '.join(map(str, record.fields)):.200}")
+    value = record.fields[key]
+    if isinstance(value, dict | list):
+        raise record.error(f"`{key}` should be text, not {value!r:.60}")
+    return None if value is None else str(value).strip()
+
+
+def score_of(record: Record, value: object) -> float | None:
+    """A verdict or a score from 0 to 1, as programs and spreadsheets write them. None for an empty cell."""
+    word = "" if value is None else canonical(str(value)) if isinstance(value, str | bool) else str(value)
+    if word in ("", "null", "none", "nan", "na", "n/a", "-"):
+        return None
+    try:
+        score = _WORDS[word] if word in _WORDS else float(word.removesuffix("%").replace(",", "."))
+    except ValueError:
+        score = -1
+    score /= 100 if word.endswith("%") else 1
+    if not 0 <= score <= 1:
+        raise record.error(f"expected true, false or a score from 0 to 1 as the grade, not {value!r:.60}")
+    return score
