@@ -35,5 +35,7 @@ class Reply(Struct, frozen=True):
     cached_tokens: int = 0
     cost: float | None = None  # US dollars; None where the price is unknown
     seconds: float = 0.0
+    temperature: float | Literal["unsupported"] | None = None  # as sent; None leaves it to the provider
     redactions: int = 0
     reused: bool = False
+    sent: bool = True  # false when a cap or the window stopped it before any call

@@ -1,19 +1,127 @@
 """The settings of a model, the same for readers, judges and systems."""
 
-from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt
+import os
+import re
+from collections.abc import Mapping
+from typing import Any, Self
+from urllib.parse import urlsplit
+
+from pydantic import (
+    JsonValue,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    field_validator,
+    model_validator,
+)
 
 from membench_assets.config import Settings
+from membench_assets.llm.credentials import public_url
+from membench_assets.llm.providers import SERVICES, Service
+from membench_assets.registry import unknown
+
+
+class Price(Settings):
+    """US dollars for a million tokens."""
+
+    input: NonNegativeFloat
+    output: NonNegativeFloat
+    cached_input: NonNegativeFloat | None = None
 
 
 class ModelSettings(Settings):
-    OPERATIONAL = frozenset({"concurrency"})
+    OPERATIONAL = frozenset(
+        {"api_key_env", "batch", "concurrency", "requests_per_minute", "retries", "timeout", "tokens_per_minute"}
+    )
 
     model: str  # provider:name
-    base_url: str | None = None
+    base_url: str | None = None  # always filled in for a served model, so that a lock holds its endpoint
     temperature: NonNegativeFloat | None = 0
     max_tokens: PositiveInt | None = None
     max_context: PositiveInt | None = None
+    extra_body: dict[str, JsonValue] = {}  # noqa: RUF012  (pydantic copies it)
     trial: NonNegativeInt = 0
     version: str | None = None
     proxy: bool = False
+    price: Price | None = None
+    api_key_env: str | None = None
+    batch: bool = False
     concurrency: PositiveInt = 8
+    requests_per_minute: PositiveInt | None = None
+    tokens_per_minute: PositiveInt | None = None
+    retries: NonNegativeInt = 4
+    timeout: PositiveFloat = 600
+
+    @model_validator(mode="before")
+    @classmethod
+    def _resolve_endpoint(cls, data: Any) -> Any:
+        if not isinstance(data, Mapping):
+            return data
+        service = SERVICES.get(_provider(str(data.get("model"))))
+        if service is None or service.url is None:
+            return data
+        # Read even when the settings name a URL: a lock's has lost the credentials that the variable has.
+        found = [_checked_url(os.environ[name], name) for name in service.url_variables if os.environ.get(name)]
+        written = data.get("base_url")
+        return {**data, "base_url": _checked_url(str(written), "base_url") if written else [*found, service.url][0]}
+
+    @field_validator("model")
+    @classmethod
+    def _known_provider(cls, model: str) -> str:
+        provider, name = _provider(model), model.partition(":")[2].strip()
+        if not name:
+            raise ValueError(f"write a model as PROVIDER:NAME, where PROVIDER is one of {', '.join(SERVICES)}")
+        if provider not in SERVICES:
+            raise ValueError(unknown("provider", provider, SERVICES))
+        return f"{provider}:{name}"
+
+    @field_validator("api_key_env")
+    @classmethod
+    def _variable_name(cls, name: str | None) -> str | None:
+        if name is not None and not re.fullmatch(r"[A-Z_][A-Z0-9_]*|[a-z_][a-z0-9_]{0,29}", name):
+            raise ValueError("give the name of a variable, such as MY_API_KEY, and put the key itself in .env")
+        return name
+
+    @model_validator(mode="after")
+    def _fits_provider(self) -> Self:
+        if self.service.url is None:
+            for key in ("base_url", "api_key_env", "batch", "extra_body"):
+                if getattr(self, key):
+                    raise ValueError(f"`{key}` does not apply to a `{self.provider}:` model")
+        if self.max_context and self.max_tokens and self.max_tokens >= self.max_context:
+            raise ValueError("`max_tokens` leaves no room for a prompt in `max_context`")
+        return self
+
+    @property
+    def provider(self) -> str:
+        return _provider(self.model)
+
+    @property
+    def model_name(self) -> str:
+        return self.model.partition(":")[2]
+
+    @property
+    def service(self) -> Service:
+        return SERVICES[self.provider]
+
+    @property
+    def endpoint(self) -> str:
+        """What limits are counted against: a URL without credentials, `claude-cli` or `local`."""
+        return self.base_url or self.provider
+
+
+def _provider(model: str) -> str:
+    return model.partition(":")[0].strip().lower()
+
+
+def _checked_url(url: str, source: str) -> str:
+    # Neither the URL nor the parser's message is repeated: they may hold a password.
+    try:
+        parts = urlsplit(url.strip())
+        valid = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        valid = False
+    if not valid:
+        raise ValueError(f"{source} must be a URL such as http://127.0.0.1:8080/v1")
+    return public_url(url)

@@ -1,0 +1,55 @@
+"""Which calls are the same call, and which replies are kept."""
+
+from typing import Any
+
+import msgspec
+
+from membench_assets.llm.cleaning import clean
+from membench_assets.llm.database import Database
+from membench_assets.llm.messages import Request
+from membench_assets.llm.providers.base import Call, Completion
+from membench_assets.llm.settings import ModelSettings
+from membench_assets.store.files import fingerprint
+from membench_assets.types import Status
+
+# What a model said. All else is a failure, or depends on how the server was set up that day.
+_KEPT = (Status.OK, Status.REFUSED, Status.CUT_OFF)
+
+# Settings that never reach the model. `max_tokens` enters a key as it applies to the request.
+_NOT_IN_KEY = ModelSettings.OPERATIONAL | {"price", "max_context", "max_tokens"}
+
+
+def identity(model: ModelSettings) -> dict[str, Any]:
+    """The model's part of a key. It works by exclusion, and omits defaults so that a new setting keeps old keys."""
+    return model.model_dump(mode="json", include=set(ModelSettings.model_fields) - _NOT_IN_KEY, exclude_defaults=True)
+
+
+def call_for(model: ModelSettings, request: Request) -> Call:
+    messages = request.messages
+    limit = model.max_tokens or request.max_tokens
+    content = [(message.role, message.content) for message in messages]
+    key = fingerprint([identity(model), content, request.json, request.trial, limit, model.max_tokens is None])
+    return Call(key, tuple(messages), request.json, limit, model.temperature, request.shared_chars)
+
+
+def readable(completion: Completion, request: Request) -> bool:
+    return completion.status is not Status.OK or request.readable is None or request.readable(clean(completion.text))
+
+
+class Cache:
+    """With `run`, replies stored before that run are passed over, and replaced as they are asked again."""
+
+    def __init__(self, database: Database, run: str | None) -> None:
+        self._database = database
+        self._run = run
+
+    def get(self, key: str, request: Request) -> Completion | None:
+        stored = self._database.reply(key, self._run)
+        if stored is None:
+            return None
+        completion = msgspec.json.decode(stored, type=Completion)
+        return completion if readable(completion, request) else None
+
+    def put(self, key: str, completion: Completion, request: Request | None) -> None:
+        if completion.status in _KEPT and (request is None or readable(completion, request)):
+            self._database.store_reply(key, msgspec.json.encode(completion).decode(), self._run)

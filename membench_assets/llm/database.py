@@ -1,0 +1,170 @@
+"""The call cache's tables, and all of its SQL. Every process of a project shares them.
+
+Past the connection itself, the statements keep to what SQLite and PostgreSQL have in common.
+"""
+
+import sqlite3
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from filelock import FileLock
+
+from membench_assets.errors import MembenchError
+
+FORMAT = 1
+
+_TABLES = (
+    "format (version INTEGER NOT NULL)",
+    # `run` names the --overwrite that asked for the reply, if one did.
+    "replies (key TEXT PRIMARY KEY, completion TEXT NOT NULL, run TEXT)",
+    # Calls under way. A row counts until `expires`, which its owner pushes back for as long as it lives.
+    "flights (key TEXT PRIMARY KEY, owner TEXT NOT NULL, endpoint TEXT NOT NULL, cap TEXT,"
+    " reserved DOUBLE PRECISION NOT NULL, expires DOUBLE PRECISION NOT NULL)",
+    # The time until which a rate limit, or a server's Retry-After, is used up.
+    "clocks (name TEXT PRIMARY KEY, until DOUBLE PRECISION NOT NULL)",
+    "spend (cap TEXT PRIMARY KEY, calls INTEGER NOT NULL, cost DOUBLE PRECISION NOT NULL)",
+    # `batch` is null from just before a submission until the provider has named it.
+    "batches (label TEXT PRIMARY KEY, batch TEXT, size INTEGER NOT NULL, since DOUBLE PRECISION NOT NULL)",
+    "batched (key TEXT PRIMARY KEY, label TEXT NOT NULL)",
+)
+
+
+class Batch(NamedTuple):
+    label: str
+    batch: str | None
+    size: int
+    since: float
+
+
+class Database:
+    """Safe to share between threads. The file is opened at the first statement."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._lock = threading.RLock()
+        self._connection: sqlite3.Connection | None = None
+
+    def close(self) -> None:
+        with self._lock:
+            if self._connection:
+                self._connection.close()
+                self._connection = None
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """No other process writes until the block ends."""
+        with self._lock:
+            self._run("BEGIN IMMEDIATE")
+            try:
+                yield
+                self._run("COMMIT")
+            finally:
+                if self._connection and self._connection.in_transaction:
+                    self._connection.rollback()
+
+    def reply(self, key: str, run: str | None) -> str | None:
+        """The stored completion; with `run`, only one which that run stored."""
+        for completion, stored_by in self._run("SELECT completion, run FROM replies WHERE key = ?", key):
+            if run in (None, stored_by):
+                return str(completion)
+        return None
+
+    def store_reply(self, key: str, completion: str, run: str | None) -> None:
+        self._run(
+            "INSERT INTO replies VALUES (?, ?, ?)"
+            " ON CONFLICT (key) DO UPDATE SET completion = excluded.completion, run = excluded.run",
+            *(key, completion, run),
+        )
+
+    def expire_flights(self, now: float) -> None:
+        self._run("DELETE FROM flights WHERE expires < ?", now)
+
+    def in_flight(self, key: str) -> bool:
+        return bool(self._run("SELECT 1 FROM flights WHERE key = ?", key))
+
+    def flights_to(self, endpoint: str) -> int:
+        return int(self._run("SELECT count(*) FROM flights WHERE endpoint = ?", endpoint)[0][0])
+
+    def reserved(self, cap: str) -> float:
+        return float(self._run("SELECT coalesce(sum(reserved), 0) FROM flights WHERE cap = ?", cap)[0][0])
+
+    def add_flight(self, key: str, owner: str, endpoint: str, cap: str | None, reserved: float, expires: float) -> None:
+        self._run("INSERT INTO flights VALUES (?, ?, ?, ?, ?, ?)", key, owner, endpoint, cap, reserved, expires)
+
+    def renew_flights(self, owner: str, expires: float) -> None:
+        self._run("UPDATE flights SET expires = ? WHERE owner = ?", expires, owner)
+
+    def end_flight(self, key: str, owner: str) -> None:
+        self._run("DELETE FROM flights WHERE key = ? AND owner = ?", key, owner)
+
+    def clock(self, name: str) -> float:
+        return float(self._run("SELECT coalesce(max(until), 0) FROM clocks WHERE name = ?", name)[0][0])
+
+    def set_clock(self, name: str, until: float) -> None:
+        self._run(
+            "INSERT INTO clocks VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET until = excluded.until", name, until
+        )
+
+    def spend(self, cap: str) -> tuple[int, float]:
+        rows = self._run("SELECT calls, cost FROM spend WHERE cap = ?", cap)
+        return (rows[0][0], rows[0][1]) if rows else (0, 0.0)
+
+    def add_spend(self, cap: str, calls: int, cost: float) -> None:
+        self._run(
+            "INSERT INTO spend VALUES (?, ?, ?)"
+            " ON CONFLICT (cap) DO UPDATE SET calls = spend.calls + excluded.calls, cost = spend.cost + excluded.cost",
+            *(cap, calls, cost),
+        )
+
+    def batch_of(self, key: str) -> Batch | None:
+        rows = self._run("SELECT batches.* FROM batched JOIN batches USING (label) WHERE key = ?", key)
+        return Batch(*rows[0]) if rows else None
+
+    def named_batches(self) -> set[str]:
+        return {batch for (batch,) in self._run("SELECT batch FROM batches WHERE batch IS NOT NULL")}
+
+    def add_batch(self, batch: Batch, keys: Iterable[str]) -> None:
+        self._run("INSERT INTO batches VALUES (?, ?, ?, ?)", *batch)
+        for key in keys:
+            self._run("INSERT INTO batched VALUES (?, ?)", key, batch.label)
+
+    def name_batch(self, label: str, batch: str) -> None:
+        self._run("UPDATE batches SET batch = ? WHERE label = ?", batch, label)
+
+    def end_batch(self, label: str) -> None:
+        """Frees its keys. The batch's own row stays, so that it is never taken for a lost submission."""
+        self._run("DELETE FROM batched WHERE label = ?", label)
+
+    def _run(self, statement: str, *values: object) -> list[Any]:
+        with self._lock:
+            try:
+                self._connection = self._connection or self._open()
+                return self._connection.execute(statement, values).fetchall()
+            except (sqlite3.Error, OSError) as error:
+                damaged = type(error) is sqlite3.DatabaseError
+                fix = " Move it away to start an empty one." if damaged else ""
+                raise MembenchError(f"The call cache {self.path} cannot be used: {error}.{fix}") from error
+
+    def _open(self) -> sqlite3.Connection:
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        connection = sqlite3.connect(self.path, timeout=120, isolation_level=None, check_same_thread=False)
+        # SQLite does not wait for its turn to switch a new file to WAL, so processes that start together queue here.
+        with FileLock(f"{self.path}.lock"):
+            connection.execute("PRAGMA journal_mode = WAL")
+            connection.execute("PRAGMA synchronous = NORMAL")  # survives a kill, with no fsync for each reply
+            connection.execute(f"CREATE TABLE IF NOT EXISTS {_TABLES[0]}")
+            found = connection.execute("SELECT version FROM format").fetchone()
+            if found is None:
+                for table in _TABLES[1:]:
+                    connection.execute(f"CREATE TABLE IF NOT EXISTS {table}")
+                connection.execute("INSERT INTO format VALUES (?)", (FORMAT,))
+            elif found[0] != FORMAT:
+                connection.close()
+                raise MembenchError(
+                    f"The call cache {self.path} has format {found[0]}, and this membench reads {FORMAT}. "
+                    "Upgrade membench, or move the file away to start an empty cache."
+                )
+        return connection

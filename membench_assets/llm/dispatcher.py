@@ -1,0 +1,84 @@
+"""An event loop on a thread of its own, so that plain code can have many calls under way and can abandon them."""
+
+import asyncio
+import threading
+from collections.abc import Coroutine
+from concurrent.futures import Future
+from typing import Any, TypeVar
+
+from membench_assets.config import Workspace
+from membench_assets.errors import RunStopped
+from membench_assets.llm.cache import Cache
+from membench_assets.llm.database import Database
+from membench_assets.llm.limits import LEASE_SECONDS, Limits
+from membench_assets.llm.messages import Request
+from membench_assets.llm.providers.base import Call
+from membench_assets.llm.sender import Outcome, Sender
+from membench_assets.llm.settings import ModelSettings
+
+T = TypeVar("T")
+
+
+class Dispatcher:
+    def __init__(self, workspace: Workspace, database: Database, cache: Cache, limits: Limits) -> None:
+        self.stopped: RunStopped | None = None
+        self._workspace = workspace
+        self._shared = (database, cache, limits)
+        self._limits = limits
+        self._senders: dict[str, Sender] = {}
+        self._twins: dict[str, asyncio.Future[Outcome]] = {}
+        self._lock = threading.Lock()
+        self._loop = asyncio.new_event_loop()
+        self._thread = threading.Thread(target=self._loop.run_forever, name="model calls", daemon=True)
+        self._thread.start()
+        self.run(self._keep_leases())
+
+    def sender(self, model: ModelSettings) -> Sender:
+        """Made on the caller's thread, where the slow import of an SDK holds up no call."""
+        with self._lock:
+            name = model.model_dump_json(include=set(ModelSettings.model_fields))
+            if name not in self._senders:
+                self._senders[name] = Sender(model.service.load()(model, self._workspace), *self._shared)
+            return self._senders[name]
+
+    def run(self, work: Coroutine[Any, Any, T]) -> Future[T]:
+        return asyncio.run_coroutine_threadsafe(work, self._loop)
+
+    async def send(self, sender: Sender, call: Call, request: Request) -> Outcome:
+        """Identical calls share one request, and its outcome even when that is a failure."""
+        while twin := self._twins.get(call.key):
+            await asyncio.wait([twin])
+            if not twin.cancelled():
+                return twin.result()[0], True
+        if self.stopped:
+            raise self.stopped
+        shared = self._twins[call.key] = self._loop.create_future()
+        try:
+            shared.set_result(await sender.send(call, request))
+        except RunStopped as error:
+            self.stopped = self.stopped or error
+            raise
+        finally:
+            del self._twins[call.key]
+            shared.cancel()
+        return shared.result()
+
+    def close(self) -> None:
+        self.run(self._wind_up()).result()
+        self._loop.call_soon_threadsafe(self._loop.stop)
+        self._thread.join()
+        self._loop.close()
+
+    async def _keep_leases(self) -> None:
+        while True:
+            await asyncio.sleep(LEASE_SECONDS / 8)
+            self._limits.renew()
+
+    async def _wind_up(self) -> None:
+        tasks = asyncio.all_tasks() - {asyncio.current_task()}
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+        for sender in self._senders.values():
+            await sender.provider.close()
+        await self._loop.shutdown_asyncgens()

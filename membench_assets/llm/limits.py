@@ -1,0 +1,90 @@
+"""Whether a call may start now. The counts are in the database, so the limits hold across processes."""
+
+import time
+import uuid
+from enum import Enum, auto
+
+from membench_assets.llm.database import Database
+from membench_assets.llm.providers.base import Call
+from membench_assets.llm.settings import ModelSettings
+from membench_assets.llm.spending import Cap
+
+LEASE_SECONDS = 8  # a killed process holds up its calls no longer than this
+
+
+class Turn(Enum):
+    GO = auto()
+    WAIT = auto()  # for the endpoint's limits, or for the cost of calls under way to be known
+    TWIN = auto()  # the same call is under way elsewhere
+    CAPPED = auto()
+
+
+class Limits:
+    """Every method but `renew` belongs inside a transaction."""
+
+    def __init__(self, database: Database, cap: Cap | None) -> None:
+        self.cap = cap
+        self._database = database
+        self._owner = uuid.uuid4().hex
+
+    def start(self, model: ModelSettings, call: Call, most: float, concurrency: int | None, first: bool) -> Turn:
+        """Start an attempt that costs at `most` this much. Only a call's `first` attempt counts as a call."""
+        database, now = self._database, time.time()
+        database.expire_flights(now)
+        if database.in_flight(call.key):
+            return Turn.TWIN
+        if (turn := self.afford(most, int(first))) is not Turn.GO:
+            return turn
+        if concurrency and database.flights_to(model.endpoint) >= concurrency:
+            return Turn.WAIT
+        shares = _shares(model, call)
+        if any(database.clock(name) > now for name in [f"pause {model.endpoint}", *shares]):
+            return Turn.WAIT
+        # A call starts when the last one's share of the minute has passed. One that is larger than the
+        # limit therefore starts like any other, and those after it wait for longer than a minute.
+        for name, seconds in shares.items():
+            database.set_clock(name, max(database.clock(name), now - _SLACK) + seconds)
+        database.add_flight(call.key, self._owner, model.endpoint, self.cap and self.cap.id, most, now + LEASE_SECONDS)
+        self.charge(int(first), 0.0)
+        return Turn.GO
+
+    def end(self, call: Call, cost: float) -> None:
+        self._database.end_flight(call.key, self._owner)
+        self.charge(0, cost)
+
+    def afford(self, most: float, calls: int) -> Turn:
+        if self.cap is None:
+            return Turn.GO
+        made, spent = self._database.spend(self.cap.id)
+        if self.cap.max_calls is not None and made + calls > self.cap.max_calls:
+            return Turn.CAPPED
+        if self.cap.max_cost is None or not most:
+            return Turn.GO
+        if spent + most > self.cap.max_cost:
+            return Turn.CAPPED
+        return Turn.WAIT if spent + most + self._database.reserved(self.cap.id) > self.cap.max_cost else Turn.GO
+
+    def charge(self, calls: int, cost: float) -> None:
+        if self.cap and (calls or cost):
+            self._database.add_spend(self.cap.id, calls, cost)
+
+    def pause(self, endpoint: str, seconds: float) -> None:
+        """A server that asks one call to wait means all of them."""
+        name = f"pause {endpoint}"
+        self._database.set_clock(name, max(self._database.clock(name), time.time() + seconds))
+
+    def renew(self) -> None:
+        self._database.renew_flights(self._owner, time.time() + LEASE_SECONDS)
+
+
+_SLACK = 0.05  # seconds by which a call may start late without delaying the next
+
+
+def _shares(model: ModelSettings, call: Call) -> dict[str, float]:
+    """The seconds of each rate limit that the call uses up. Providers count the reply's limit as tokens too."""
+    shares = {}
+    if model.requests_per_minute:
+        shares[f"requests {model.endpoint}"] = 60 / model.requests_per_minute
+    if model.tokens_per_minute:
+        shares[f"tokens {model.endpoint}"] = 60 * (call.tokens + (call.max_tokens or 0)) / model.tokens_per_minute
+    return shares

@@ -1,0 +1,79 @@
+"""From a provider's completion to the reply that a stage gets."""
+
+from msgspec.structs import replace
+
+from membench_assets.llm.cache import readable
+from membench_assets.llm.cleaning import clean, redact
+from membench_assets.llm.credentials import masked
+from membench_assets.llm.faults import Fault
+from membench_assets.llm.messages import Reply, Request
+from membench_assets.llm.prices import cost_of
+from membench_assets.llm.providers.base import Call, Completion
+from membench_assets.llm.settings import ModelSettings
+from membench_assets.llm.windows import truncation
+from membench_assets.types import Status
+
+NOT_ASKED = Completion(Status.NOT_ASKED, error="the cap on calls or cost was reached")
+
+
+def failure(fault: Fault) -> Completion:
+    return Completion(fault.status, error=str(fault), input_tokens=0, output_tokens=0, cost=0.0)
+
+
+def checked(model: ModelSettings, call: Call | None, completion: Completion) -> Completion:
+    """As it is stored: priced, with no secret, and `ok` only if it is a whole reply to the whole prompt."""
+    status, error = completion.status, completion.error
+    text, redactions = masked(completion.text), 0
+    if call:
+        text, redactions = redact(text, call.messages)
+    if call and (cut := truncation(model, call.tokens, completion.input_tokens)):
+        status, error = Status.TRUNCATED, cut
+    elif status is Status.CUT_OFF:
+        error = error or "the reply reached its limit of tokens; raise `max_tokens`"
+    elif status is Status.OK and not clean(text) and model.provider != "local":  # a local model would only repeat it
+        status, error = Status.UNREADABLE, "the reply is empty"
+    return replace(
+        completion,
+        status=status,
+        text=text,
+        error=error and masked(error),
+        redactions=redactions,
+        cost=_cost(model, completion) if completion.cost is None else completion.cost,
+    )
+
+
+def reply_to(request: Request, model: ModelSettings, completion: Completion, reused: bool) -> Reply:
+    if completion.status is Status.NOT_ASKED:
+        return unsent(completion.status, completion.error)
+    understood = readable(completion, request)
+    return Reply(
+        status=completion.status if understood else Status.UNREADABLE,
+        text=clean(completion.text),
+        raw=completion.text or None,
+        error=completion.error if understood else "the reply is not in the form that was asked for",
+        model=completion.model,
+        input_tokens=completion.input_tokens,
+        output_tokens=completion.output_tokens,
+        cached_tokens=completion.cached_tokens,
+        cost=_cost(model, completion) if model.price else completion.cost,
+        seconds=completion.seconds,
+        temperature=completion.temperature,
+        redactions=completion.redactions,
+        reused=reused,
+    )
+
+
+def unsent(status: Status, error: str | None) -> Reply:
+    return Reply(status, error=error, input_tokens=0, output_tokens=0, cost=0.0, sent=False)
+
+
+def _cost(model: ModelSettings, completion: Completion) -> float | None:
+    return cost_of(
+        model,
+        completion.input_tokens,
+        completion.output_tokens,
+        cached_tokens=completion.cached_tokens,
+        cache_write_tokens=completion.cache_write_tokens,
+        batched=completion.batched,
+        answered_by=completion.model,
+    )

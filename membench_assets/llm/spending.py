@@ -1,0 +1,83 @@
+"""What calls will take, what they took, and the cap on both."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TypeVar
+
+from membench_assets.llm.messages import Reply
+from membench_assets.llm.prices import cost_of
+from membench_assets.llm.settings import ModelSettings
+from membench_assets.llm.windows import REPLY_ROOM
+from membench_assets.types import Status, Usage
+
+N = TypeVar("N", int, float)
+
+_UNLIMITED_REPLY = 1024  # what estimates and caps allow for a served model's reply when nothing limits it
+
+
+@dataclass(frozen=True)
+class Cap:
+    """A limit on new calls and their cost, shared by every process that uses the same `id`."""
+
+    id: str
+    max_calls: int | None = None
+    max_cost: float | None = None
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """`calls` would be made and `cached` reused. Tokens and cost are of the former, with replies at their limit."""
+
+    calls: int = 0
+    cached: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost: float | None = 0.0
+
+    def __add__(self, other: "Estimate") -> "Estimate":
+        return Estimate(
+            self.calls + other.calls,
+            self.cached + other.cached,
+            self.input_tokens + other.input_tokens,
+            self.output_tokens + other.output_tokens,
+            _plus(self.cost, other.cost),
+        )
+
+
+def estimate_blind(model: ModelSettings, calls: int, input_tokens: int, max_tokens: int | None = None) -> Estimate:
+    """An upper bound on `calls` calls whose prompts, not yet known, have `input_tokens` in all."""
+    if not calls:
+        return Estimate()
+    reply = model.max_tokens or max_tokens or (REPLY_ROOM if model.provider == "local" else _UNLIMITED_REPLY)
+    # Priced call by call: long prompts have a higher rate, which a sum of short ones does not pay.
+    each = cost_of(model, -(-input_tokens // calls), reply, batched=model.batch)
+    return Estimate(calls, 0, input_tokens, calls * reply, None if each is None else calls * each)
+
+
+def usage_of(row_id: str, replies: Iterable[Reply]) -> Usage:
+    usage = Usage(row_id)
+    for reply in replies:
+        usage = with_reply(usage, reply)
+    return usage
+
+
+def with_reply(usage: Usage, reply: Reply) -> Usage:
+    if reply.status is Status.NOT_ASKED or not reply.sent:
+        return usage
+    cost = _plus(usage.cost, reply.cost)
+    return Usage(
+        usage.id,
+        calls=usage.calls + (not reply.reused),
+        reused=usage.reused + reply.reused,
+        input_tokens=_plus(usage.input_tokens, reply.input_tokens),
+        output_tokens=_plus(usage.output_tokens, reply.output_tokens),
+        cached_tokens=usage.cached_tokens + reply.cached_tokens,
+        cost=None if cost is None else round(cost, 12),
+        seconds=round(usage.seconds + reply.seconds, 6),
+        model=reply.model or usage.model,
+        redactions=usage.redactions + reply.redactions,
+    )
+
+
+def _plus(a: N | None, b: N | None) -> N | None:
+    return None if a is None or b is None else a + b

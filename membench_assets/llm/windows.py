@@ -1,0 +1,57 @@
+"""How much of a prompt a model can read, and whether a server really read it all."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from membench_assets.llm.messages import Message
+from membench_assets.llm.settings import ModelSettings
+from membench_assets.tokens import count_tokens
+
+REPLY_ROOM = 256  # kept free for the reply when nothing limits it; also a local model's default limit
+
+_TOKENS_PER_MESSAGE = 4
+_TOKENS_PER_PROMPT = 3
+
+
+@dataclass(frozen=True)
+class Window:
+    limit: int  # room for the prompt
+    count: Callable[[Sequence[Message]], int]
+
+
+def prompt_tokens(messages: Sequence[Message]) -> int:
+    """In o200k, with the tokens that a chat format adds."""
+    return _TOKENS_PER_PROMPT + sum(_TOKENS_PER_MESSAGE + count_tokens(message.content) for message in messages)
+
+
+def window(model: ModelSettings, max_tokens: int | None = None) -> Window | None:
+    """A local model's own window, or else `max_context`, less the reply's share. None where it is not known."""
+    reply = model.max_tokens or max_tokens or REPLY_ROOM
+    if model.provider == "local":
+        from membench_assets.llm.providers.local_prompts import prompter
+
+        local = prompter(model.model_name)
+        size = model.max_context or local.window
+        if size is None:
+            return None
+        return Window(size if local.seq2seq else size - reply, lambda messages: len(local.encode(messages)))
+    if model.max_context is None or model.proxy:  # a proxy gets the whole context
+        return None
+    return Window(model.max_context - reply, prompt_tokens)
+
+
+def truncation(model: ModelSettings, sent: int, read: int | None) -> str | None:
+    """Why the server's count, `read`, shows that it dropped part of a prompt of `sent` o200k tokens."""
+    if model.proxy or model.service.url is None or not read:
+        return None
+    # Tokenizers differ, so a smaller count alone proves little. It must be far smaller, or stop at a window's edge.
+    far_smaller = read < 0.6 * sent and sent - read >= 256
+    at_usual_edge = read < 0.95 * sent and any(0 <= 2**power - read <= 8 for power in range(9, 22))
+    at_own_edge = model.max_context is not None and read >= model.max_context - 8
+    if far_smaller or at_usual_edge or at_own_edge:
+        return (
+            f"the server read {read:,} tokens of a prompt of about {sent:,}, so its window did not hold the prompt. "
+            "Widen the window (Ollama: OLLAMA_CONTEXT_LENGTH), set `max_context` below it, "
+            "or set `proxy: true` if the server compresses prompts on purpose"
+        )
+    return None
