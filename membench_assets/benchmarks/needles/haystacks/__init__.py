@@ -1,0 +1,27 @@
+"""Haystacks: one small file each, and one line here."""
+
+from collections.abc import Mapping
+
+from membench_assets.benchmarks.needles.haystacks.base import NeedleHaystack
+from membench_assets.registry import Registry, unknown
+
+KINDS: Registry[type[NeedleHaystack]] = Registry(
+    "haystack",
+    __name__,
+    {
+        "pg": "essays:Essays",
+        "arxiv": "arxiv:Abstracts",
+        "code": "code:Code",
+        "code_perturbed": "code:PerturbedCode",
+        "folder": "folder:Folder",
+    },
+)
+
+
+def create_haystack(written: object) -> NeedleHaystack:
+    """A haystack is written as its kind, or as settings with a `kind`. A `path` alone means a folder."""
+    settings = dict(written) if isinstance(written, Mapping) else {"kind": written}
+    kind = str(settings.get("kind", "folder" if "path" in settings else "")).lower().replace("-", "_")
+    if kind not in KINDS:
+        raise ValueError(unknown("kind of haystack", kind, KINDS) + " (a folder of your own is `{path: FOLDER}`)")
+    return KINDS[kind].model_validate({**settings, "kind": kind})
