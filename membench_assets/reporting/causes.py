@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from enum import StrEnum
 
-from membench_assets.reporting.measures import LOWER_IS_BETTER, passed
+from membench_assets.reporting.measures import passed
 from membench_assets.reporting.results import Entry, Grading, Reading
 from membench_assets.types import Answer, Gold, Grade, Recall, Status
 
@@ -23,7 +23,7 @@ class Cause(StrEnum):
 
 def verdicts(reading: Reading) -> list[Grading]:
     """The gradings that say whether an answer is right, those of judges before the model-free one."""
-    found = [grading for grading in reading.gradings if grading.metric not in LOWER_IS_BETTER]
+    found = [grading for grading in reading.gradings if grading.rates_correctness]
     return sorted(found, key=lambda grading: grading.judge == "metrics")
 
 
@@ -38,11 +38,11 @@ def causes(gold: Sequence[Gold], entry: Entry, reading: Reading, grading: Gradin
             return Cause.JUDGES_DISAGREE
         if gold[index].abstention:
             return Cause.NOT_ABSTAINED
-        if not entry.evidence or entry.evidence[index].status != Status.OK:
+        if not (entry.evidence and entry.recalls) or entry.evidence[index].status != Status.OK:
             return Cause.UNKNOWN
         return _from_evidence(gold[index], entry.recalls[index], entry.evidence[index], reading.answers[index])
 
-    if grading.metric in LOWER_IS_BETTER:
+    if not grading.rates_correctness:
         return [None] * len(gold)
     return [cause(index, grade) if passed(grade) is False else None for index, grade in enumerate(grading.grades)]
 

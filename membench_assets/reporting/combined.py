@@ -46,7 +46,7 @@ def _entry(first: Entry, second: Entry) -> Entry:
             _reading(one, other)
             for other in second.readings
             for one in first.readings
-            if (one.reader, one.model) == (other.reader, other.model)
+            if (one.reader, one.model, one.settings) == (other.reader, other.model, other.settings)
         ],
     )
 

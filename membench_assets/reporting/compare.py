@@ -1,23 +1,19 @@
 """Paired comparisons: whether a difference between two columns of scores is more than chance."""
 
 from collections.abc import Iterator, Sequence
-from itertools import groupby
 
-import msgspec
 import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
 from membench_assets.errors import MembenchError
-from membench_assets.reporting.formats import FEW_CASES, Format, percent, plural, split_title
-from membench_assets.reporting.measures import LOWER_IS_BETTER, Scores, column, prompt_tokens, question_cost
+from membench_assets.reporting.formats import plural
+from membench_assets.reporting.measures import Scores, column, prompt_tokens, question_cost
+from membench_assets.reporting.results import LOWER_IS_BETTER
 from membench_assets.reporting.rows import Group
 from membench_assets.reporting.sides import Selector, Side, pair_up
 from membench_assets.reporting.slices import case_numbers, slices
 from membench_assets.reporting.statistics import Floats, Mask, holm, paired
-from membench_assets.reporting.text import Table, render, to_csv
-
-_LISTED = 5  # questions won, and lost, that a table names
 
 
 class Comparison(Struct, frozen=True, kw_only=True):
@@ -163,74 +159,3 @@ def _warnings(a: Side, b: Side, metric_a: str, metric_b: str, scores: Sequence[S
             yield f"INCOMPLETE: {label} has no score for {plural(gaps, 'question')}, left out of both sides."
         if side.entry.ceiling:
             yield f"{label} is a ceiling: it was built from the gold."
-
-
-def format_comparisons(rows: Sequence[Comparison], form: Format, questions: dict[tuple[str, str], str]) -> str:
-    """`questions` gives the text of each question, by benchmark and id."""
-    if form == "json":
-        return msgspec.json.format(msgspec.json.encode(rows)).decode()
-    if form == "csv":
-        return to_csv(Comparison.__struct_fields__, map(msgspec.structs.astuple, rows))
-    pairs = groupby(rows, key=lambda row: (row.benchmark, row.split, row.a, row.b))
-    return render((_table(list(pair), questions) for _, pair in pairs), form)
-
-
-def _signed(value: float) -> str:
-    return f"{100 * value:+.1f}"
-
-
-def _p(value: float) -> str:
-    return "<0.001" if value < 0.001 else f"{value:.3f}"
-
-
-def _table(rows: Sequence[Comparison], questions: dict[tuple[str, str], str]) -> Table:
-    top = rows[0]
-    cells = [
-        [
-            row.question_type,
-            f"{row.n:,}",
-            percent(row.value_a),
-            percent(row.value_b),
-            f"{_signed(row.difference)} [{_signed(row.ci_low)}, {_signed(row.ci_high)}]",
-            *map(_p, (row.p, row.p_adjusted)),
-            f"{row.won:,}",
-            f"{row.lost:,}",
-            percent(row.detectable),
-        ]
-        for row in rows
-    ]
-    header = ["questions", "n", "A", "B", "A - B [95% CI]", "p", "p (Holm)", "won", "lost", "detectable"]
-    title = f"{split_title(top.benchmark, top.split)}, {top.metric}: A = {top.a}, B = {top.b}"
-    return Table(title, header, cells, notes=[*top.warnings, *_reading_of(top), *_listed(top, questions)])
-
-
-def _reading_of(row: Comparison) -> Iterator[str]:
-    size = f"{percent(abs(row.difference))} points"
-    if not row.won + row.lost:
-        yield "A and B have the same score on every question."
-    elif row.p_adjusted < 0.05:
-        yield f"A is {size} {'above' if row.difference > 0 else 'below'} B, which is more than chance."
-    else:
-        yield (
-            f"The difference of {size} could be chance. With {plural(row.cases, 'case')}, "
-            f"only one of {percent(row.detectable)} points or more would be found reliably."
-        )
-    if row.cases == 1:
-        yield "With one case, the test describes its questions only, not other histories."
-    elif row.cases < FEW_CASES and row.won + row.lost:
-        yield f"For more questions about these same {row.cases} cases, p is {_p(row.p_questions)} (uncorrected)."
-    if row.tokens_a is not None and row.tokens_b is not None:
-        spend = f"Tokens per question: A {row.tokens_a:,.0f}, B {row.tokens_b:,.0f}."
-        if row.cost_a is not None and row.cost_b is not None and row.cost_a + row.cost_b:
-            spend += f" Cost per 1,000: A ${1000 * row.cost_a:,.2f}, B ${1000 * row.cost_b:,.2f}."
-        yield spend
-
-
-def _listed(row: Comparison, questions: dict[tuple[str, str], str]) -> Iterator[str]:
-    if row.won_ids is None or row.lost_ids is None:
-        yield "The questions are held out. `--heldout` names those won and lost, and counts as a look."
-        return
-    for outcome, ids in ("Won", row.won_ids), ("Lost", row.lost_ids):
-        yield from (f"{outcome} {id}: {questions[row.benchmark, id]:.80}" for id in ids[:_LISTED])
-    if max(row.won, row.lost) > _LISTED:
-        yield "`--format json` lists every question won and lost."

@@ -6,11 +6,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from msgspec.structs import replace
 
+from membench_assets.reporting.board import format_rows
 from membench_assets.reporting.combined import combine
 from membench_assets.reporting.figures import Figures
-from membench_assets.reporting.formats import format_rows
 from membench_assets.reporting.measures import (
-    LOWER_IS_BETTER,
     PASS_THRESHOLD,
     Scores,
     answer_usage,
@@ -21,7 +20,7 @@ from membench_assets.reporting.measures import (
     prompt_tokens,
     question_cost,
 )
-from membench_assets.reporting.results import Entry, Grading, Reading, SplitResults
+from membench_assets.reporting.results import LOWER_IS_BETTER, Entry, Grading, Reading, SplitResults
 from membench_assets.reporting.rows import COMBINED, OVERALL, Row
 from membench_assets.reporting.slices import Slice, case_numbers, slices
 from membench_assets.reporting.statistics import Floats
@@ -109,9 +108,11 @@ def _grading_rows(
     figures: Figures, grading: Grading, tokens: Floats, cost: Floats, threshold: float | None
 ) -> Iterator[Row]:
     metrics = Scores.by_metric(grading.grades, grading.metric)
+    if grading.metric != "pass_rate":
+        metrics.pop("pass_rate", None)  # it is computed below, where a threshold can override the protocol's
     for metric, scores in metrics.items():
         yield from figures.under(main=metric == grading.metric).score(metric, scores)
-    if grading.metric in LOWER_IS_BETTER:
+    if not grading.rates_correctness:
         return
     main = metrics[grading.metric]
     passes = column(passed(grade, threshold) for grade in grading.grades)

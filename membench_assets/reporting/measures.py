@@ -11,7 +11,6 @@ from membench_assets.reporting.statistics import Floats, Mask
 from membench_assets.types import Gold, Grade, Status, Usage
 
 PASS_THRESHOLD = 0.7
-LOWER_IS_BETTER = frozenset({"false_memory"})
 
 
 def column(values: Iterable[float | None]) -> Floats:

@@ -26,6 +26,9 @@ class Published:
     date: str
     note: str
 
+    def is_on(self, benchmark: str) -> bool:
+        return plain_name(self.benchmark) == plain_name(benchmark)
+
 
 def published_file(workspace: Workspace) -> Path:
     """The project's own list, or else the one that comes with membench."""
@@ -49,18 +52,24 @@ def _published(record: Record) -> Published:
     if not 0 <= percent <= 100:
         raise record.error(f"`percent` is {written}, which is not from 0 to 100.")
     if 0 < percent <= 1 and not written.endswith("%"):
-        raise record.error(f"`percent` is {written}, which looks like a fraction; write {100 * percent:g} or {written}%.")
+        raise record.error(
+            f"`percent` is {written}, which looks like a fraction; write {100 * percent:g} or {written}%."
+        )
     return Published(percent=percent, **cells)
 
 
 def published_table(scores: Sequence[Published], benchmark: str) -> Table | None:
     """In the order of the systems' names, since their scores do not rank them."""
-    ours = [one for one in scores if plain_name(one.benchmark) == plain_name(benchmark)]
+    ours = [one for one in scores if one.is_on(benchmark)]
     if not ours:
         return None
     ours.sort(key=lambda one: one.system.casefold())
     rows = [
-        [one.system, f"{one.percent:g}", *(cell or "not known" for cell in (one.metric, one.reader, one.judge, one.date))]
+        [
+            one.system,
+            f"{one.percent:g}",
+            *(cell or "not known" for cell in (one.metric, one.reader, one.judge, one.date)),
+        ]
         for one in ours
     ]
     notes = ["Self-reported, with other readers, judges, prompts and questions. They are not ranked with ours."]

@@ -7,6 +7,8 @@ from typing import Any
 from membench_assets.benchmarks.base import Terms
 from membench_assets.types import Answer, CaseEntry, Gold, Grade, Item, Recall, Split, Usage
 
+LOWER_IS_BETTER = frozenset({"false_memory"})
+
 
 @dataclass(frozen=True)
 class Grading:
@@ -20,6 +22,11 @@ class Grading:
     grades: Sequence[Grade]
     usage: Sequence[Usage] = ()
 
+    @property
+    def rates_correctness(self) -> bool:
+        """Whether a high score means a right answer, so that there are passes and failures to count."""
+        return self.metric not in LOWER_IS_BETTER
+
 
 @dataclass(frozen=True)
 class Reading:
@@ -31,6 +38,7 @@ class Reading:
     usage: Sequence[Usage] = ()
     gradings: Sequence[Grading] = ()
     proxy: bool = False
+    settings: Mapping[str, Any] = field(default_factory=dict)  # the reader's recipe, prompt included
 
 
 @dataclass(frozen=True)

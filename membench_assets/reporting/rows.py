@@ -4,6 +4,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from membench_assets.reporting.results import Entry
+
 OVERALL = "overall"
 COMBINED = "tuning+heldout"
 
@@ -51,7 +53,11 @@ class Row(Struct, frozen=True, kw_only=True):
 
     @property
     def label(self) -> str:
-        """The system, with its round and whatever sets it apart from the ranked ones."""
-        marks = [f"round {self.round}"] if self.round else []
-        marks += [mark for mark in ("ceiling", "imported", "closed") if getattr(self, mark)]
-        return f"{self.system} ({', '.join(marks)})" if marks else self.system
+        return system_label(self)
+
+
+def system_label(of: Row | Entry) -> str:
+    """The system, with its round and whatever sets it apart from the ranked ones."""
+    marks = [f"round {of.round}"] if of.round else []
+    marks += [mark for mark in ("ceiling", "imported", "closed") if getattr(of, mark)]
+    return f"{of.system} ({', '.join(marks)})" if marks else of.system

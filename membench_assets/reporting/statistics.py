@@ -141,15 +141,23 @@ def ratio(above: Floats, below: Floats, cases: Ints) -> Estimate:
 
 
 def quantile(values: Floats, cases: Ints, share: float) -> Estimate:
-    """A quantile, with Woodruff's interval: that of the share of values below it, read back through the data."""
+    """A quantile, with Woodruff's interval: that of the share of values below it, read back through the data.
+
+    An end that lies past the data is None.
+    """
     ordered = np.sort(values)
+    size, variance = len(values), share * (1 - share)
 
     def at(place: float) -> float:
-        return float(ordered[min(int(place * len(ordered)), len(ordered) - 1)])
+        return float(ordered[min(int(place * size), size - 1)])
 
     error, count = _mean_error((values <= at(share)).astype(float), cases)
-    _, low, high = _score_interval(share, share * (1 - share), len(values), error, count)
-    return Estimate(at(share), at(low or 0.0), at(high or 1.0))
+    if share != 0.5:
+        # A tail has too few values to show how much cases differ. The middle shows it.
+        error = max(error, _mean_error((values <= at(0.5)).astype(float), cases)[0] * math.sqrt(variance / 0.25))
+    _, *ends = _score_interval(share, variance, size, error, count)
+    low, high = (at(end) if end and 0.5 < end * size < size - 0.5 else None for end in ends)
+    return Estimate(at(share), low, high)
 
 
 def paired(differences: Floats, cases: Ints) -> Difference:

@@ -12,7 +12,8 @@ from rich.cells import cell_len
 WIDTH = 118
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]+")
-_MARKUP = re.compile(r"[\\`*|~$#\[\]]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
+_MARKUP = re.compile(r"[\\`*|~$#]|(?<=\])[(:]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
+_LIST_MARKER = re.compile(r"^(\d+(?=[.)](?: |$))|(?=[-+](?: |-)))(.)")
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 
 
@@ -33,17 +34,18 @@ def one_line(text: str) -> str:
 
 
 def escape_markdown(text: str) -> str:
-    return _MARKUP.sub(r"\\\g<0>", one_line(text).translate(_ENTITIES))
+    escaped = _MARKUP.sub(r"\\\g<0>", one_line(text).strip().translate(_ENTITIES))
+    return _LIST_MARKER.sub(r"\1\\\2", escaped)
 
 
-def to_markdown(table: Table) -> str:
+def to_markdown(table: Table, level: int = 3) -> str:
     def line(cells: Iterable[str]) -> str:
         return "| " + " | ".join(map(escape_markdown, cells)) + " |"
 
     rule = "|" + "|".join("---" if index < table.keys else "--:" for index in range(len(table.header))) + "|"
     header = line(name.replace("\n", ", ") for name in table.header)
     parts = [
-        f"### {escape_markdown(table.title)}" if table.title else "",
+        f"{'#' * level} {escape_markdown(table.title)}" if table.title else "",
         "\n".join([header, rule, *map(line, table.rows)]) if table.rows else "",
         "\n".join(f"- {escape_markdown(note)}" for note in table.notes),
     ]

@@ -1,0 +1,181 @@
+"""What the report says, in any format: a chapter for each split of each benchmark."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import combinations
+
+import numpy as np
+
+from membench_assets.grading import agreement
+from membench_assets.reporting import needles, plots
+from membench_assets.reporting.board import Board, Line, Measure, boards
+from membench_assets.reporting.causes import Cause, count_causes, verdicts
+from membench_assets.reporting.charts import Chart
+from membench_assets.reporting.formats import p_value, percent, signed
+from membench_assets.reporting.measures import PASS_THRESHOLD, Scores, column
+from membench_assets.reporting.published import Published, published_table
+from membench_assets.reporting.results import Entry, Grading, Reading, Results, SplitResults
+from membench_assets.reporting.rows import Row, system_label
+from membench_assets.reporting.sections import Chapter, Section
+from membench_assets.reporting.slices import case_numbers
+from membench_assets.reporting.statistics import Floats, holm, mean_score, paired
+from membench_assets.reporting.text import Table
+
+
+def chapters(results: Results, rows: Sequence[Row], published: Sequence[Published] = ()) -> list[Chapter]:
+    splits: dict[tuple[str, str], SplitResults] = {(one.benchmark, one.split): one for one in results.splits}
+    by_place = {(board.rows[0].benchmark, board.rows[0].split): board for board in boards(rows)}
+    last_split = dict(by_place.keys())
+    made = []
+    for (benchmark, split), board in by_place.items():
+        sections = list(_sections(board, splits.get((benchmark, split))))
+        if split == last_split[benchmark] and (table := published_table(published, benchmark)):
+            sections.append(Section("Published elsewhere", tables=[table]))
+        shown = [section for section in sections if section.tables or section.charts or section.details]
+        made.append(Chapter(f"{benchmark}-{split.replace('+', '-and-')}", board.title, shown))
+    return made
+
+
+def _sections(board: Board, results: SplitResults | None) -> Iterator[Section]:
+    """Both splits together have rows but no results of their own, and get the leaderboard alone."""
+    measures = [*board.scores, *board.evidence]
+    rankings = _charts("ranking", ((measure, plots.ranking(board, measure)) for measure in measures))
+    yield Section("Leaderboard", "", [board.headline()], rankings if results else {}, [board.other_metrics()])
+    if not results:
+        return
+    leading = [*board.scores[:1], *board.evidence[:1]]
+    yield Section(
+        "Is the lead real?",
+        "Paired tests on the questions that both sides scored. The p-values are corrected for every pair that "
+        "could have been shown. Detectable is the smallest true difference that would be found four times in five.",
+        [table for measure in leading if (table := _lead(board, results, measure))],
+    )
+    yield Section(
+        "Score against tokens and cost",
+        charts=_charts("tokens", ((measure, plots.against_tokens(board, measure)) for measure in leading))
+        | _charts("cost", ((measure, plots.against_cost(board, measure)) for measure in board.scores[:1])),
+    )
+    for name, by, groups in (
+        ("types", "question type", ("type", "apart")),
+        ("distance", "evidence distance", ("distance",)),
+    ):
+        maps = ((measure, plots.heat_map(board, measure, board.parts(*groups), by)) for measure in leading)
+        if charts := _charts(name, maps):
+            text = "How far before the end of the history a question's oldest evidence lies." * (name == "distance")
+            yield Section(f"By {by}", text, charts=charts, details=list(board.by_slice(by, *groups)))
+    yield _causes(board, results)
+    yield _agreement(board, results)
+    yield from needles.sections(results)
+
+
+def _charts(kind: str, drawn: Iterable[tuple[Measure, Chart | None]]) -> dict[str, Chart]:
+    return {re.sub(r"[^\w.]+", "-", f"{kind} {measure.name}").rstrip("-"): chart for measure, chart in drawn if chart}
+
+
+def _readings(board: Board, results: SplitResults) -> Iterator[tuple[Line, Entry, Reading]]:
+    """In the leaderboard's order."""
+    found = {(system_label(e), r.reader): (e, r) for e in results.entries for r in e.readings}
+    return ((line, *found[line[0], line[1]]) for line in board.lines if line[1])
+
+
+def _measure(grading: Grading) -> Measure:
+    return Measure(grading.metric, grading.judge, grading.protocol, grading.protocol_hash)
+
+
+def _ranked_scores(board: Board, results: SplitResults, measure: Measure) -> dict[str, Floats]:
+    if measure.judge:
+        graded = [
+            (board.name(line), entry, grading.grades)
+            for line, entry, reading in _readings(board, results)
+            for grading in reading.gradings
+            if _measure(grading) == measure
+        ]
+    else:
+        graded = [(system_label(entry), entry, entry.evidence) for entry in results.entries]
+    columns = {
+        name: Scores.by_metric(grades, measure.judge and measure.metric) for name, e, grades in graded if not e.ceiling
+    }
+    headline = np.array([gold.headline for gold in results.gold])
+    scores = {
+        name: np.where(headline, found[measure.metric].values, np.nan)
+        for name, found in columns.items()
+        if measure.metric in found
+    }
+    scores = {name: values for name, values in scores.items() if not np.isnan(values).all()}
+    return dict(sorted(scores.items(), key=lambda pair: -np.nanmean(pair[1])))
+
+
+def _lead(board: Board, results: SplitResults, measure: Measure) -> Table | None:
+    """The best against each other line. Since the data chose the best, every pair counts as a test."""
+    scores = _ranked_scores(board, results, measure)
+    cases = case_numbers(results)
+    tests = []
+    for first, second in combinations(scores, 2):
+        differences = scores[first] - scores[second]
+        if (both := ~np.isnan(differences)).any():
+            tests.append((first, second, differences[both], paired(differences[both], cases[both])))
+    rows = [
+        [
+            second,
+            f"{len(differences):,}",
+            signed(test.value, test.low, test.high),
+            p_value(p),
+            *(f"{np.count_nonzero(sign * differences > 1e-9):,}" for sign in (1, -1)),
+            percent(test.detectable),
+            "more than chance" if p < 0.05 else "could be chance",
+        ]
+        for (first, second, differences, test), p in zip(tests, holm([test.p for *_, test in tests]), strict=True)
+        if first == next(iter(scores))
+    ]
+    header = ["against", "n", "lead [95% CI]", "p (Holm)", "won", "lost", "detectable", ""]
+    return Table(f"{measure.title}: the lead of {next(iter(scores))}", header, rows) if rows else None
+
+
+def _causes(board: Board, results: SplitResults) -> Section:
+    """Under the first judge, so that the bars share a protocol."""
+    counts: dict[str, Counter[Cause]] = {}
+    scored: dict[str, int] = {}
+    for line, entry, reading in _readings(board, results):
+        for grading in verdicts(reading):
+            if _measure(grading) == board.scores[0] and (row := board.find(line, board.scores[0])) and row.n_scored:
+                counts[board.name(line)] = count_causes(results.gold, entry, reading, grading)
+                scored[board.name(line)] = row.n_scored
+    title = "Why answers were wrong"
+    if not (chart := counts and plots.failures(f"Causes of failure ({board.scores[0].name})", counts, scored)):
+        return Section(title)
+    present = [cause for cause in Cause if any(found[cause] for found in counts.values())]
+    rows = [
+        [name, f"{scored[name]:,}", f"{found.total():,}", *(f"{found[cause]:,}" for cause in present)]
+        for name, found in counts.items()
+    ]
+    table = Table(f"{board.title}: wrong answers by cause", ["system", "scored", "wrong", *present], rows)
+    text = f"An answer is wrong by the judge's verdict or, where there is none, with a score under {PASS_THRESHOLD}."
+    return Section(title, text, charts={"causes": chart}, details=[table])
+
+
+def _agreement(board: Board, results: SplitResults) -> Section:
+    cases = case_numbers(results)
+    rows = []
+    for line, _, reading in _readings(board, results):
+        judges = [grading for grading in reading.gradings if grading.judge != "metrics"]
+        for first, second in combinations(judges, 2):
+            if first.metric != second.metric or not (found := agreement.compare(first.grades, second.grades)).n:
+                continue
+            one, other = (column(map(agreement.outcome, grading.grades)) for grading in (first, second))
+            both = ~np.isnan(one + other)
+            share, low, high = map(percent, mean_score((one == other)[both].astype(float), cases[both]))
+            pair = " and ".join(f"{grading.judge} ({grading.protocol})" for grading in (first, second))
+            kappa = "-" if found.kappa is None else f"{found.kappa:.2f}"
+            rows.append(
+                [
+                    board.name(line),
+                    pair,
+                    f"{found.n:,}",
+                    f"{share} [{low}, {high}]",
+                    kappa,
+                    f"{len(found.disagreements):,}",
+                ]
+            )
+    header = ["answers of", "judges", "n", "agreement [95% CI]", "Cohen's kappa", "disagreements"]
+    return Section("Judge agreement", tables=[Table("", header, rows, keys=2)] if rows else [])
