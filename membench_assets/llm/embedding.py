@@ -1,32 +1,81 @@
 """The `embedder` setting, and the vectors of texts: embedded once, then read from the cache."""
 
-from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Self
 
-from pydantic import model_validator
+from pydantic import NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from membench_assets.config import Settings, Workspace
-from membench_assets.progress import track
-from membench_assets.store.files import fingerprint
+from membench_assets.llm.calls import Calls
+from membench_assets.llm.settings import ModelSettings, Price
+from membench_assets.llm.spending import Estimate
 
 if TYPE_CHECKING:
-    from membench_assets.llm import Calls
-    from membench_assets.store.vectors import Vectors
+    from membench_assets.store.vectors import VectorCache, Vectors
 
-_TEXTS_PER_WRITE = 512
+_SERVED = ("openai", "google")
+
+# Models that were trained with a prefix on queries and another on documents, by a part of their name.
+_PREFIXES = {
+    "nomic-embed-text": ("search_query: ", "search_document: "),
+    **dict.fromkeys(("e5-small", "e5-base", "e5-large"), ("query: ", "passage: ")),
+}
 
 
 class Embedder(Settings):
     """A sentence-transformers model, or a served one as `openai:NAME` or `google:NAME`."""
 
+    OPERATIONAL = ModelSettings.OPERATIONAL - {"batch"}
+
     model: str
-    query_prefix: str = ""
-    document_prefix: str = ""
+    query_prefix: str | None = None  # unset, the one that the model was trained with
+    document_prefix: str | None = None
+    max_chars: PositiveInt = 8000  # a served model refuses a text that is too long, where a local one cuts it
+    version: str | None = None
+    # The rest are for served models, and mean what they do for a reader.
+    base_url: str | None = None
+    api_key_env: str | None = None
+    price: Price | None = None
+    concurrency: PositiveInt = 8
+    requests_per_minute: PositiveInt | None = None
+    tokens_per_minute: PositiveInt | None = None
+    retries: NonNegativeInt = 4
+    timeout: PositiveFloat = 600
 
     @model_validator(mode="before")
     @classmethod
-    def _from_name(cls, data: Any) -> Any:
-        return {"model": data} if isinstance(data, str) else data
+    def _resolve(cls, data: Any) -> Any:
+        data = {"model": data} if isinstance(data, str) else data
+        if not isinstance(data, Mapping) or not isinstance(data.get("model"), str):
+            return data
+        written = data["model"].strip()
+        provider, colon, name = written.partition(":")
+        if not colon or len(provider) == 1:  # a name on Hugging Face, or a folder, perhaps on a Windows drive
+            return {**data, "model": written}
+        if provider.lower() == "local":
+            return {**data, "model": name.strip()}
+        if provider.lower() not in _SERVED:
+            raise ValueError(
+                f"`{provider}:` serves no embeddings here. Name a sentence-transformers model, `google:NAME`, "
+                "or `openai:NAME` with the `base_url` of any compatible server, such as Ollama"
+            )
+        served = ModelSettings.model_validate({key: data.get(key) for key in ("model", "base_url", "api_key_env")})
+        return {**data, "model": served.model, "base_url": served.base_url}
+
+    @model_validator(mode="after")
+    def _fits_provider(self) -> Self:
+        if self.base_url and not self.served:
+            raise ValueError(f"with a `base_url`, write the model as `openai:{self.model}`")
+        return self
+
+    @property
+    def served(self) -> bool:
+        return self.model.partition(":")[0] in _SERVED and ":" in self.model
+
+    def prefix(self, *, query: bool) -> str:
+        own = self.query_prefix if query else self.document_prefix
+        trained = next((pair for name, pair in _PREFIXES.items() if name in self.model.lower()), ("", ""))
+        return trained[0 if query else 1] if own is None else own
 
 
 MINILM = Embedder(model="sentence-transformers/all-MiniLM-L6-v2")
@@ -35,34 +84,69 @@ MINILM = Embedder(model="sentence-transformers/all-MiniLM-L6-v2")
 class Embeddings:
     """Unit vectors, a row for each text. The model is loaded or called only for texts that are new."""
 
-    def __init__(self, embedder: Embedder, workspace: Workspace, calls: "Calls | None" = None) -> None:
-        from membench_assets.store.vectors import VectorCache
-
+    def __init__(self, embedder: Embedder, workspace: Workspace, calls: Calls) -> None:
         self._embedder = embedder
-        self._cache = VectorCache(workspace.cache / "vectors", fingerprint({"model": embedder.model}))
+        self._workspace = workspace
+        self._calls = calls
+        self._caches: dict[str | None, VectorCache] = {}
 
     def documents(self, texts: Sequence[str]) -> "Vectors":
-        return self._embed([self._embedder.document_prefix + text for text in texts])
+        return self._embed(texts, query=False)
 
     def queries(self, texts: Sequence[str]) -> "Vectors":
-        return self._embed([self._embedder.query_prefix + text for text in texts])
+        return self._embed(texts, query=True)
 
-    def _embed(self, texts: list[str]) -> "Vectors":
+    def estimate(self, texts: Sequence[str], *, query: bool = False) -> Estimate:
+        """The calls that embedding these texts would take. A model in this process makes none."""
+        if not self._embedder.served:
+            return Estimate()
+        from membench_assets.llm import embedding_served
+
+        texts = self._as_sent(texts, query)
+        return embedding_served.estimate(self._embedder, _new(texts, self._cache(query).get(texts)))
+
+    def _embed(self, texts: Sequence[str], query: bool) -> "Vectors":
         import numpy as np
 
-        known = self._cache.get(texts)
-        new = sorted(set(texts) - known.keys(), key=lambda text: (len(text), text))
-        for batch, vectors in self._encode(new):
-            known |= self._cache.put(batch, vectors)
         if not texts:
             return np.empty((0, 0), np.float32)
+        texts, cache = self._as_sent(texts, query), self._cache(query)
+        known = cache.get(texts)
+        if new := _new(texts, known):
+            known |= self._encode(new, cache, query)
         vectors = np.stack([known[text] for text in texts])
-        return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
+        unit: Vectors = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
+        return unit
 
-    def _encode(self, texts: list[str]) -> Iterator[tuple[list[str], "Vectors"]]:
-        from membench_assets.llm.embedding_local import encode
+    def _encode(self, texts: list[str], cache: "VectorCache", query: bool) -> dict[str, "Vectors"]:
+        if self._embedder.served:
+            from membench_assets.llm import embedding_served
 
-        starts = range(0, len(texts), _TEXTS_PER_WRITE)
-        for start in track(starts, "embedding batches", len(starts)):
-            batch = texts[start : start + _TEXTS_PER_WRITE]
-            yield batch, encode(self._embedder.model, batch)
+            return embedding_served.embed(self._embedder, texts, self._task(query), cache, self._calls)
+        from membench_assets.llm import embedding_local
+
+        folder = self._workspace.path(self._embedder.model)
+        return embedding_local.embed(str(folder) if folder.is_dir() else self._embedder.model, texts, cache)
+
+    def _as_sent(self, texts: Sequence[str], query: bool) -> list[str]:
+        prefix = self._embedder.prefix(query=query)
+        return [prefix + text[: self._embedder.max_chars] or " " for text in texts]  # servers refuse an empty text
+
+    def _task(self, query: bool) -> str | None:
+        """Google takes the task as a setting of the request, not as a prefix."""
+        if not self._embedder.model.startswith("google:"):
+            return None
+        return "RETRIEVAL_QUERY" if query else "RETRIEVAL_DOCUMENT"
+
+    def _cache(self, query: bool) -> "VectorCache":
+        from membench_assets.store.vectors import VectorCache
+
+        task = self._task(query)
+        if task not in self._caches:
+            model = self._embedder.model_dump(include={"model", "base_url", "version"}) | {"task": task}
+            self._caches[task] = VectorCache(self._workspace.cache, {key: model[key] for key in model if model[key]})
+        return self._caches[task]
+
+
+def _new(texts: Sequence[str], known: Mapping[str, object]) -> list[str]:
+    return sorted(set(texts) - known.keys(), key=lambda text: (len(text), text))

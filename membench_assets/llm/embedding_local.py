@@ -9,9 +9,12 @@ from typing import Any
 import numpy as np
 
 from membench_assets.errors import MembenchError
-from membench_assets.store.vectors import Vectors
+from membench_assets.llm.stopping import raise_if_interrupted
+from membench_assets.progress import track
+from membench_assets.store.vectors import VectorCache, Vectors
 
 _BATCH = 64
+_TEXTS_PER_WRITE = 512
 _ONE_AT_A_TIME = threading.Lock()  # a tokenizer cannot be shared between threads, and torch uses every core
 
 
@@ -28,6 +31,17 @@ def _load(name: str) -> Any:
             f"Cannot load the embedder `{name}`: {str(error).splitlines()[0]} "
             "Name a Hugging Face model or a folder, or a served model as `openai:NAME` or `google:NAME`."
         ) from error
+
+
+def embed(name: str, texts: Sequence[str], cache: VectorCache) -> dict[str, Vectors]:
+    """Embed and store a part at a time, so that a run that is stopped keeps what it has done."""
+    stored: dict[str, Vectors] = {}
+    starts = range(0, len(texts), _TEXTS_PER_WRITE)
+    for start in track(starts, "embedding batches", len(starts)):
+        raise_if_interrupted()
+        batch = texts[start : start + _TEXTS_PER_WRITE]
+        stored |= cache.put(batch, encode(name, batch))
+    return stored
 
 
 def encode(name: str, texts: Sequence[str]) -> Vectors:

@@ -1,7 +1,8 @@
 """Vectors by text, in LanceDB: a table for each model, shared by every system, thread and process."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+import os
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
 from itertools import islice
@@ -13,8 +14,11 @@ from filelock import FileLock
 from numpy.typing import NDArray
 
 from membench_assets.errors import MembenchError
+from membench_assets.store.files import fingerprint
 
 Vectors = NDArray[np.float32]
+
+os.environ.setdefault("LANCEDB_LOG", "error")  # or else it warns of every new table
 
 FORMAT = 1
 _KEYS_PER_LOOKUP = 4096
@@ -27,12 +31,18 @@ def _key(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:32]
 
 
+def vector_column(vectors: Vectors) -> Any:
+    import pyarrow as pa
+
+    return pa.FixedSizeListArray.from_arrays(vectors.ravel(), vectors.shape[1])
+
+
 class VectorCache:
     """The first vector that is stored for a text stays, so that everyone who asks gets the same one."""
 
-    def __init__(self, folder: Path, model_hash: str) -> None:
-        self._folder = folder
-        self._name = f"v{FORMAT}-{model_hash[:24]}"
+    def __init__(self, cache: Path, model: Mapping[str, Any]) -> None:
+        self._folder = cache / "vectors"
+        self._name = f"v{FORMAT}-{fingerprint(model)[:24]}"
         self._table: Any = None
 
     def get(self, texts: Sequence[str]) -> dict[str, Vectors]:
@@ -90,7 +100,7 @@ class VectorCache:
         import pyarrow as pa
         from lancedb.index import BTree
 
-        rows = pa.table({"key": keys, "vector": pa.FixedSizeListArray.from_arrays(vectors.ravel(), vectors.shape[1])})
+        rows = pa.table({"key": keys, "vector": vector_column(vectors)})
         if self._open() is None:
             self._table = self._connect().create_table(self._name, rows, mode="overwrite")
             return

@@ -17,10 +17,11 @@ class _Memory(SearchMemory[RecallSettings]):
 
     def save(self, folder: Path) -> None:
         self._keywords.save(folder)
+        self._picker.save(folder)
 
     def load(self, folder: Path, items: Sequence[Item]) -> None:
         self._keywords = KeywordIndex.load(folder)
-        self._picker = Picker(items)
+        self._picker = Picker.load(folder, items)
 
     def search(self, question: Query, trials: Sequence[RecallSettings]) -> list[Sequence[Passage]]:
         scores = self._keywords.scores(stems([question])[0])

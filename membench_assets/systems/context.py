@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import datetime
-from functools import cached_property
+from functools import cache, cached_property
+from operator import itemgetter
 
 from membench_assets.tokens import count_tokens
 from membench_assets.types import Item, Passage
@@ -10,6 +11,7 @@ from membench_assets.types import Item, Passage
 VERSION = 1
 
 _Heading = tuple[int, str]
+_PLACE = itemgetter(0, 1)
 
 
 def spell_date(date: datetime) -> str:
@@ -51,24 +53,20 @@ class Context:
     for each session and day, so every system's recall is laid out alike.
     """
 
-    def __init__(self, history: Sequence[Item]) -> None:
+    def __init__(self, history: Sequence[Item], item_costs: Sequence[int] = ()) -> None:
+        """`item_costs` spares counting again what `cost` once gave for each whole item."""
         self.history = history
-        self._costs: dict[Passage, int] = {}
+        self._costs = {Passage(item): cost for item, cost in enumerate(item_costs)}
+        self._lines: dict[Passage, str] = {}
+        self._count = cache(count_tokens)
 
     @cached_property
     def _headings(self) -> list[_Heading]:
         return [(item.session, _heading(item)) for item in self.history]
 
     def render(self, passages: Iterable[Passage]) -> str:
-        passages = list(passages)
-        lines = [_note(passage) for passage in passages if passage.item is None]
-        current = None
-        for item, span in sorted((p.item, p.span or ()) for p in passages if p.item is not None):
-            if self._headings[item] != current:
-                current = self._headings[item]
-                lines.append(current[1])
-            lines.append(_line(self.history[item], span or None))
-        return "".join(lines).rstrip("\n")
+        parts = self._layout(passages)
+        return "".join(part if isinstance(part, str) else self._line(part) for part in parts).rstrip("\n")
 
     def render_all(self) -> str:
         return self.render(Passage(item.id) for item in self.history)
@@ -76,32 +74,68 @@ class Context:
     def cost(self, passage: Passage) -> int:
         """The tokens that a passage adds, its heading aside."""
         if passage not in self._costs:
-            line = _note(passage) if passage.item is None else _line(self.history[passage.item], passage.span)
-            self._costs[passage] = count_tokens(line)
+            self._costs[passage] = count_tokens(self._line(passage))
         return self._costs[passage]
+
+    def tokens(self, passages: Sequence[Passage]) -> int:
+        """The exact tokens of `render(passages)`.
+
+        o200k joins nothing across a line break that is followed by neither a space nor a slash.
+        Where every part meets the next at such a break, counts that are already known add up.
+        """
+        total, last = 0, ""
+        for part in self._layout(passages):
+            text, cost = (part, self._count(part)) if isinstance(part, str) else (self._line(part), self.cost(part))
+            if text[-1] != "\n" or text[0].isspace() or text[0] == "/":
+                return count_tokens(self.render(passages))
+            total, last = total + cost, text
+        return total - self._count(last) + self._count(last.rstrip("\n"))
 
     def fit(self, ranked: Iterable[Passage], budget: int | None) -> tuple[list[Passage], int]:
         """Keep, by rank, each passage that still fits. Returns them and their exact tokens when rendered."""
-        kept = list(ranked) if budget is None else self._pack(ranked, budget)
-        tokens = count_tokens(self.render(kept))
+        kept = list(ranked) if budget is None else self.pack(ranked, budget)
+        tokens = self.tokens(kept)
         # Lines that are counted apart can come to a few more tokens when they are joined.
         while budget is not None and tokens > budget:
             excess = tokens - budget
             while kept and excess > 0:
                 excess -= self.cost(kept.pop())
-            tokens = count_tokens(self.render(kept))
+            tokens = self.tokens(kept)
         return kept, tokens
 
-    def _pack(self, ranked: Iterable[Passage], room: int) -> list[Passage]:
+    def pack(self, ranked: Iterable[Passage], room: int) -> list[Passage]:
+        """Keep, by rank, each passage whose cost and new heading still fit."""
         kept: list[Passage] = []
         shown: set[_Heading | None] = {None}
+        costs, headings = self._costs, self._headings
         for passage in ranked:
-            cost = self.cost(passage)
-            heading = None if passage.item is None else self._headings[passage.item]
-            if cost <= room and heading and heading not in shown:
-                cost += count_tokens(heading[1])
+            cost = costs.get(passage) or self.cost(passage)
+            if cost > room:
+                continue
+            heading = None if passage.item is None else headings[passage.item]
+            if heading and heading not in shown:
+                cost += self._count(heading[1])
             if cost <= room:
                 room -= cost
                 kept.append(passage)
                 shown.add(heading)
         return kept
+
+    def _layout(self, passages: Iterable[Passage]) -> list[Passage | str]:
+        """The passages in the order of reading, with the headings between them."""
+        passages = list(passages)
+        parts: list[Passage | str] = [passage for passage in passages if passage.item is None]
+        current = None
+        for item, _, passage in sorted(((p.item, p.span or (), p) for p in passages if p.item is not None), key=_PLACE):
+            if self._headings[item] != current:
+                current = self._headings[item]
+                if current[1]:
+                    parts.append(current[1])
+            parts.append(passage)
+        return parts
+
+    def _line(self, passage: Passage) -> str:
+        if passage not in self._lines:
+            item = passage.item
+            self._lines[passage] = _note(passage) if item is None else _line(self.history[item], passage.span)
+        return self._lines[passage]

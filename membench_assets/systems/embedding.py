@@ -28,14 +28,17 @@ class _Memory(SearchMemory[EmbeddingRecall]):
         self._embeddings = embeddings
 
     def ingest(self, items: Sequence[Item]) -> None:
-        self._dense = DenseIndex(self._embeddings, [searched_text(item) for item in items])
-        self._picker = Picker(items)
+        self._hold(items, Picker(items))
 
     def save(self, folder: Path) -> None:
-        """The vector cache already holds all of it."""
+        self._picker.save(folder)
 
     def load(self, folder: Path, items: Sequence[Item]) -> None:
-        self.ingest(items)
+        self._hold(items, Picker.load(folder, items))
+
+    def _hold(self, items: Sequence[Item], picker: Picker) -> None:
+        self._dense = DenseIndex(self._embeddings, [searched_text(item) for item in items])
+        self._picker = picker
 
     def expect(self, questions: Sequence[Query]) -> None:
         self._dense.expect(questions)

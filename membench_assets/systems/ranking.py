@@ -1,7 +1,8 @@
 """Turns a score for each item into the passages that a system returns."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from pathlib import Path
+from typing import Self
 
 import numpy as np
 
@@ -11,26 +12,30 @@ from membench_assets.systems.keywords import Positions, Scores
 from membench_assets.systems.search import DEFAULT_K
 from membench_assets.types import Item, Passage
 
-_DECIMALS = 4  # coarser than the differences between one processor's arithmetic and another's
+DECIMALS = 4  # coarser than the differences between one processor's arithmetic and another's
 
 
 def best_first(scores: Scores) -> Positions:
     """Scores are rounded, and ties go to the earlier item."""
-    return np.argsort(-scores.round(_DECIMALS), kind="stable")
+    return np.argsort(-scores.round(DECIMALS), kind="stable")
 
 
 class Picker:
     """Takes whole items from a ranking: the top `k`, or else those that fill the budget."""
 
-    def __init__(self, items: Sequence[Item]) -> None:
-        self._context = Context(items)
+    def __init__(self, items: Sequence[Item], costs: Sequence[int] = ()) -> None:
+        self._context = Context(items, costs)
         self._passages = [Passage(item.id) for item in items]
+        self.tokens = np.array([self._context.cost(passage) for passage in self._passages], np.int32)
 
-    @cached_property
-    def tokens(self) -> Scores:
-        return np.array([self._context.cost(passage) for passage in self._passages], float)
+    def save(self, folder: Path) -> None:
+        np.save(folder / "tokens.npy", self.tokens)
+
+    @classmethod
+    def load(cls, folder: Path, items: Sequence[Item]) -> Self:
+        return cls(items, np.load(folder / "tokens.npy").tolist())
 
     def pick(self, ranking: Positions, settings: RecallSettings) -> Sequence[Passage]:
         if settings.k or not settings.budget_tokens:
             return [self._passages[item] for item in ranking[: settings.k or DEFAULT_K].tolist()]
-        return self._context._pack((self._passages[item] for item in ranking.tolist()), settings.budget_tokens)
+        return self._context.pack(map(self._passages.__getitem__, ranking.tolist()), settings.budget_tokens)

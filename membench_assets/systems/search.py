@@ -1,10 +1,12 @@
 """What the model-free systems share: one index that can be recalled from under any settings."""
 
+import re
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, Generic, TypeVar
 
 from membench_assets.config import Workspace
+from membench_assets.systems import context
 from membench_assets.systems.base import Memory, RecallSettings, Services, System
 from membench_assets.types import Item, Passage, Query
 
@@ -17,6 +19,15 @@ def searched_text(item: Item) -> str:
     """An item's text after its labels: who spoke, a declaration's key, an event's channel, a document's title."""
     labels = " ".join(label for label in (item.speaker, *item.details.values()) if label)
     return f"{labels}: {item.text}" if labels else item.text
+
+
+def named_speakers(question: str, speakers: Iterable[str]) -> list[str]:
+    """The speakers whom the question names, in full or by their first name."""
+    return [
+        speaker
+        for speaker in speakers
+        if re.search(rf"(?<!\w)(?:(?i:{re.escape(speaker)})|{re.escape(speaker.partition(' ')[0])})(?!\w)", question)
+    ]
 
 
 class SearchMemory(Memory, Generic[SettingsT]):
@@ -44,3 +55,6 @@ class SearchSystem(System):
 
     def saves(self, workspace: Workspace) -> bool:
         return True
+
+    def code(self, workspace: Workspace) -> dict[str, Any]:
+        return {**super().code(workspace), "context": context.VERSION}  # a memory keeps its items' rendered sizes

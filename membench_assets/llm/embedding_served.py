@@ -1,0 +1,97 @@
+"""Embeds through `Calls`, so that a served embedder has the limits, retries, caps and cost count of any model."""
+
+import secrets
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from pydantic import PrivateAttr
+
+from membench_assets.errors import MembenchError
+from membench_assets.llm.calls import Calls
+from membench_assets.llm.faults import Cause, Fault
+from membench_assets.llm.messages import Message, Request
+from membench_assets.llm.prices import cost_of
+from membench_assets.llm.providers import Service
+from membench_assets.llm.providers.base import Call, Completion
+from membench_assets.llm.settings import ModelSettings
+from membench_assets.llm.spending import Estimate
+from membench_assets.progress import track
+from membench_assets.store.vectors import VectorCache, Vectors
+from membench_assets.tokens import count_tokens
+from membench_assets.types import Status
+
+if TYPE_CHECKING:
+    from membench_assets.llm.embedding import Embedder
+
+_TEXTS_PER_CALL = 100  # Google's limit
+_CHARS_PER_CALL = 100_000  # OpenAI's is 300,000 tokens, and a character can be three
+_CODE = {"openai": "openai_embeddings:OpenAIEmbeddings", "google": "google_embeddings:GoogleEmbeddings"}
+
+
+class EmbeddingModel(ModelSettings):
+    """A model whose messages are texts to embed. Its vectors go to their own cache as soon as they arrive."""
+
+    _cache: VectorCache = PrivateAttr()
+
+    @property
+    def service(self) -> Service:
+        return replace(super().service, code=_CODE[self.provider])
+
+    def keep(self, call: Call, rows: Sequence[Any], input_tokens: int | None) -> Completion:
+        """Store a reply's vectors, and return the receipt that `Calls` counts."""
+        texts = [message.content for message in call.messages]
+        try:
+            vectors = np.array(rows, np.float32)
+        except (TypeError, ValueError):
+            vectors = np.empty(0, np.float32)
+        if vectors.ndim != 2 or len(vectors) != len(texts) or not vectors.size or not np.isfinite(vectors).all():
+            raise Fault(Cause.PASSING, f"the reply does not hold one vector for each of the {len(texts)} texts")
+        self._cache.put(texts, vectors)
+        return Completion(Status.OK, f"{len(texts)} vectors", input_tokens=input_tokens, output_tokens=0)
+
+
+def embed(
+    embedder: "Embedder", texts: Sequence[str], task: str | None, cache: VectorCache, calls: Calls
+) -> dict[str, Vectors]:
+    model = _model(embedder, task)
+    model._cache = cache
+    # A receipt from an earlier run must not stand in for vectors that have since been deleted.
+    trial = secrets.randbits(48)
+    requests = [
+        Request(tuple(Message("user", text) for text in batch), trial=trial, max_tokens=1) for batch in _batches(texts)
+    ]
+    replies = list(track(calls.ask(model, requests), "embedding calls", len(requests)))
+    stored = cache.get(texts)
+    if len(stored) < len(texts):
+        error = next((reply.error for reply in replies if reply.status not in (Status.OK, Status.TRUNCATED)), None)
+        raise MembenchError(
+            f"{model.model} at {model.endpoint} did not embed {len(texts) - len(stored):,} texts: {error}. "
+            "The vectors so far are kept."
+        )
+    return stored
+
+
+def estimate(embedder: "Embedder", texts: Sequence[str]) -> Estimate:
+    tokens = sum(count_tokens(text) for text in texts)
+    cost = cost_of(_model(embedder, None), tokens, 0) if texts else 0.0
+    return Estimate(sum(1 for _ in _batches(texts)), 0, tokens, 0, cost)
+
+
+def _model(embedder: "Embedder", task: str | None) -> EmbeddingModel:
+    shared = embedder.model_dump(include=set(ModelSettings.model_fields))
+    return EmbeddingModel.model_validate({**shared, "extra_body": {"task_type": task} if task else {}})
+
+
+def _batches(texts: Sequence[str]) -> Iterator[list[str]]:
+    batch: list[str] = []
+    chars = 0
+    for text in texts:
+        if batch and (len(batch) == _TEXTS_PER_CALL or chars + len(text) > _CHARS_PER_CALL):
+            yield batch
+            batch, chars = [], 0
+        batch.append(text)
+        chars += len(text)
+    if batch:
+        yield batch
