@@ -11,12 +11,17 @@ VERSION = 1
 
 
 def score_answers(scorer: Scorer, attempts: Iterable[Attempt]) -> list[Grade]:
-    """One grade for each attempt. An answer that is not `ok` never reaches the scorer."""
+    """One grade for each attempt. A failure never reaches the scorer, nor a cut-off reply unless it asks for those."""
+    reads_cut_off = getattr(scorer, "READS_CUT_OFF", False)
+
+    def withheld(attempt: Attempt) -> Unscored | None:
+        return None if reads_cut_off and attempt.answer.status is Status.CUT_OFF else unanswered(attempt)
+
     attempts, ahead = tee(attempts)
-    results = scorer.score_all(attempt for attempt in ahead if attempt.answer.status is Status.OK)
+    results = scorer.score_all(attempt for attempt in ahead if not withheld(attempt))
     grades = []
     for attempt in attempts:
-        result = unanswered(attempt) or next(results)
+        result = withheld(attempt) or next(results)
         if isinstance(result, Unscored):
             grades.append(unscored(attempt.gold, result))
         else:

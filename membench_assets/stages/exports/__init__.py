@@ -6,12 +6,14 @@ from pathlib import Path
 from membench_assets.stages.exports.answered import Answered
 from membench_assets.stages.exports.easylocomo import write_easylocomo
 from membench_assets.stages.exports.lines import write_holt, write_longmemeval
+from membench_assets.stages.exports.swebench import write_swebench
 
 # Each takes the answers, a folder and the stem of its files' names, and returns the files that it wrote.
 WRITERS: dict[str, Callable[[Answered, Path, str], list[Path]]] = {
     "longmemeval": write_longmemeval,
     "holt": write_holt,
     "easylocomo": write_easylocomo,
+    "swebench": write_swebench,
 }
 
 __all__ = ["WRITERS", "Answered"]

@@ -150,7 +150,10 @@ def _table(records: Iterable[Record], questions: Questions, settings: Import) ->
             if len(alike) > 1:
                 raise record.error(f"{alike[0]} and {alike[1]} both have this text; match rows by an `id` column")
             question = next(iter(alike), None)
-        grade = text_of(record, columns.grade) if columns.grade else None
+        if question is None:  # such as a row of totals, whose cells need not make sense
+            yield Row(record, None)
+            continue
+        grade = record.fields.get(columns.grade) if columns.grade else None
         yield Row(record, question, text_of(record, columns.answer), Mark.of(score_of(record, grade)))
 
 

@@ -60,6 +60,8 @@ def import_answers(
     questions = Questions(cases, gold)
     layout = LAYOUTS[detect_format(settings, workspace)]
     rows, unmatched = _by_question(layout(_records(path, settings), questions, settings), path, settings)
+    if settings.columns and settings.columns.grade and not any(row.mark for row in rows.values()):
+        raise MembenchError(f"No row of {path} has a grade under `{settings.columns.grade}`.")
     answers = [_answer(one, rows.get(one.question_id)) for one in gold]
 
     graded = {PUBLISHED: rows}

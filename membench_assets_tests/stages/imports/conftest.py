@@ -54,6 +54,7 @@ def beam(mirror):
 def capitals(tmp_path):
     (tmp_path / "capitals.csv").write_text(
         "id,context,question,answer\n"
-        "1,,Capital of Portugal?,Lisbon\n2,,Capital of Peru?,Lima\n3,,Capital of Chad?,N'Djamena\n4,,Capital of Chad?,x\n"
+        "1,,Capital of Portugal?,Lisbon\n2,,Capital of Peru?,Lima\n"
+        "3,,Capital of Chad?,N'Djamena\n4,,Capital of Chad?,x\n"
     )
     return load("capitals", {"format": "jsonl", "path": "capitals.csv"}, tmp_path)

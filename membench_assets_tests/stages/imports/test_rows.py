@@ -25,6 +25,7 @@ def outcomes(imported):
     [
         "id,reply,verdict\n1,Lisbon,true\n2,Cusco,0.5\n",
         "\ufeffMy results\r\n\r\nID;Reply;Verdict\r\n2;Cusco;0,5\r\n;;\r\n1;Lisbon;TRUE\r\n",
+        "id,reply,verdict\n1,Lisbon,yes\n2,Cusco,.5\nTotal,,1.5\n",
         "verdict\treply\tid\nCorrect\tLisbon\t1.0\n50 %\tCusco\t2.0\n",
     ],
 )
@@ -51,6 +52,7 @@ def test_rows_matched_by_the_questions_text(capitals, tmp_path):
         ("id,reply,verdict\n1,Lisbon,1\n1,Porto,0\n", r"a\.csv:3: 1 has another answer or grade at .*a\.csv:2"),
         ("id,output,verdict\n1,Lisbon,1\n", "there is no `reply`; this row has id, output, verdict"),
         ("id,reply,verdict\n9,Lisbon,1\n", "No row of .* names a question of the benchmark"),
+        ("id,reply,score\n1,Lisbon,1\n", "has a grade under `verdict`"),
         ("id,reply,verdict\n", "has no rows"),
     ],
 )
@@ -60,7 +62,7 @@ def test_a_doubtful_table_is_refused_with_its_place(capitals, tmp_path, text, me
 
 
 def test_an_unknown_layout_asks_for_the_columns(capitals, tmp_path):
-    with pytest.raises(MembenchError, match="fit no known layout.*--column id=NAME"):
+    with pytest.raises(MembenchError, match=r"fit no known layout.*--column id=NAME"):
         capitals.imported(saved(tmp_path, "a.jsonl", [{"key": 1, "text": "Lisbon"}]))
 
 

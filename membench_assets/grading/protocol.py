@@ -1,0 +1,89 @@
+"""A judge protocol: a YAML file that holds the prompts, the verdicts that a judge may give, and their scores."""
+
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from membench_assets.config import ConfigFile, Settings, Workspace
+from membench_assets.errors import MembenchError
+from membench_assets.grading.official import Download
+from membench_assets.grading.verdicts import canonical
+from membench_assets.registry import unknown
+from membench_assets.templates import slots
+
+OFFICIAL = "official"
+SLOTS = ("question", "instruction", "gold", "reference", "nugget", "distractors", "history", "dialogue", "reply")
+
+_PACKAGE = Path(__file__).parent.parent
+# The wheel carries the folder inside the package; a checkout has it beside the package.
+BUILT_IN = _PACKAGE / "judges" if (_PACKAGE / "judges").is_dir() else _PACKAGE.parent / "judges"
+
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class Protocol(Settings):
+    OPERATIONAL = frozenset({"source", "licence"})
+
+    format: Literal[1] = 1
+    source: str = ""
+    licence: str = ""
+    metric: str = Field("accuracy", pattern=r"^[a-z][a-z0-9_]*$")
+    each: Literal["answer", "nugget", "turn"] = "answer"  # what one call grades; the score is their mean
+    pass_at: Share | None = None
+    json_key: str | None = None
+    verdicts: dict[str, Share] = Field(min_length=2)
+    keep_verdict: bool = False  # label a grade with the verdict itself, not true or false
+    fence: bool = True
+    prompts: dict[str, str | None] = Field(default_factory=dict)  # None leaves those questions unscored
+    download: Download | None = None
+
+    @model_validator(mode="after")
+    def _usable(self) -> Self:
+        if len({canonical(verdict) for verdict in self.verdicts}) < len(self.verdicts):
+            raise ValueError("two of the `verdicts` differ only in case or notation")
+        if not (self.download or any(self.prompts.values())):
+            raise ValueError("give at least one prompt, as `prompts: {default: ...}`")
+        for name, prompt in self.prompts.items():
+            if prompt is None:
+                continue
+            if extra := sorted(slots(prompt).difference(SLOTS)):
+                raise ValueError(f"the prompt `{name}` has an {unknown('slot', extra[0], SLOTS)}")
+            if "reply" not in slots(prompt):
+                raise ValueError(f"the prompt `{name}` has no {{reply}}, so the judge would not see the answer")
+            if ("nugget" in slots(prompt)) != (self.each == "nugget"):
+                raise ValueError(f"the prompt `{name}` needs {{nugget}} exactly when `each` is `nugget`")
+        return self
+
+    def all_prompts(self, workspace: Workspace) -> dict[str, str | None]:
+        """The file's own prompts, with the authors' if it names a download."""
+        return {**(self.download.read(workspace) if self.download else {}), **self.prompts}
+
+
+def find_protocol(written: str | None, default: str | None, workspace: Workspace) -> Path:
+    """The file that a judge's `protocol` means, given the benchmark's own.
+
+    A name is looked for in the project's `judges/`, then among the built-in ones.
+    """
+    if written and written.lower().endswith((".yaml", ".yml")):
+        if not workspace.path(written).is_file():
+            raise MembenchError(f"the protocol file {workspace.path(written)} does not exist")
+        return workspace.path(written)
+    folders = (BUILT_IN, workspace.root / "judges")
+    files = {path.stem: path for folder in folders for path in sorted(folder.glob("*.y*ml"))}
+    name = written or default
+    if name is None:
+        raise MembenchError("the benchmark has no protocol of its own; set `protocol`, for example to `fact-match`")
+    if name == OFFICIAL:
+        name = f"{default}-{OFFICIAL}"
+        if name not in files:
+            raise MembenchError("no official prompt is pinned for this benchmark; name another `protocol`")
+    if name not in files:
+        raise MembenchError(unknown("protocol", name, files))
+    return files[name]
+
+
+def read_protocol(path: Path) -> Protocol:
+    file = ConfigFile(path)
+    with file.at():
+        return Protocol.model_validate(file.data)
