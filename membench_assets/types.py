@@ -70,6 +70,10 @@ class Question(Struct, frozen=True, omit_defaults=True):
     trial: int = 0  # repeats of one prompt are separate model calls
 
     @property
+    def in_full(self) -> str:
+        return "\n".join(part for part in (self.text, self.instruction) if part)
+
+    @property
     def query(self) -> Query:
         return Query(self.text, self.date)
 
@@ -201,6 +205,7 @@ class Usage(Struct, frozen=True, omit_defaults=True):
     cost: float | None = 0.0  # US dollars; None where the price is unknown
     seconds: float = 0.0
     model: str | None = None  # the one that really answered
+    temperature: float | Literal["unsupported"] | None = None  # as sent
     redactions: int = 0
 
 

@@ -12,3 +12,16 @@ def mirror():
     if not MIRROR:
         pytest.skip("needs real data: set MEMBENCH_MIRROR to a folder of benchmarks (see docs/development.md)")
     return Path(MIRROR).resolve()
+
+
+@pytest.fixture(autouse=True)
+def _no_project_from_outside(monkeypatch):
+    for name in ("MEMBENCH_PROJECT", "MEMBENCH_ENV", "DAGSTER_HOME"):
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture
+def project(tmp_path):
+    from membench_assets_tests.projects import Project
+
+    return Project(tmp_path / "project")

@@ -99,6 +99,9 @@ def first_problem(error: ValidationError) -> tuple[Place, str]:
     problem = min(error.errors(), key=lambda found: found["type"] != "unknown_key")
     # Pydantic adds the member's name to the place when a value fits no member of a union.
     place = tuple(key for key in problem["loc"] if "[" not in str(key) and not str(key).startswith("constrained-"))
+    # A value under one of these keys may be a secret that was put in the wrong place.
+    secret = any(word in str(key).lower() for key in place for word in ("url", "api_key", "password"))
+    given = "" if secret and isinstance(problem["input"], str | list | dict) else f", not {problem['input']!r:.80}"
     match problem["type"]:
         case "unknown_key":
             return (*place, problem["ctx"]["key"]), problem["msg"]
@@ -107,5 +110,5 @@ def first_problem(error: ValidationError) -> tuple[Place, str]:
         case "value_error":
             return place, str(problem["ctx"]["error"])
         case "model_type" | "dict_type":
-            return place, f"expected `key: value` settings, not {problem['input']!r:.80}"
-    return place, f"{problem['msg'].replace('Input should be', 'expected')}, not {problem['input']!r:.80}"
+            return place, f"expected `key: value` settings{given}"
+    return place, f"{problem['msg'].replace('Input should be', 'expected')}{given}"

@@ -49,6 +49,10 @@ class Workspace:
         """A path for messages and stored files: relative to the project where it lies inside it."""
         return (path.relative_to(self.root) if path.is_relative_to(self.root) else path).as_posix()
 
+    def guard(self, name: str) -> Path:
+        """The file that processes lock, to take turns at whatever `name` stands for."""
+        return self.results / ".guards" / f"{name}.lock"
+
     @property
     def config(self) -> Path:
         return self.root / CONFIG_NAME

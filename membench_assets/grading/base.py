@@ -39,6 +39,7 @@ class Scorer(Settings, ABC):
 
     VERSION: ClassVar[int] = 1  # bump it when the same answer gets another score
     METRIC: ClassVar[str]
+    READS_CUT_OFF: ClassVar[bool] = False  # for tasks in which running on to the token limit is itself the result
 
     @property
     def metric(self) -> str:

@@ -12,6 +12,8 @@ from membench_assets.config import Names, Settings, Workspace
 from membench_assets.llm import Calls, Estimate, Reply
 from membench_assets.types import Item, OwnAnswer, Passage, Prompt, Query
 
+_ESTIMATES = ("ingest_estimate", "recall_estimate")
+
 Recalled = Sequence[Passage] | Prompt | OwnAnswer
 
 
@@ -70,6 +72,11 @@ class RecallSettings(Settings):
     k: PositiveInt | None = None
     budget_tokens: PositiveInt | None = None
 
+    @property
+    def passage_limit(self) -> int | None:
+        """The most passages that the harness keeps."""
+        return self.k
+
 
 class System(Settings, ABC):
     """A system's settings. Building one is cheap; `open` starts it."""
@@ -93,11 +100,19 @@ class System(Settings, ABC):
         """Whether its memory has `save` and `load`. Without them, each recall pass ingests again."""
         return False
 
-    def ingest_estimate(self, calls: Calls, history: Sequence[Item]) -> Estimate | None:
+    def metered(self) -> bool:
+        """Whether all its model calls go through the harness. If not, its cost is unknown, not zero."""
+        return True
+
+    def asks_models(self) -> bool:
+        """Whether it has estimates of its own to give. If not, a plan need not read any history."""
+        return any(getattr(type(self), name) is not getattr(System, name) for name in _ESTIMATES)
+
+    def ingest_estimate(self, services: Services, history: Sequence[Item]) -> Estimate | None:
         """The model calls that ingesting one history takes. None where that cannot be known beforehand."""
         return Estimate()
 
-    def recall_estimate(self, calls: Calls, questions: Sequence[Query]) -> Estimate | None:
+    def recall_estimate(self, services: Services, questions: Sequence[Query]) -> Estimate | None:
         return Estimate()
 
     def code(self, workspace: Workspace) -> dict[str, Any]:

@@ -1,0 +1,124 @@
+"""Turns the graph's cells into Dagster assets. Partitions are benchmarks; every other axis is in the key."""
+
+import inspect
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Any
+
+import dagster as dg
+
+from membench_assets.assets.metadata import metadata
+from membench_assets.config import slug
+from membench_assets.errors import MembenchError, RunStopped
+from membench_assets.graph.cells import Cell, Key
+from membench_assets.graph.graph import Graph
+from membench_assets.graph.steps import Launch, Outcome, run_step
+from membench_assets.llm import interrupt
+from membench_assets.progress import say
+from membench_assets.store.files import fingerprint
+
+
+def cell_assets(graph: Graph, due: Sequence[Cell]) -> Iterator[dg.AssetsDefinition]:
+    partitions = dg.StaticPartitionsDefinition(list(graph.project.benchmarks))
+    by_key: defaultdict[Key, dict[str | None, Cell]] = defaultdict(dict)
+    for cell in graph.cells:
+        by_key[cell.key][cell.benchmark] = cell
+    tickets = {("heldout", lock.system, lock.name): ("locks", lock.system, lock.name) for lock in graph.locks}
+    outdated = _outdated_tags(due)
+    for key, cells in by_key.items():
+        deps = {parent.key for cell in cells.values() for parent in _nearest_parents(cell)}
+        if (ticket := tickets.get(key[:3])) and not any(dep[:3] == key[:3] for dep in deps):
+            deps.add(ticket)
+        yield _asset(key, cells, sorted(deps), None if None in cells else partitions, outdated[key])
+
+
+def lock_specs(graph: Graph) -> Iterator[dg.AssetSpec]:
+    """A lock is never executed. Its edges show which of the tuning assets behind it still exist."""
+    for lock in graph.locks:
+        behind = [cell for cell in graph.cells if cell.name in lock.rests_on]
+        further = {ancestor.key for cell in behind for ancestor in cell.ancestors}
+        closed = any(lane.closed for lane in graph.lanes if (lane.system, lane.round) == (lock.system, lock.round))
+        yield dg.AssetSpec(
+            ["locks", lock.system, lock.name],
+            deps=[dg.AssetKey(key) for key in sorted({cell.key for cell in behind} - further)],
+            description="The frozen settings, prompts and code versions that this round runs with.",
+            group_name=_group(("heldout", lock.system, lock.name, "")),
+            metadata={"path": graph.workspace.shown(lock.path(graph.workspace)), "made": lock.made, "closed": closed},
+            kinds={"json"},
+        )
+
+
+def _asset(
+    key: Key,
+    cells: Mapping[str | None, Cell],
+    deps: Sequence[Key],
+    partitions: dg.StaticPartitionsDefinition | None,
+    tags: Mapping[str, str],
+) -> dg.AssetsDefinition:
+    @dg.asset(
+        key=dg.AssetKey(key),
+        deps=[dg.AssetKey(dep) for dep in deps],
+        partitions_def=partitions,
+        code_version=fingerprint([[benchmark, cell.code_version] for benchmark, cell in cells.items()])[:16],
+        description=inspect.getdoc(type(next(iter(cells.values())))),
+        group_name=_group(key),
+        tags=tags,
+        required_resource_keys={"launch"},
+    )
+    def materialize(context: dg.AssetExecutionContext) -> dg.MaterializeResult[None]:
+        cell = cells.get(context.partition_key if partitions else None)
+        outcome = _run(cell, context.resources.launch) if cell else Outcome(None)
+        if not (cell and outcome.manifest):
+            nothing = {"work": "none: this asset does not apply to this benchmark, or its round is closed"}
+            return dg.MaterializeResult(metadata=nothing, data_version=dg.DataVersion("none"))
+        shown = metadata(cell, outcome, outcome.manifest)
+        context.log.info(f"{cell}: {shown['work']}")
+        return dg.MaterializeResult(metadata=shown, data_version=dg.DataVersion(outcome.manifest.version))
+
+    return materialize
+
+
+def _run(cell: Cell, launch: Launch) -> Outcome:
+    try:
+        launch.outcomes[cell] = outcome = run_step(cell, launch, _connect)
+    except (MembenchError, OSError) as error:
+        if isinstance(error, RunStopped):
+            launch.stopped = launch.stopped or str(error)
+            interrupt()
+        launch.errors[cell] = (launch.stopped if isinstance(error, RunStopped) else None) or str(error)
+        raise dg.Failure(launch.errors[cell], allow_retries=False) from None
+    say(outcome.summary(cell))
+    return outcome
+
+
+def _connect(path: Path) -> AbstractContextManager[Any]:
+    from dagster_duckdb import DuckDBResource
+
+    return DuckDBResource(database=str(path)).get_connection()
+
+
+def _nearest_parents(cell: Cell) -> list[Cell]:
+    """Edges that a longer path implies are left out, so that the lineage can be read."""
+    further = frozenset[Cell]().union(*(parent.ancestors for parent in cell.parents))
+    return [parent for parent in cell.parents if parent not in further]
+
+
+def _outdated_tags(due: Sequence[Cell]) -> defaultdict[Key, dict[str, str]]:
+    tags: defaultdict[Key, dict[str, str]] = defaultdict(dict)
+    benchmarks = {cell.benchmark for cell in due if cell.benchmark}
+    for cell in due:
+        for benchmark in [cell.benchmark] if cell.benchmark else sorted(benchmarks):
+            tags[cell.key][f"outdated/{slug(benchmark)}"] = ""
+    return tags
+
+
+def _group(key: Key) -> str:
+    """Zoomed out, Dagster shows only the last part of a key, so each lane is a group."""
+    if key[-1] in ("haystacks", "datasets", "questions"):
+        return "data"
+    if len(key) == 1:
+        return "tables"
+    return re.sub(r"\W", "_", "_".join(key[: min(3 if key[0] == "heldout" else 2, len(key) - 1)]))

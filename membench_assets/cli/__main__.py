@@ -1,0 +1,3 @@
+from membench_assets.cli import main
+
+main(prog_name="membench")

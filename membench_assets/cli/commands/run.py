@@ -1,0 +1,30 @@
+import click
+
+from membench_assets.cli import options
+
+
+@click.command()
+@options.overwrite
+@options.max_calls
+@options.max_cost
+def command(overwrite: bool, max_calls: int | None, max_cost: float | None) -> None:
+    """Bring everything up to date, and print the leaderboard.
+
+    Exits with 1 if a step failed or something is left to retry.
+    """
+    from membench_assets.cli.plans import held_out_hints
+    from membench_assets.graph.steps import Launch
+    from membench_assets.graph.tables import leaderboard_rows
+    from membench_assets.pipeline import load_graph
+    from membench_assets.progress import say
+    from membench_assets.reporting.leaderboard import format_rows
+    from membench_assets.running import refresh
+
+    graph = load_graph()
+    undone = refresh(graph, Launch(overwrite, max_calls, max_cost))
+    if rows := leaderboard_rows(graph):
+        click.echo(format_rows(rows))
+    for hint in held_out_hints(graph):
+        say(hint)
+    if undone:
+        raise click.ClickException("\n".join(undone))

@@ -1,0 +1,18 @@
+import os
+import sys
+
+import click
+
+
+@click.command()
+@click.option("--port", type=click.IntRange(1, 65535), default=3000, show_default=True)
+def command(port: int) -> None:
+    """Start Dagster's UI and daemon on loopback, with the history of every run."""
+    from membench_assets.assets.instance import dagster_home
+    from membench_assets.pipeline import load_graph
+
+    workspace = load_graph().workspace  # a mistake in the config reads better here than in the UI
+    os.environ |= {"DAGSTER_HOME": str(dagster_home(workspace)), "MEMBENCH_PROJECT": str(workspace.root)}
+    os.chdir(workspace.root)
+    location = ["-m", "membench_assets.definitions"]
+    os.execv(sys.executable, [sys.executable, "-m", "dagster", "dev", *location, "-h", "127.0.0.1", "-p", str(port)])

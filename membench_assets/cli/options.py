@@ -1,0 +1,18 @@
+"""Options that several commands share."""
+
+import math
+
+import click
+
+
+def _finite(context: click.Context, option: click.Parameter, amount: float | None) -> float | None:
+    if amount is not None and not math.isfinite(amount):
+        raise click.BadParameter("expected an amount of US dollars")
+    return amount
+
+
+overwrite = click.option("--overwrite", is_flag=True, help="Ask the models again, past the cache.")
+max_calls = click.option("--max-calls", type=click.IntRange(0), help="Stop after this many model calls.")
+max_cost = click.option(
+    "--max-cost", type=click.FloatRange(0), callback=_finite, metavar="USD", help="Stop before spending more than this."
+)

@@ -1,0 +1,89 @@
+"""Prints a plan."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import click
+import msgspec
+
+from membench_assets.graph.cells import Cell
+from membench_assets.graph.graph import Graph
+from membench_assets.graph.planning import Planned, plan
+from membench_assets.graph.state import States
+from membench_assets.llm import Estimate
+from membench_assets.progress import say
+from membench_assets.reporting.text import Table, render
+
+
+def print_plan(
+    graph: Graph, form: str = "table", targets: Iterable[Cell] | None = None, *, overwrite: bool = False
+) -> None:
+    states = States()
+    steps = plan(graph.workspace, graph.due(states, targets, overwrite=overwrite), states, overwrite=overwrite)
+    if form == "json":
+        click.echo(msgspec.json.format(msgspec.json.encode([_record(step) for step in steps])))
+    else:
+        click.echo(_text(steps) if steps else "Everything is up to date.")
+    for hint in held_out_hints(graph):
+        say(hint)
+
+
+def held_out_hints(graph: Graph) -> Iterator[str]:
+    """Why a user may find no held-out results where they expect some."""
+    project = graph.project
+    for system, number in dict.fromkeys((lane.system, lane.round) for lane in graph.lanes if lane.closed):
+        yield f"Round {number} of {system} is closed, since its code has changed: it is kept, and not run again."
+    locked = {lane.questions.benchmark for lane in graph.lanes if lane.round}
+    waiting = [name for name in project.benchmarks if "heldout" in project.splits(name) and name not in locked]
+    if waiting and project.systems:
+        yield f"No lock covers the held-out split of {', '.join(waiting)}. When tuning is done, run `membench lock`."
+
+
+def _record(step: Planned) -> dict[str, Any]:
+    fields = ("calls", "cached", "input_tokens", "output_tokens", "cost")
+    return {
+        "asset": step.cell.name,
+        "benchmark": step.cell.benchmark,
+        "why": step.why,
+        "note": step.cell.note(),
+        **{field: step.estimate and getattr(step.estimate, field) for field in fields},
+        "upper_bound": not step.exact,
+    }
+
+
+def _text(steps: Sequence[Planned]) -> str:
+    rows = [
+        [
+            step.cell.benchmark or "",
+            step.cell.name,
+            "; ".join(filter(None, (step.why, step.cell.note()))),
+            *_amounts(step),
+        ]
+        for step in steps
+    ]
+    total = sum((step.estimate for step in steps if step.estimate), Estimate())
+    bound = "at most " if any(step.estimate and step.estimate.calls and not step.exact for step in steps) else ""
+    lines = [
+        render(
+            [Table("", ["benchmark", "asset", "why", "calls", "cached", "input tokens", "cost"], rows, keys=3)], "table"
+        ),
+        f"Steps: {len(steps):,}. Model calls: {bound}{total.calls:,}, with {total.input_tokens:,} input tokens "
+        f"and up to {total.output_tokens:,} output tokens. Cost: {_dollars(total.cost, 'up to ')}.",
+    ]
+    if any(step.estimate is None for step in steps):
+        lines.append("That leaves out the steps marked ?, whose systems make calls that cannot be foreseen.")
+    return "\n".join(lines)
+
+
+def _amounts(step: Planned) -> list[str]:
+    estimate, bound = step.estimate, "" if step.exact else "<= "
+    if estimate is None:
+        return ["?"] * 4
+    if not (estimate.calls or estimate.cached):
+        return [""] * 4
+    cost = _dollars(estimate.cost, "<= ")
+    return [f"{bound}{estimate.calls:,}", f"{estimate.cached:,}", f"{bound}{estimate.input_tokens:,}", cost]
+
+
+def _dollars(cost: float | None, bound: str) -> str:
+    return "unknown" if cost is None else f"{bound}${cost:,.{2 if cost >= 0.1 else 4}f}" if cost else "$0"

@@ -1,0 +1,18 @@
+"""The code location: the project in `MEMBENCH_PROJECT`, or else in the current folder."""
+
+import dagster as dg
+
+from membench_assets.assets.jobs import lock, refresh
+from membench_assets.assets.location import asset_definitions
+from membench_assets.assets.resources import LaunchSettings
+from membench_assets.graph.state import States
+from membench_assets.pipeline import load_graph
+
+
+def _definitions() -> dg.Definitions:
+    graph = load_graph()
+    assets = asset_definitions(graph, graph.due(States()), LaunchSettings())
+    return dg.Definitions.merge(assets, dg.Definitions(jobs=[refresh, lock], schedules=[]))
+
+
+defs = _definitions()

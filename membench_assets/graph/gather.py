@@ -1,0 +1,100 @@
+"""Reads whatever results are up to date into plain objects, and lists the rest as missing."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeVar
+
+from membench_assets.graph.cells import RowsCell
+from membench_assets.graph.datasets import Questions
+from membench_assets.graph.grades import Grades
+from membench_assets.graph.graph import Graph, Lane, ReaderLane
+from membench_assets.graph.recalls import ingest_usage_path
+from membench_assets.graph.state import States
+from membench_assets.hygiene.ledger import Ledger
+from membench_assets.hygiene.looks import count_configurations, heldout_notes
+from membench_assets.reporting.results import Entry, Grading, Reading, Results, SplitResults
+from membench_assets.stages.select import selection_recipe
+from membench_assets.store.files import read_rows
+from membench_assets.types import Answer, Gold, Grade, Recall, Status, Usage
+
+Row = TypeVar("Row", Answer, Grade, Recall)
+
+
+def gather(graph: Graph, states: States, benchmarks: Iterable[str] | None = None) -> Results:
+    ledger = Ledger(graph.workspace)
+    splits, missing = [], []
+    for benchmark in graph.project.benchmarks if benchmarks is None else benchmarks:
+        for split in graph.project.splits(benchmark):
+            lanes = [
+                lane for lane in graph.lanes if (lane.questions.benchmark, lane.questions.split) == (benchmark, split)
+            ]
+            if lanes and states[lanes[0].questions].usable:
+                splits.append(_split_results(lanes[0].questions, lanes, states, ledger))
+            for cell in dict.fromkeys(cell for lane in lanes for cell in (lane.questions, *lane.cells)):
+                if not states[cell].usable:
+                    missing.append(f"{cell}: {states[cell].outdated or 'not made before its round closed'}")
+    return Results(splits, missing)
+
+
+def gather_entry(lane: Lane, states: States, gold: Sequence[Gold]) -> Entry | None:
+    """A lane's rows in the order of `gold`, or None if it has none."""
+    recalls = lane.recalls if lane.recalls and states[lane.recalls].usable else None
+    evidence = lane.evidence if lane.evidence and states[lane.evidence].usable else None
+    readings = [_reading(reader, states, gold) for reader in lane.readers if states[reader.answers].usable]
+    if not (recalls or readings):
+        return None
+    return Entry(
+        lane.system,
+        lane.round,
+        lane.settings,
+        ceiling=lane.ceiling,
+        imported=lane.imported,
+        closed=lane.closed,
+        ingest_usage=read_rows(ingest_usage_path(recalls.output), Usage) if recalls and not lane.ceiling else (),
+        recalls=_aligned(recalls, gold, lambda one: Recall(one.question_id, Status.MISSING)) if recalls else (),
+        recall_usage=recalls.usage() if recalls else (),
+        evidence=_aligned(evidence, gold, _no_grade) if evidence else (),
+        readings=readings,
+    )
+
+
+def _split_results(questions: Questions, lanes: Sequence[Lane], states: States, ledger: Ledger) -> SplitResults:
+    asked, dataset = questions.read(), questions.dataset
+    entries = [entry for lane in lanes if (entry := gather_entry(lane, states, asked.gold))]
+    notes = []
+    if chosen := selection_recipe(dataset.settings):
+        spelt = (f"{key} {', '.join(value) if isinstance(value, list) else value}" for key, value in chosen.items())
+        notes.append(f"a selection of the questions: {'; '.join(spelt)}")
+    looks = 0
+    if questions.split == "heldout":
+        looks = count_configurations(ledger.looks(dataset.benchmark, dataset.identity()))
+        notes += heldout_notes(ledger, dataset.benchmark, dataset.identity(), {case.id for case in asked.cases})
+    return SplitResults(
+        dataset.benchmark, questions.split, dataset.terms, asked.cases, asked.gold, asked.history, entries, looks, notes
+    )
+
+
+def _reading(lane: ReaderLane, states: States, gold: Sequence[Gold]) -> Reading:
+    return Reading(
+        lane.reader,
+        lane.model,
+        _aligned(lane.answers, gold, lambda one: Answer(one.question_id, None, None, Status.MISSING)),
+        usage=lane.answers.usage(),
+        gradings=[_grading(cell, gold) for cell in lane.grades if states[cell].usable],
+        proxy=lane.proxy,
+        settings=lane.settings,
+    )
+
+
+def _grading(cell: Grades, gold: Sequence[Gold]) -> Grading:
+    grades = _aligned(cell, gold, _no_grade)
+    return Grading(cell.judge_name, cell.model, cell.protocol, cell.protocol_hash, cell.metric, grades, cell.usage())
+
+
+def _aligned(cell: RowsCell[Row], gold: Sequence[Gold], absent: Callable[[Gold], Row]) -> list[Row]:
+    """Imports cover the whole dataset, and a closed round the questions of its day."""
+    rows = {row.question_id: row for row in cell.rows()}
+    return [rows.get(one.question_id) or absent(one) for one in gold]
+
+
+def _no_grade(gold: Gold) -> Grade:
+    return Grade(gold.question_id, gold.question_type, Status.MISSING, None)

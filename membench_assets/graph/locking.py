@@ -1,0 +1,64 @@
+"""Starts held-out rounds."""
+
+from collections.abc import Sequence
+
+from membench_assets.errors import MembenchError
+from membench_assets.graph.contenders import from_config, from_lock
+from membench_assets.graph.gather import gather_entry
+from membench_assets.graph.graph import Graph, Lane
+from membench_assets.graph.state import States
+from membench_assets.hygiene.ledger import Ledger
+from membench_assets.hygiene.locks import Lock, write_lock
+from membench_assets.registry import unknown
+
+
+def lock_systems(graph: Graph, names: Sequence[str] = ()) -> list[tuple[Lock, bool]]:
+    """Lock these systems, or else all. Each lock comes with whether it is new: an unchanged system keeps its round."""
+    project, states = graph.project, States()
+    if not project.is_split:
+        raise MembenchError("Nothing is held out, so there is nothing to lock for. Set `tuning` on a benchmark.")
+    if not project.systems:
+        raise MembenchError("The config has no system to lock.")
+    for name in names:
+        if name not in project.systems:
+            raise MembenchError(unknown("system", name, project.systems))
+    standing = {name: _standing_lock(graph, name) for name in names or project.systems}
+    # Every system is checked before any is locked, since a round cannot be taken back.
+    for name in (name for name, lock in standing.items() if lock is None):
+        for cell in (cell for lane in _tuning_lanes(graph, name) for cell in lane.cells):
+            if why := states[cell].outdated:
+                raise MembenchError(
+                    f"A lock keeps the tuning results that it rests on, and {cell} is outdated ({why}). "
+                    "Bring it up to date first, with `membench run` or the `refresh` job."
+                )
+    return [(lock, False) if lock else (_lock(graph, states, name), True) for name, lock in standing.items()]
+
+
+def _standing_lock(graph: Graph, name: str) -> Lock | None:
+    """The system's latest lock, if locking again would freeze the same."""
+    latest = next((lock for lock in reversed(graph.locks) if lock.system == name), None)
+    if latest is None or latest.problem(Ledger(graph.workspace)):
+        return None
+    locked = from_lock(graph.project, latest)
+    return latest if locked and locked.recipe() == from_config(graph.project, name).recipe() else None
+
+
+def _tuning_lanes(graph: Graph, name: str) -> list[Lane]:
+    return [
+        lane for lane in graph.lanes if (lane.system, lane.questions.split, lane.imported) == (name, "tuning", False)
+    ]
+
+
+def _lock(graph: Graph, states: States, name: str) -> Lock:
+    lanes = _tuning_lanes(graph, name)
+    entries = {lane.questions.benchmark: gather_entry(lane, states, lane.questions.read().gold) for lane in lanes}
+    cells = [cell for lane in lanes for cell in lane.cells] + [
+        one for one in graph.searches[name] if states[one].manifest
+    ]
+    return write_lock(
+        graph.workspace,
+        name,
+        from_config(graph.project, name).frozen(graph.workspace),
+        tuple(dict.fromkeys(cell.name for cell in cells)),
+        {benchmark: entry for benchmark, entry in entries.items() if entry},
+    )

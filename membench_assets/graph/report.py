@@ -1,0 +1,70 @@
+"""The cell that ends the graph: one page and one database for the whole project."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from membench_assets.graph.cells import Built, Cell, Step
+from membench_assets.graph.gather import gather
+from membench_assets.graph.graph import Graph
+from membench_assets.graph.tables import Leaderboard
+from membench_assets.hygiene.ledger import Ledger
+from membench_assets.reporting.published import published_file, read_published
+from membench_assets.reporting.results import Results
+from membench_assets.reporting.rows import Row
+from membench_assets.store.files import file_hash, fingerprint, write_text
+from membench_assets.store.manifest import Manifest, read_manifest
+
+if TYPE_CHECKING:
+    from membench_assets.reporting.report import Report
+
+VERSION = 1
+
+
+class ReportPage(Cell):
+    """One HTML page that works offline, and a DuckDB database of the leaderboard and everything behind it."""
+
+    TOLERANT = True
+
+    def __init__(self, graph: Graph) -> None:
+        self._graph = graph
+        self._boards = [cell for cell in graph.cells if isinstance(cell, Leaderboard)]
+        self.database = graph.workspace.results / "membench.duckdb"
+        output = graph.workspace.results / "report.html"
+        super().__init__(graph.workspace, ("report",), None, output, {"version": VERSION}, self._boards)
+
+    def build(self, step: Step) -> Built:
+        from membench_assets.reporting.database import write_database
+        from membench_assets.reporting.leaderboard import leaderboards
+        from membench_assets.reporting.outcomes import Outcomes
+
+        results = gather(self._graph, step.states)
+        rows: list[Row] = []
+        for board in self._boards:
+            splits = [split for split in results.splits if split.benchmark == board.benchmark]
+            rows += board.rows() if step.states[board].usable else leaderboards(splits)
+        write_database(self.database, rows, Outcomes(results.splits), step.connect)
+        write_text(self.output, project_report(self._graph, results, rows).html())
+        return Built(len(rows), side_files=[self.database], facts={"missing": list(results.missing)})
+
+    def live_inputs(self) -> dict[str, str]:
+        """The page shows answers and reasons, which can change while every figure stays the same."""
+        manifests = (read_manifest(board.output) for board in self._boards)
+        return {
+            "results": fingerprint([manifest and manifest.inputs for manifest in manifests]),
+            "published scores": file_hash(published_file(self.workspace)),
+            "ledger": fingerprint(Ledger(self.workspace).lines),
+        }
+
+    def metadata(self, manifest: Manifest) -> dict[str, Any]:
+        return {**manifest.facts, "database": str(self.database)}
+
+
+def add_report(graph: Graph) -> None:
+    graph.add(ReportPage(graph))
+
+
+def project_report(graph: Graph, results: Results, rows: Sequence[Row], *, heldout: bool = False) -> "Report":
+    from membench_assets.reporting.report import Report
+
+    published = read_published(published_file(graph.workspace))
+    return Report(f"Benchmark report: {graph.workspace.root.name}", results, rows, published, (), heldout)

@@ -1,0 +1,62 @@
+"""Where one system sits on one split: its keys and folder, and the door to held-out questions."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from membench_assets.errors import MembenchError
+from membench_assets.graph.cells import Key
+from membench_assets.graph.datasets import Questions
+from membench_assets.hygiene.ledger import Ledger, Look
+from membench_assets.hygiene.locks import Lock
+from membench_assets.store.files import fingerprint
+
+
+@dataclass(frozen=True)
+class Seat:
+    questions: Questions
+    system: str
+    lock: Lock | None = None
+
+    def __post_init__(self) -> None:
+        if (self.questions.split == "heldout") != (self.lock is not None):
+            raise ValueError("only a lock sits on the held-out split, and it sits nowhere else")
+
+    @property
+    def key(self) -> Key:
+        return (self.questions.split, self.system, *([self.lock.name] if self.lock else []))
+
+    @property
+    def folder(self) -> Path:
+        return self.questions.folder.joinpath(*self.key[1:])
+
+    def admit(self) -> None:
+        """Refuse a lock that is no ticket."""
+        workspace = self.questions.workspace
+        if self.lock and (problem := self.lock.problem(Ledger(workspace))):
+            raise MembenchError(
+                f"{workspace.shown(self.lock.path(workspace))} {problem}, so it cannot run on held-out questions. "
+                "Restore `splits/` from git, or start a new round with `membench lock`."
+            )
+
+    def look(self, system: Any, reader: Any = None, reader_name: str | None = None) -> dict[str, str]:
+        """Enter in the ledger that these recipes are about to meet the questions. Returns facts for the manifest."""
+        questions = self.questions
+        if questions.split == "tuning":
+            return {}
+        self.admit()
+        look = Look(
+            questions.benchmark,
+            questions.dataset.identity(),
+            questions.split,
+            "run",
+            fingerprint(system),
+            reader and fingerprint(reader),
+            self.system,
+            self.lock.round if self.lock else None,
+            reader_name,
+        )
+        return {
+            "look": Ledger(questions.workspace).record(look).hash,
+            **({"lock": self.lock.hash} if self.lock else {}),
+        }

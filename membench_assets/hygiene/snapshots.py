@@ -1,0 +1,39 @@
+"""Tuning results that are kept after their settings have left the config: beside a lock, and as trials."""
+
+import gzip
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from membench_assets.errors import MembenchError
+from membench_assets.reporting.results import Entry
+from membench_assets.store.files import write_bytes
+
+FORMAT = 1
+MAX_BYTES = 1 << 30  # unpacked
+
+
+class _Snapshot(Struct, frozen=True):
+    format: int
+    benchmarks: dict[str, Entry]
+
+
+def write_snapshot(path: Path, entries: Mapping[str, Entry]) -> None:
+    write_bytes(path, gzip.compress(msgspec.json.encode(_Snapshot(FORMAT, dict(entries))), compresslevel=6, mtime=0))
+
+
+def read_snapshot(path: Path) -> dict[str, Entry]:
+    try:
+        with gzip.open(path) as file:
+            content = file.read(MAX_BYTES + 1)
+        if len(content) > MAX_BYTES:
+            raise MembenchError(f"{path} unpacks to more than the limit of {MAX_BYTES >> 30} GiB.")
+        snapshot = msgspec.json.decode(content, type=_Snapshot)
+    except (OSError, EOFError, zlib.error, msgspec.DecodeError) as error:
+        raise MembenchError(f"{path} is missing or damaged: {error}") from None
+    if snapshot.format > FORMAT:
+        raise MembenchError(f"{path} was written by a newer membench. Upgrade to open it.")
+    return snapshot.benchmarks

@@ -1,0 +1,68 @@
+"""Runs one piece of a system's work, and notes what it took and whether it failed."""
+
+import time
+import traceback
+from collections.abc import Sequence
+from types import TracebackType
+from typing import Any, Self
+
+from msgspec.structs import replace
+
+from membench_assets.errors import MembenchError
+from membench_assets.llm import Calls
+from membench_assets.systems.base import CallFailed
+from membench_assets.types import Failure, Status, Usage
+
+_COUNTS = ("calls", "reused", "input_tokens", "output_tokens", "cached_tokens", "cost", "redactions")
+
+
+class Meter:
+    """A system's own exception becomes `failure`, so that one case or question does not end the step."""
+
+    def __init__(self, row_id: str, calls: Calls) -> None:
+        self._calls = calls
+        self.usage = Usage(row_id)
+        self.failure: Failure | None = None
+
+    def __enter__(self) -> Self:
+        self._before = self._calls.spent
+        self._started = time.perf_counter()
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: TracebackType | None) -> bool:
+        before, after = self._before, self._calls.spent
+
+        def growth(field: str) -> Any:
+            start, end = getattr(before, field), getattr(after, field)
+            return None if start is None or end is None else end - start
+
+        asked = after.calls + after.reused > before.calls + before.reused
+        seconds = round(time.perf_counter() - self._started, 6)
+        counts = {field: growth(field) for field in _COUNTS} | {"model": after.model} if asked else {}
+        self.usage = Usage(self.usage.id, seconds=seconds, **counts)
+        if not isinstance(error, Exception) or isinstance(error, MembenchError | MemoryError):
+            return False
+        status = error.status if isinstance(error, CallFailed) else Status.FAILED
+        summary = traceback.format_exception_only(error)[-1].strip()
+        self.failure = Failure(self.usage.id, status, summary, "".join(traceback.format_exception(error)))
+        return True
+
+
+def total_usage(row_id: str, usages: Sequence[Usage]) -> Usage:
+    """The sum, in which one unknown amount makes the total unknown."""
+
+    def total(field: str) -> Any:
+        amounts = [getattr(usage, field) for usage in usages]
+        return None if None in amounts else sum(amounts)
+
+    return Usage(row_id, **{field: total(field) for field in (*_COUNTS, "seconds")})
+
+
+def reused(usage: Usage, row_id: str) -> Usage:
+    """Stored work keeps its first time and cost, but this run made none of its calls."""
+    return replace(usage, id=row_id, calls=0, reused=usage.calls + usage.reused)
+
+
+def unmetered(usage: Usage) -> Usage:
+    """The usage of a system that spends where the harness cannot see."""
+    return replace(usage, input_tokens=None, output_tokens=None, cost=None)

@@ -1,0 +1,60 @@
+"""Saved memories: one folder for each ingest recipe and history, shared by every system that has them."""
+
+import shutil
+import tempfile
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+from msgspec import Struct
+
+from membench_assets.errors import MembenchError
+from membench_assets.store.files import fingerprint, read_json, write_json
+from membench_assets.store.manifest import Stamp
+from membench_assets.types import Usage
+
+FORMAT = 1
+
+
+class _Saved(Struct, frozen=True):
+    format: int
+    usage: Usage
+    files: dict[str, Stamp]
+
+
+class MemoryShelf:
+    def __init__(self, cache: Path, ingest_recipe: dict[str, Any]) -> None:
+        self.name = fingerprint(ingest_recipe)[:32]
+        self._folder = cache / "memories" / self.name
+
+    def state(self, history_hash: str) -> Path:
+        """The folder that a memory's `save` wrote."""
+        return self._folder / history_hash[:32] / "state"
+
+    def usage(self, history_hash: str) -> Usage | None:
+        """What the ingest took, or None unless the memory is saved and whole."""
+        state = self.state(history_hash)
+        with suppress(FileNotFoundError, MembenchError):
+            saved = read_json(state.with_name("memory.json"), _Saved)
+            if all(stamp.matches(state / name) for name, stamp in saved.files.items()):
+                return saved.usage
+        return None
+
+    def put(self, history_hash: str, save: Callable[[Path], None], usage: Usage, *, overwrite: bool = False) -> None:
+        final = self.state(history_hash).parent
+        self._folder.mkdir(parents=True, exist_ok=True)
+        partial = Path(tempfile.mkdtemp(dir=self._folder, suffix=".partial"))
+        try:
+            state = partial / "state"
+            state.mkdir()
+            save(state)
+            files = {path.relative_to(state).as_posix(): Stamp.of(path) for path in state.rglob("*") if path.is_file()}
+            write_json(partial / "memory.json", _Saved(FORMAT, usage, files))
+            with FileLock(self._folder / ".lock"):
+                if overwrite or self.usage(history_hash) is None:  # else another run saved the same memory first
+                    shutil.rmtree(final, ignore_errors=True)
+                    partial.rename(final)
+        finally:
+            shutil.rmtree(partial, ignore_errors=True)

@@ -1,0 +1,39 @@
+"""Recalls that were slow or paid for outside the call cache, kept by recipe and history as each case ends."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from membench_assets.errors import MembenchError
+from membench_assets.store.files import fingerprint, read_json, write_json
+from membench_assets.types import Query, Recall, Usage
+
+FORMAT = 1
+
+
+class KeptRecalls(Struct, frozen=True):
+    ingest: Usage
+    by_query: dict[str, tuple[Recall, Usage]]
+    format: int = FORMAT
+
+
+def query_key(query: Query, trial: int) -> str:
+    return fingerprint([str(query), query.date, trial])
+
+
+class RecallShelf:
+    def __init__(self, cache: Path, recall_recipe: dict[str, Any]) -> None:
+        self._folder = cache / "recalls" / fingerprint(recall_recipe)[:32]
+
+    def get(self, history_hash: str) -> KeptRecalls | None:
+        with suppress(FileNotFoundError, MembenchError):
+            return read_json(self._path(history_hash), KeptRecalls)
+        return None
+
+    def put(self, history_hash: str, kept: KeptRecalls) -> None:
+        write_json(self._path(history_hash), kept)
+
+    def _path(self, history_hash: str) -> Path:
+        return self._folder / f"{history_hash[:32]}.json"

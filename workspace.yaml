@@ -1,0 +1,3 @@
+load_from:
+  - python_module:
+      module_name: membench_assets.definitions
