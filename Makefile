@@ -1,0 +1,51 @@
+PYTHON ?= python3
+PROJECT ?= .
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet -c constraints.txt
+# Commands run in the project's folder, so a relative mirror is resolved here.
+ifdef MEMBENCH_MIRROR
+override MEMBENCH_MIRROR := $(shell cd "$(MEMBENCH_MIRROR)" 2>/dev/null && pwd || echo "$(MEMBENCH_MIRROR)")
+export MEMBENCH_MIRROR
+endif
+
+.PHONY: run install test test-live lint
+
+run: install
+	MEMBENCH_PROJECT="$(PROJECT)" $(BIN)/membench run
+
+install: .venv/.installed
+
+test: .venv/.installed-dev
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile $(ARGS)
+
+test-live: .venv/.installed-dev
+	$(BIN)/pytest -m live $(ARGS)
+
+lint: .venv/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+# On Linux, plain `torch` brings gigabytes of CUDA. Without a GPU, take the CPU build: from pip's own sources if
+# they have it, or else from PyTorch's, which uv knows.
+.venv/.torch: constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "membench needs Python 3.11 or later. Try: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+	$(PIP) --upgrade pip
+	@if [ "$$(uname)" = Linux ] && ! nvidia-smi -L >/dev/null 2>&1; then \
+		echo "No GPU found: installing PyTorch's CPU build."; \
+		$(PIP) "$$(grep '^torch==' constraints.txt)+cpu" 2>/dev/null || \
+		{ $(PIP) uv && $(BIN)/uv pip install --python $(BIN)/python --torch-backend cpu -c constraints.txt torch; }; \
+	fi
+	@touch $@
+
+.venv/.installed: .venv/.torch pyproject.toml
+	@echo "Installing membench. The first time takes a few minutes."
+	$(PIP) -e .
+	@touch $@
+
+.venv/.installed-dev: .venv/.torch pyproject.toml
+	@echo "Installing membench, its extras and the test tools. The first time takes a few minutes."
+	$(PIP) -e ".[dev,mem0,zep,graphiti,dspy]"
+	@touch .venv/.installed $@
