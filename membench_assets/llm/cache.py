@@ -15,21 +15,25 @@ from membench_assets.types import Status
 # What a model said. All else is a failure, or depends on how the server was set up that day.
 _KEPT = (Status.OK, Status.REFUSED, Status.CUT_OFF)
 
-# Settings that never reach the model. `max_tokens` enters a key as it applies to the request.
-_NOT_IN_KEY = ModelSettings.OPERATIONAL | {"price", "max_context", "max_tokens"}
+# With the other settings that never reach the model.
+_NOT_IN_KEY = ModelSettings.OPERATIONAL | {"price", "max_context"}
 
 
 def identity(model: ModelSettings) -> dict[str, Any]:
     """The model's part of a key. It works by exclusion, and omits defaults so that a new setting keeps old keys."""
-    return model.model_dump(mode="json", include=set(ModelSettings.model_fields) - _NOT_IN_KEY, exclude_defaults=True)
+    fields = ModelSettings.model_fields
+    values = {name: getattr(model, name) for name in fields.keys() - _NOT_IN_KEY}
+    return {name: value for name, value in values.items() if value != fields[name].default}
 
 
 def call_for(model: ModelSettings, request: Request) -> Call:
-    messages = request.messages
     limit = model.max_tokens or request.max_tokens
-    content = [(message.role, message.content) for message in messages]
-    key = fingerprint([identity(model), content, request.json, request.trial, limit, model.max_tokens is None])
-    return Call(key, tuple(messages), request.json, limit, model.temperature, request.shared_chars)
+    content = [(message.role, message.content) for message in request.messages]
+    form = request.schema or request.json
+    key = fingerprint([identity(model), content, form, request.trial, limit])
+    return Call(
+        key, tuple(request.messages), bool(form), request.schema, limit, model.temperature, request.shared_chars
+    )
 
 
 def readable(completion: Completion, request: Request) -> bool:
@@ -50,6 +54,6 @@ class Cache:
         completion = msgspec.json.decode(stored, type=Completion)
         return completion if readable(completion, request) else None
 
-    def put(self, key: str, completion: Completion, request: Request | None) -> None:
-        if completion.status in _KEPT and (request is None or readable(completion, request)):
+    def put(self, key: str, completion: Completion, request: Request) -> None:
+        if completion.status in _KEPT and readable(completion, request):
             self._database.store_reply(key, msgspec.json.encode(completion).decode(), self._run)

@@ -35,7 +35,6 @@ class Calls:
 
     def __init__(self, workspace: Workspace, *, cap: Cap | None = None, overwrite: bool | str = False) -> None:
         self.spent = Usage("total")
-        self._workspace = workspace
         self._database = Database(workspace.cache / "calls.sqlite")
         self._cache = Cache(self._database, uuid.uuid4().hex if overwrite is True else overwrite or None)
         self._limits = Limits(self._database, cap)
@@ -105,7 +104,23 @@ class Calls:
                 future.cancel()
 
     def _ask_in_batches(self, model: ModelSettings, requests: Iterable[Request]) -> Iterator[Reply]:
-        raise NotImplementedError
+        pairs = [(call_for(model, request), request) for request in requests]
+        known = [self._without_call(model, call, request) for call, request in pairs]
+        wanted = [pair for pair, reply in zip(pairs, known, strict=True) if reply is None]
+        futures = self._dispatch().submit(model, wanted) if wanted else []
+        unfinished = set(futures)
+        try:
+            while unfinished:
+                unfinished = self._wait(unfinished)
+        finally:
+            for future in unfinished:
+                future.cancel()
+        outcomes = {key: outcome for future in futures for key, outcome in future.result().items()}
+        for (call, request), reply in zip(pairs, known, strict=True):
+            if reply is None:
+                reply = reply_to(request, model, *outcomes[call.key])
+                outcomes[call.key] = outcomes[call.key]._replace(reused=True)
+            yield reply
 
     def _without_call(self, model: ModelSettings, call: Call, request: Request) -> Reply | None:
         raise_if_interrupted()
@@ -124,7 +139,7 @@ class Calls:
 
         with self._lock:
             if self._dispatcher is None:
-                self._dispatcher = Dispatcher(self._workspace, self._database, self._cache, self._limits)
+                self._dispatcher = Dispatcher(self._database, self._cache, self._limits)
             return self._dispatcher
 
     def _wait(self, futures: set[Future[Any]]) -> set[Future[Any]]:

@@ -8,7 +8,6 @@ from urllib.parse import parse_qsl, unquote, urlencode, urlsplit, urlunsplit
 from membench_assets.errors import RunStopped
 
 _SECRET_PARAMETER = re.compile(r"key|token|secret|sig|pass|auth|code|credential", re.IGNORECASE)
-_SHORTEST_SECRET = 8  # a local server's placeholder key, such as `none`, is an ordinary word
 
 _secrets: set[str] = set()
 _private_urls: dict[str, str] = {}
@@ -46,8 +45,9 @@ def private_url(public: str) -> str:
     return _private_urls.get(public, public)
 
 
-def masked(text: str) -> str:
+def masked(text: str, strictly: bool = False) -> str:
+    """Errors are masked `strictly`. In a reply, a short secret is likelier an ordinary word, such as `ollama`."""
     for secret in sorted(_secrets.copy(), key=len, reverse=True):
-        if len(secret) >= _SHORTEST_SECRET:
+        if len(secret) >= (4 if strictly else 12):
             text = text.replace(secret, "[secret]")
     return text

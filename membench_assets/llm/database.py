@@ -28,7 +28,7 @@ _TABLES = (
     "spend (cap TEXT PRIMARY KEY, calls INTEGER NOT NULL, cost DOUBLE PRECISION NOT NULL)",
     # `batch` is null from just before a submission until the provider has named it.
     "batches (label TEXT PRIMARY KEY, batch TEXT, size INTEGER NOT NULL, since DOUBLE PRECISION NOT NULL)",
-    "batched (key TEXT PRIMARY KEY, label TEXT NOT NULL)",
+    "batched (key TEXT PRIMARY KEY, label TEXT NOT NULL, max_tokens INTEGER, temperature DOUBLE PRECISION)",
 )
 
 
@@ -119,24 +119,32 @@ class Database:
             *(cap, calls, cost),
         )
 
-    def batch_of(self, key: str) -> Batch | None:
-        rows = self._run("SELECT batches.* FROM batched JOIN batches USING (label) WHERE key = ?", key)
-        return Batch(*rows[0]) if rows else None
+    def batch_of(self, key: str) -> tuple[Batch, int | None, float | None] | None:
+        query = "SELECT batches.*, max_tokens, temperature FROM batched JOIN batches USING (label) WHERE key = ?"
+        for *batch, max_tokens, temperature in self._run(query, key):
+            return Batch(*batch), max_tokens, temperature
+        return None
 
     def named_batches(self) -> set[str]:
         return {batch for (batch,) in self._run("SELECT batch FROM batches WHERE batch IS NOT NULL")}
 
-    def add_batch(self, batch: Batch, keys: Iterable[str]) -> None:
+    def add_batch(self, batch: Batch, calls: Iterable[tuple[str, int | None, float | None]]) -> None:
+        """With each call's key, and the limit and temperature that it is sent with."""
         self._run("INSERT INTO batches VALUES (?, ?, ?, ?)", *batch)
-        for key in keys:
-            self._run("INSERT INTO batched VALUES (?, ?)", key, batch.label)
+        for key, *sent in calls:
+            self._run("INSERT INTO batched VALUES (?, ?, ?, ?)", key, batch.label, *sent)
 
     def name_batch(self, label: str, batch: str) -> None:
-        self._run("UPDATE batches SET batch = ? WHERE label = ?", batch, label)
+        self._run("UPDATE batches SET batch = ? WHERE label = ? AND batch IS NULL", batch, label)
 
-    def end_batch(self, label: str) -> None:
-        """Frees its keys. The batch's own row stays, so that it is never taken for a lost submission."""
-        self._run("DELETE FROM batched WHERE label = ?", label)
+    def forget_batch(self, label: str) -> None:
+        """Only one that the provider has not named: a named one stays, so as not to be taken for a lost submission."""
+        with self.transaction():
+            if self._run("DELETE FROM batches WHERE label = ? AND batch IS NULL RETURNING label", label):
+                self._run("DELETE FROM batched WHERE label = ?", label)
+
+    def free_key(self, key: str, label: str) -> None:
+        self._run("DELETE FROM batched WHERE key = ? AND label = ?", key, label)
 
     def _run(self, statement: str, *values: object) -> list[Any]:
         with self._lock:

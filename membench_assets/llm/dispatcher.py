@@ -6,23 +6,21 @@ from collections.abc import Coroutine
 from concurrent.futures import Future
 from typing import Any, TypeVar
 
-from membench_assets.config import Workspace
-from membench_assets.errors import RunStopped
+from membench_assets.llm.batches import Batches, groups
 from membench_assets.llm.cache import Cache
 from membench_assets.llm.database import Database
 from membench_assets.llm.limits import LEASE_SECONDS, Limits
 from membench_assets.llm.messages import Request
-from membench_assets.llm.providers.base import Call
-from membench_assets.llm.sender import Outcome, Sender
+from membench_assets.llm.outcomes import Outcome
+from membench_assets.llm.providers.base import BatchProvider, Call
+from membench_assets.llm.sender import Sender
 from membench_assets.llm.settings import ModelSettings
 
 T = TypeVar("T")
 
 
 class Dispatcher:
-    def __init__(self, workspace: Workspace, database: Database, cache: Cache, limits: Limits) -> None:
-        self.stopped: RunStopped | None = None
-        self._workspace = workspace
+    def __init__(self, database: Database, cache: Cache, limits: Limits) -> None:
         self._shared = (database, cache, limits)
         self._limits = limits
         self._senders: dict[str, Sender] = {}
@@ -38,7 +36,7 @@ class Dispatcher:
         with self._lock:
             name = model.model_dump_json(include=set(ModelSettings.model_fields))
             if name not in self._senders:
-                self._senders[name] = Sender(model.service.load()(model, self._workspace), *self._shared)
+                self._senders[name] = Sender(model.service.load()(model), *self._shared)
             return self._senders[name]
 
     def run(self, work: Coroutine[Any, Any, T]) -> Future[T]:
@@ -49,19 +47,20 @@ class Dispatcher:
         while twin := self._twins.get(call.key):
             await asyncio.wait([twin])
             if not twin.cancelled():
-                return twin.result()[0], True
-        if self.stopped:
-            raise self.stopped
+                return twin.result()._replace(reused=True)
         shared = self._twins[call.key] = self._loop.create_future()
         try:
             shared.set_result(await sender.send(call, request))
-        except RunStopped as error:
-            self.stopped = self.stopped or error
-            raise
         finally:
             del self._twins[call.key]
             shared.cancel()
         return shared.result()
+
+    def submit(self, model: ModelSettings, calls: list[tuple[Call, Request]]) -> list[Future[dict[str, Outcome]]]:
+        """Send the calls in as few batches as the provider's limits allow, all at once."""
+        provider = self.sender(model).provider
+        assert isinstance(provider, BatchProvider)  # the settings allow `batch` for no other
+        return [self.run(Batches(provider, group, *self._shared).settle()) for group in groups(provider, calls)]
 
     def close(self) -> None:
         self.run(self._wind_up()).result()

@@ -26,7 +26,7 @@ class Cause(Enum):
 
 class Fault(Exception):
     def __init__(self, cause: Cause, message: str, retry_after: float | None = None) -> None:
-        super().__init__(masked(message)[:_LONGEST_MESSAGE])
+        super().__init__(masked(message, strictly=True)[:_LONGEST_MESSAGE].encode(errors="replace").decode())
         self.cause = cause
         self.retry_after = retry_after
 

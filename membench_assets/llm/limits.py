@@ -4,12 +4,15 @@ import time
 import uuid
 from enum import Enum, auto
 
+from membench_assets.errors import MembenchError
 from membench_assets.llm.database import Database
 from membench_assets.llm.providers.base import Call
 from membench_assets.llm.settings import ModelSettings
-from membench_assets.llm.spending import Cap
+from membench_assets.llm.spending import Cap, estimate_blind
 
 LEASE_SECONDS = 8  # a killed process holds up its calls no longer than this
+
+_SLACK = 0.05  # seconds by which a call may start late without delaying the next
 
 
 class Turn(Enum):
@@ -20,7 +23,7 @@ class Turn(Enum):
 
 
 class Limits:
-    """Every method but `renew` belongs inside a transaction."""
+    """A method that reads and then writes belongs inside the caller's transaction."""
 
     def __init__(self, database: Database, cap: Cap | None) -> None:
         self.cap = cap
@@ -48,9 +51,33 @@ class Limits:
         self.charge(int(first), 0.0)
         return Turn.GO
 
-    def end(self, call: Call, cost: float) -> None:
-        self._database.end_flight(call.key, self._owner)
+    def end(self, key: str, cost: float) -> None:
+        self.release(key)
         self.charge(0, cost)
+
+    def claim(self, name: str) -> bool:
+        """Take a piece of work, unless a living process has it."""
+        now = time.time()
+        self._database.expire_flights(now)
+        if self._database.in_flight(name):
+            return False
+        self._database.add_flight(name, self._owner, "", None, 0.0, now + LEASE_SECONDS)
+        return True
+
+    def release(self, name: str) -> None:
+        self._database.end_flight(name, self._owner)
+
+    def most(self, model: ModelSettings, call: Call) -> float:
+        """What a cap on cost sets aside for a call until its real cost is known."""
+        if self.cap is None or self.cap.max_cost is None:
+            return 0.0
+        cost = estimate_blind(model, 1, call.tokens, call.max_tokens).cost
+        if cost is None and self.cap.max_calls is None:
+            raise MembenchError(
+                f"The price of {model.model} is not known, so a cap on cost cannot hold. "
+                "Give it `price: {input: ..., output: ...}` in dollars per million tokens, or cap the calls as well."
+            )
+        return cost or 0.0
 
     def afford(self, most: float, calls: int) -> Turn:
         if self.cap is None:
@@ -75,9 +102,6 @@ class Limits:
 
     def renew(self) -> None:
         self._database.renew_flights(self._owner, time.time() + LEASE_SECONDS)
-
-
-_SLACK = 0.05  # seconds by which a call may start late without delaying the next
 
 
 def _shares(model: ModelSettings, call: Call) -> dict[str, float]:

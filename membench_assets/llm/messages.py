@@ -1,8 +1,8 @@
 """What is sent to a model, and what comes back."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import Struct
 
@@ -18,6 +18,7 @@ class Message(Struct, frozen=True):
 class Request:
     messages: tuple[Message, ...]
     json: bool = False  # ask for a JSON object
+    schema: Mapping[str, Any] | None = None  # of that object, where a provider can enforce one
     trial: int = 0  # repeats of one prompt are separate calls
     max_tokens: int | None = None  # what the task needs; the model's own setting wins
     shared_chars: int = 0  # this much of the first user message is common to its neighbours: worth caching

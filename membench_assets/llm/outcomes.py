@@ -1,5 +1,7 @@
 """From a provider's completion to the reply that a stage gets."""
 
+from typing import NamedTuple
+
 from msgspec.structs import replace
 
 from membench_assets.llm.cache import readable
@@ -16,17 +18,21 @@ from membench_assets.types import Status
 NOT_ASKED = Completion(Status.NOT_ASKED, error="the cap on calls or cost was reached")
 
 
+class Outcome(NamedTuple):
+    completion: Completion
+    reused: bool  # another call paid for it
+
+
 def failure(fault: Fault) -> Completion:
     return Completion(fault.status, error=str(fault), input_tokens=0, output_tokens=0, cost=0.0)
 
 
-def checked(model: ModelSettings, call: Call | None, completion: Completion) -> Completion:
+def checked(model: ModelSettings, call: Call, completion: Completion) -> Completion:
     """As it is stored: priced, with no secret, and `ok` only if it is a whole reply to the whole prompt."""
     status, error = completion.status, completion.error
-    text, redactions = masked(completion.text), 0
-    if call:
-        text, redactions = redact(text, call.messages)
-    if call and (cut := truncation(model, call.tokens, completion.input_tokens)):
+    # JSON can carry half of a surrogate pair, which no file can.
+    text, redactions = redact(masked(completion.text.encode(errors="replace").decode()), call.messages)
+    if cut := truncation(model, call.tokens, completion.input_tokens):
         status, error = Status.TRUNCATED, cut
     elif status is Status.CUT_OFF:
         error = error or "the reply reached its limit of tokens; raise `max_tokens`"
@@ -36,10 +42,17 @@ def checked(model: ModelSettings, call: Call | None, completion: Completion) -> 
         completion,
         status=status,
         text=text,
-        error=error and masked(error),
+        error=error and masked(error, strictly=True),
         redactions=redactions,
         cost=_cost(model, completion) if completion.cost is None else completion.cost,
     )
+
+
+def after(wasted: Completion | None, completion: Completion) -> Completion:
+    """With the cost of an earlier attempt that was paid for and thrown away."""
+    if wasted is None or wasted.cost is None or completion.cost is None:
+        return completion
+    return replace(completion, cost=completion.cost + wasted.cost)
 
 
 def reply_to(request: Request, model: ModelSettings, completion: Completion, reused: bool) -> Reply:

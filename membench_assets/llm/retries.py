@@ -15,21 +15,22 @@ _RATE_PATIENCE = 2  # a rate limit passes for certain, but may take a minute: it
 def delay(fault: Fault, retried: int, retries: int) -> float | None:
     """Seconds to wait before the next attempt, or None to give up."""
     allowed = {Cause.PASSING: retries, Cause.RATE: retries * _RATE_PATIENCE}.get(fault.cause, 0)
-    if retried >= allowed:
+    if retried >= allowed or (fault.retry_after or 0) > _LONGEST_RETRY_AFTER:
         return None
     backoff = min(FIRST_DELAY * 2.0 ** min(retried, 16), _LONGEST_DELAY) * random.uniform(0.75, 1)
     return backoff if fault.retry_after is None else fault.retry_after
 
 
-def raise_if_fatal(model: ModelSettings, fault: Fault) -> None:
-    """Some faults would meet every later call as well."""
+def fatal(model: ModelSettings, fault: Fault) -> MembenchError | None:
+    """The error to stop with, for a fault that would meet every later call as well."""
     where = f"{model.model} at {model.endpoint}"
     if fault.cause is Cause.KEY:
         names = model.api_key_env or " or ".join(model.service.key_variables) or "the login of `claude`"
-        raise RunStopped(f"{where} refused the key. Check {names}. {fault}") from None
+        return RunStopped(f"{where} refused the key. Check {names}. {fault}")
     if fault.cause is Cause.QUOTA:
-        raise RunStopped(f"{where} has no quota or credit left. The replies so far are kept. {fault}") from None
+        return RunStopped(f"{where} has no quota or credit left. The replies so far are kept. {fault}")
     if fault.cause is Cause.NO_MODEL:
-        raise MembenchError(f"{where} was not found. Check the model's name and `base_url`. {fault}") from None
+        return MembenchError(f"{where} was not found. Check the model's name and `base_url`. {fault}")
     if fault.cause in (Cause.RATE, Cause.PASSING) and (fault.retry_after or 0) > _LONGEST_RETRY_AFTER:
-        raise RunStopped(f"{where} asks for a wait of {fault.retry_after:,.0f} s. Run again then. {fault}") from None
+        return RunStopped(f"{where} asks for a wait of {fault.retry_after:,.0f} s. Run again then. {fault}")
+    return None

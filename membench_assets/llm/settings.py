@@ -7,6 +7,7 @@ from typing import Any, Self
 from urllib.parse import urlsplit
 
 from pydantic import (
+    ConfigDict,
     JsonValue,
     NonNegativeFloat,
     NonNegativeInt,
@@ -31,6 +32,8 @@ class Price(Settings):
 
 
 class ModelSettings(Settings):
+    model_config = ConfigDict(hide_input_in_errors=True)  # a URL can hold a password
+
     OPERATIONAL = frozenset(
         {"api_key_env", "batch", "concurrency", "requests_per_minute", "retries", "timeout", "tokens_per_minute"}
     )

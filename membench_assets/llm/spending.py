@@ -75,6 +75,7 @@ def with_reply(usage: Usage, reply: Reply) -> Usage:
         cost=None if cost is None else round(cost, 12),
         seconds=round(usage.seconds + reply.seconds, 6),
         model=reply.model or usage.model,
+        temperature=usage.temperature if reply.temperature is None else reply.temperature,
         redactions=usage.redactions + reply.redactions,
     )
 

@@ -31,7 +31,9 @@ def window(model: ModelSettings, max_tokens: int | None = None) -> Window | None
         from membench_assets.llm.providers.local_prompts import prompter
 
         local = prompter(model.model_name)
-        size = model.max_context or local.window
+        # An encoder with relative positions reads past the length that it was trained on; a decoder cannot.
+        sizes = [model.max_context] if model.max_context and local.seq2seq else [model.max_context, local.window]
+        size = min(filter(None, sizes), default=None)
         if size is None:
             return None
         return Window(size if local.seq2seq else size - reply, lambda messages: len(local.encode(messages)))

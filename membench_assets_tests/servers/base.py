@@ -31,6 +31,14 @@ class Scripted:
     model: str | None = None
 
 
+@dataclass
+class Batch:
+    id: str
+    label: str | None
+    created: float
+    results: dict[str, Response]
+
+
 class Received(dict):
     """A request's JSON body, with its `prompt` (all of its text), `headers`, `path` and time of arrival."""
 
@@ -53,6 +61,9 @@ class Server:
         self.latency = latency
         self.requests = []  # model calls, those in batches included
         self.most_at_once = 0
+        self.batches = []  # oldest first
+        self.batches_end = True  # set it to False to keep batches running
+        self.on_batch = lambda: None  # called once a batch is accepted; a `Response` from it replaces the reply
         self._at_once = 0
         self._lock = threading.Lock()
 
@@ -73,6 +84,20 @@ class Server:
 
     def route(self, method, path, headers, content):
         raise NotImplementedError
+
+    def complete(self, body, path="", headers=None):
+        raise NotImplementedError
+
+    def accept_batch(self, label, bodies, describe):
+        """`bodies` are by the client's ids. Results come back in reverse, as no provider promises an order."""
+        results = {key: self.complete(body) for key, body in reversed(bodies.items())}
+        batch = Batch(f"batch{len(self.batches)}", label, time.time(), results)
+        self.batches.append(batch)
+        return self.on_batch() or Response(200, describe(batch))
+
+    def batch(self, name, describe):
+        found = [batch for batch in self.batches if batch.id == name]
+        return Response(200, describe(found[0])) if found else Response(404, {"error": {"message": "No such batch"}})
 
     def answer(self, body, texts, path="", headers=None):
         """Record a model call, and return its `Response` or its `Scripted` with the prompt counted."""

@@ -1,22 +1,24 @@
 """What a provider is given, and what it gives back."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal, NamedTuple
 
 from msgspec import Struct
 
-from membench_assets.config import Workspace
 from membench_assets.errors import RunStopped
 from membench_assets.llm.credentials import read_key
+from membench_assets.llm.faults import Fault
 from membench_assets.llm.messages import Message
 from membench_assets.llm.settings import ModelSettings
 from membench_assets.llm.windows import prompt_tokens
 from membench_assets.types import Status
 
-SHORTEST_CACHED_CHARS = 4096  # about 1,024 tokens, below which few models cache a prefix
+ASK_FOR_JSON = "Reply with one JSON object and nothing else."
+
+_SHORTEST_CACHED_CHARS = 4096  # about 1,024 tokens, below which few models cache a prefix
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,7 @@ class Call:
     key: str
     messages: tuple[Message, ...]
     json: bool
+    schema: Mapping[str, Any] | None
     max_tokens: int | None
     temperature: float | None
     shared_chars: int = 0
@@ -41,6 +44,13 @@ class Call:
     @property
     def turns(self) -> list[Message]:
         return [message for message in self.messages if message.role != "system"]
+
+    @property
+    def prefix(self) -> str:
+        """The start of the first turn, if it is shared, long enough to cache, and not the whole turn."""
+        if self.shared_chars < _SHORTEST_CACHED_CHARS or not self.turns[0].content[self.shared_chars :].strip():
+            return ""
+        return self.turns[0].content[: self.shared_chars]
 
 
 class Completion(Struct, frozen=True, omit_defaults=True):
@@ -66,23 +76,28 @@ class Provider(ABC):
     """One model at one endpoint. It makes a single attempt, and raises `Fault` when that fails."""
 
     GATHERS: ClassVar[int] = 0  # calls that it wants at once to batch them itself, in place of `concurrency`
+    CACHES_PREFIXES: ClassVar[bool] = True
 
-    def __init__(self, model: ModelSettings, workspace: Workspace) -> None:
+    def __init__(self, model: ModelSettings) -> None:
         self.model = model
 
     @abstractmethod
     async def complete(self, call: Call) -> Completion: ...
 
-    def caches(self, call: Call) -> bool:
-        """Whether the provider would cache the call's shared prefix, and charge less for it next time."""
-        return False
+    @abstractmethod
+    async def close(self) -> None: ...
 
-    async def close(self) -> None:  # noqa: B027  (most have a client to close, but not all)
-        pass
+
+class Results(NamedTuple):
+    by_key: dict[str, Completion | Fault]
+    ending: str  # how the batch ended, which explains the keys that are missing
 
 
 class BatchProvider(Provider):
-    """A provider with a batch API. `label` is ours, and `batch` the provider's id."""
+    """A provider with a batch API. `label` is our name for a batch, and `batch` the provider's."""
+
+    BATCH_CALLS: ClassVar[int]
+    BATCH_BYTES: ClassVar[int]
 
     @abstractmethod
     async def submit(self, label: str, calls: Sequence[Call]) -> str: ...
@@ -92,8 +107,8 @@ class BatchProvider(Provider):
         """The batch that a submission made, if it arrived although its reply did not."""
 
     @abstractmethod
-    async def collect(self, batch: str) -> dict[str, Completion] | None:
-        """The results by key, or None while the batch runs."""
+    async def collect(self, batch: str) -> Results | None:
+        """None while the batch runs."""
 
 
 def api_key(model: ModelSettings) -> str:

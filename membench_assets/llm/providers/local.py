@@ -4,7 +4,6 @@ import asyncio
 import threading
 from typing import NamedTuple
 
-from membench_assets.config import Workspace
 from membench_assets.llm.providers.base import Call, Completion, Provider
 from membench_assets.llm.providers.local_decoding import Job, decoder
 from membench_assets.llm.providers.local_prompts import prompter
@@ -20,11 +19,12 @@ class _Waiting(NamedTuple):
 
 class Local(Provider):
     GATHERS = 64
+    CACHES_PREFIXES = False
 
-    def __init__(self, model: ModelSettings, workspace: Workspace) -> None:
-        super().__init__(model, workspace)
+    def __init__(self, model: ModelSettings) -> None:
+        super().__init__(model)
         self._prompter = prompter(model.model_name)
-        self._decoder = decoder(model.model_name, self._prompter.seq2seq)
+        self._decoder = decoder(self._prompter.source, self._prompter.seq2seq)
         self._waiting: list[_Waiting] = []
         self._worker: asyncio.Task[None] | None = None
         self._closed = threading.Event()

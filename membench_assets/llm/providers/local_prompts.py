@@ -1,6 +1,7 @@
-"""A local model's window, and its prompts as token ids. Planning needs both, so neither torch nor transformers is used."""
+"""A local model's window, and its prompts as token ids. Planning needs both, so this does without torch."""
 
 import json
+import os
 from collections.abc import Sequence
 from datetime import datetime
 from functools import cache
@@ -20,6 +21,9 @@ class Prompter:
         from tokenizers import Tokenizer
 
         self._name = name
+        folder = Path(os.environ.get("MEMBENCH_PROJECT", "")).expanduser() / Path(name).expanduser()
+        self._folder = folder if folder.is_dir() else None
+        self.source = str(self._folder or name)
         config = json.loads(self._read("config.json") or self._lacks("config.json"))
         self._tokenizer = Tokenizer.from_str(self._read("tokenizer.json") or self._lacks("tokenizer.json"))
         self._tokenizer.no_truncation()
@@ -63,8 +67,8 @@ class Prompter:
         return environment.from_string(source, tokens | helpers | {"add_generation_prompt": True})
 
     def _read(self, file: str) -> str | None:
-        if Path(self._name).is_dir():
-            path = Path(self._name, file)
+        if self._folder:
+            path = self._folder / file
             return path.read_text(encoding="utf-8") if path.is_file() else None
         return _from_hub(self._name, file)
 

@@ -1,75 +1,150 @@
 """OpenAI's Chat Completions, which every compatible server speaks too."""
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
+import re
+from collections.abc import Sequence
+from functools import partial
 from typing import Any
-from urllib.parse import parse_qsl, urlsplit
 
 import openai
 
-from membench_assets.config import Workspace
-from membench_assets.llm.credentials import private_url
-from membench_assets.llm.faults import Cause, Fault, http_fault
-from membench_assets.llm.providers.base import Call, Completion, Provider, api_key
+from membench_assets.llm.faults import Fault
+from membench_assets.llm.providers import http
+from membench_assets.llm.providers.base import ASK_FOR_JSON, BatchProvider, Call, Completion, Results, api_key
 from membench_assets.llm.settings import ModelSettings
+from membench_assets.store.files import fingerprint
 from membench_assets.types import Status
 
-_ENDINGS = {"length": Status.CUT_OFF, "content_filter": Status.REFUSED}
+_ENDINGS = {"length": Status.CUT_OFF, "content_filter": Status.REFUSED, "error": Status.FAILED, "abort": Status.FAILED}
+_FIRST_WITH_BREAKPOINTS = (5, 6)  # of the gpt models
+
+faults = partial(http.faults, openai.APIStatusError, openai.APIError)
 
 
-class OpenAI(Provider):
-    def __init__(self, model: ModelSettings, workspace: Workspace) -> None:
-        super().__init__(model, workspace)
-        url = urlsplit(private_url(model.endpoint))
-        self._official = model.base_url == model.service.url
+class OpenAI(BatchProvider):
+    BATCH_CALLS = 50_000
+    BATCH_BYTES = 200_000_000
+
+    def __init__(self, model: ModelSettings) -> None:
+        super().__init__(model)
+        url, query = http.address(model)
         self._client = openai.AsyncOpenAI(
-            api_key=api_key(model),
-            base_url=url._replace(query="").geturl(),
-            default_query=dict(parse_qsl(url.query)),
-            timeout=openai.Timeout(model.timeout, connect=min(model.timeout, 10)),
-            max_retries=0,
+            api_key=api_key(model), base_url=url, default_query=query, timeout=http.timeout(model), max_retries=0
         )
         self._create = self._client.chat.completions.with_raw_response.create
+        self._official = model.base_url == model.service.url
+        # Ollama ignores the newer name, and OpenAI's reasoning models reject the older.
+        self._limit_field = "max_completion_tokens" if self._official else "max_tokens"
 
     async def complete(self, call: Call) -> Completion:
-        with _faults():
-            response = await self._create(model=self.model.model_name, messages=[], extra_body=self._body(call))
-        return _completion(json.loads(response.text))
+        body = self.body(call)
+        try:
+            with faults():
+                response = await self._create(model=body["model"], messages=[], extra_body=body)
+        except Fault as fault:
+            if "max_tokens" not in body or "max_tokens" in self.model.extra_body or not _wants_newer(fault):
+                raise
+            self._limit_field = "max_completion_tokens"  # a gateway in front of OpenAI
+            return await self.complete(call)
+        return http.parsed(response.text, _completion)
 
     async def close(self) -> None:
         await self._client.close()
 
-    def _body(self, call: Call) -> dict[str, Any]:
-        body: dict[str, Any] = {
+    async def submit(self, label: str, calls: Sequence[Call]) -> str:
+        rows = (
+            {"custom_id": call.key, "method": "POST", "url": "/v1/chat/completions", "body": self.body(call)}
+            for call in calls
+        )
+        content = "".join(json.dumps(row) + "\n" for row in rows).encode()
+        with faults():
+            file = await self._client.files.create(file=(f"{label}.jsonl", content), purpose="batch")
+            batch = await self._client.batches.create(
+                input_file_id=file.id,
+                endpoint="/v1/chat/completions",
+                completion_window="24h",
+                metadata={"membench": label},
+            )
+        return batch.id
+
+    async def find(self, label: str, since: float, size: int, taken: set[str]) -> str | None:
+        with faults():
+            async for batch in self._client.batches.list(limit=100):  # newest first
+                if (batch.metadata or {}).get("membench") == label:
+                    return batch.id
+                if batch.created_at < since - http.CLOCK_SKEW:
+                    break
+        return None
+
+    async def collect(self, batch: str) -> Results | None:
+        by_key = {}
+        with faults():
+            state = await self._client.batches.retrieve(batch)
+            if state.status not in ("completed", "failed", "expired", "cancelled"):
+                return None
+            # An expired or cancelled batch has the replies that it got to, and they are paid for.
+            for file in filter(None, (state.output_file_id, state.error_file_id)):
+                for line in (await self._client.files.content(file)).content.splitlines():
+                    row = json.loads(line)
+                    response = row.get("response") or {"status_code": 500, "body": row.get("error")}
+                    by_key[row["custom_id"]] = http.result(response["status_code"], response["body"], _completion)
+        reasons = [str(error.message) for error in (state.errors and state.errors.data) or []]
+        return Results(by_key, " ".join([state.status, *reasons[:3]]))
+
+    def body(self, call: Call) -> dict[str, Any]:
+        messages: list[dict[str, Any]] = [{"role": each.role, "content": each.content} for each in call.messages]
+        body = {
             "model": self.model.model_name,
-            "messages": [{"role": message.role, "content": message.content} for message in call.messages],
+            "messages": messages,
+            "temperature": call.temperature,
+            self._limit_field: call.max_tokens,
+            "response_format": {"type": "json_object"} if call.json else None,
         }
-        if call.temperature is not None:
-            body["temperature"] = call.temperature
-        if call.max_tokens:
-            body["max_completion_tokens" if self._official else "max_tokens"] = call.max_tokens
-        if call.json:
-            body["response_format"] = {"type": "json_object"}
-        return body | self.model.extra_body
+        if self._official and (prefix := call.prefix):
+            body["prompt_cache_key"] = fingerprint(prefix)[:32]  # sends a prefix's calls to the same machine
+            if _takes_breakpoints(self.model.model_name):
+                first = next(message for message in messages if message["role"] != "system")
+                first["content"] = [
+                    {"type": "text", "text": prefix, "prompt_cache_breakpoint": {"mode": "explicit"}},
+                    {"type": "text", "text": first["content"][len(prefix) :]},
+                ]
+        if self._official and _takes_breakpoints(self.model.model_name):
+            body["prompt_cache_options"] = {
+                "mode": "explicit"
+            }  # a write costs extra, so only a shared prefix is written
+        if call.json and not any("json" in each.content.lower() for each in call.messages):
+            # JSON mode is refused unless the prompt has the word.
+            if messages[0]["role"] != "system":
+                messages.insert(0, {"role": "system", "content": ""})
+            messages[0]["content"] = f"{messages[0]['content']}\n\n{ASK_FOR_JSON}".strip()
+        return http.with_extras(body, self.model)
 
 
-@contextmanager
-def _faults() -> Iterator[None]:
-    try:
-        yield
-    except openai.APIStatusError as error:
-        raise http_fault(error.status_code, error.response.text, error.response.headers) from None
-    except openai.APIConnectionError as error:
-        raise Fault(Cause.PASSING, f"{error} {error.__cause__ or ''}") from None
+def _wants_newer(fault: Fault) -> bool:
+    return "unsupported" in str(fault).lower() and "max_completion_tokens" in str(fault)
 
 
-def _completion(body: Any) -> Completion:
-    choice, usage = body["choices"][0], body.get("usage") or {}
+def _takes_breakpoints(name: str) -> bool:
+    version = re.match(r"gpt-(\d)(?:\.(\d+))?", name)
+    return bool(version and (int(version[1]), int(version[2] or 0)) >= _FIRST_WITH_BREAKPOINTS)
+
+
+def _completion(reply: Any) -> Completion:
+    choice, usage = reply["choices"][0], reply.get("usage") or {}
+    message, prompt = choice["message"], usage.get("prompt_tokens_details") or {}
+    text = message.get("content") or ""
+    if isinstance(text, list):  # some servers send parts, with thinking among them
+        text = "".join(part["text"] for part in text if part["type"] == "text")
+    status = Status.REFUSED if message.get("refusal") else _ENDINGS.get(choice.get("finish_reason"), Status.OK)
+    thinking = (usage.get("completion_tokens_details") or {}).get("reasoning_tokens")
     return Completion(
-        _ENDINGS.get(choice.get("finish_reason"), Status.OK),
-        choice["message"].get("content") or "",
-        model=body.get("model"),
+        status,
+        text or message.get("refusal") or "",
+        error=None if status in (Status.OK, Status.CUT_OFF) else message.get("refusal") or choice["finish_reason"],
+        model=reply.get("model"),
         input_tokens=usage.get("prompt_tokens"),
         output_tokens=usage.get("completion_tokens"),
+        cached_tokens=prompt.get("cached_tokens") or 0,
+        cache_write_tokens=prompt.get("cache_write_tokens") or 0,
+        thought=bool(thinking or message.get("reasoning") or message.get("reasoning_content")),
     )

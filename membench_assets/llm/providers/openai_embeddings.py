@@ -5,7 +5,8 @@ import json
 from membench_assets.llm.embedding_served import EmbeddingModel
 from membench_assets.llm.faults import Cause, Fault
 from membench_assets.llm.providers.base import Call, Completion
-from membench_assets.llm.providers.openai import OpenAI, _faults as faults
+from membench_assets.llm.providers.openai import OpenAI
+from membench_assets.llm.providers.openai import _faults as faults
 
 
 class OpenAIEmbeddings(OpenAI):

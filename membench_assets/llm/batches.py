@@ -1,0 +1,220 @@
+"""Sends calls through a provider's batch API. Runs on the event loop.
+
+A batch is written down before it is submitted. So a run that is killed at any point finds it again,
+by its id or else in the provider's list, and never submits it twice.
+"""
+
+import asyncio
+import dataclasses
+import json
+import time
+import uuid
+from collections.abc import Awaitable, Callable, Iterator
+from typing import NamedTuple, TypeVar
+
+from msgspec.structs import replace
+
+from membench_assets.errors import MembenchError
+from membench_assets.llm import retries
+from membench_assets.llm.cache import Cache
+from membench_assets.llm.database import Batch, Database
+from membench_assets.llm.faults import Cause, Fault
+from membench_assets.llm.limits import Limits, Turn
+from membench_assets.llm.messages import Request
+from membench_assets.llm.outcomes import NOT_ASKED, Outcome, after, checked, failure
+from membench_assets.llm.providers.base import BatchProvider, Call, Completion, Results
+from membench_assets.llm.quirks import Quirks, with_temperature
+from membench_assets.progress import say
+
+T = TypeVar("T")
+
+FIRST_POLL_SECONDS = 0.5
+_LONGEST_POLL_SECONDS = 60
+_POLL_RETRIES = 12  # a batch runs for hours, so a few minutes without a network must not end the wait
+_ENVELOPE_BYTES = 2048  # around one call's messages
+
+
+class Wanted(NamedTuple):
+    call: Call
+    request: Request
+
+
+def groups(provider: BatchProvider, calls: list[tuple[Call, Request]]) -> Iterator[dict[str, Wanted]]:
+    """The distinct calls, in groups that each fit in a batch."""
+    group: dict[str, Wanted] = {}
+    filled = 0
+    for key, wanted in {call.key: Wanted(call, request) for call, request in calls}.items():
+        size = _ENVELOPE_BYTES + sum(len(json.dumps(message.content)) for message in wanted.call.messages)
+        if group and (len(group) >= provider.BATCH_CALLS or filled + size > provider.BATCH_BYTES):
+            yield group
+            group, filled = {}, 0
+        group[key] = wanted
+        filled += size
+    yield group
+
+
+class Batches:
+    """Settles one group of calls, which fits in one batch."""
+
+    def __init__(
+        self, provider: BatchProvider, wanted: dict[str, Wanted], database: Database, cache: Cache, limits: Limits
+    ) -> None:
+        self._wanted = wanted
+        self._provider = provider
+        self._model = provider.model
+        self._database = database
+        self._cache = cache
+        self._limits = limits
+        self._quirks = Quirks(provider.model)
+        self._outcomes: dict[str, Outcome] = {}
+        self._starved: dict[str, Completion] = {}
+        self._counted: set[str] = set()
+
+    async def settle(self) -> dict[str, Outcome]:
+        while len(self._outcomes) < len(self._wanted):
+            new = f"membench-{uuid.uuid4().hex}"
+            await asyncio.gather(
+                *(
+                    self._submit(batch, calls) if batch.label == new else self._follow(batch, calls)
+                    for batch, calls in self._sort(new).items()
+                )
+            )
+        return self._outcomes
+
+    def _sort(self, label: str) -> dict[Batch, list[Call]]:
+        """The unsettled calls, as sent, by batch. Those that are in none are written down in a new one."""
+        calls = [self._quirks.adapt(each.call) for key, each in self._wanted.items() if key not in self._outcomes]
+        costs = [self._limits.most(self._model, call) for call in calls]
+        new: list[Call] = []
+        batches: dict[Batch, list[Call]] = {}
+        with self._database.transaction():
+            for call, cost in zip(calls, costs, strict=True):
+                count = int(call.key not in self._counted)
+                if stored := self._cache.get(call.key, self._wanted[call.key].request):
+                    self._outcomes[call.key] = Outcome(stored, reused=True)
+                elif found := self._database.batch_of(call.key):
+                    batch, max_tokens, temperature = found
+                    sent = dataclasses.replace(call, max_tokens=max_tokens, temperature=temperature)
+                    batches.setdefault(batch, []).append(sent)
+                elif self._limits.afford(cost, count) is Turn.GO:
+                    self._limits.charge(count, cost)
+                    self._counted.add(call.key)
+                    new.append(call)
+                else:
+                    self._outcomes[call.key] = Outcome(NOT_ASKED, reused=False)
+            if new:
+                batch = Batch(label, None, len(new), time.time())
+                self._database.add_batch(batch, [(call.key, call.max_tokens, call.temperature) for call in new])
+                self._limits.claim(label)
+                batches[batch] = new
+        return batches
+
+    async def _submit(self, batch: Batch, calls: list[Call]) -> None:
+        tried = False
+
+        async def once() -> str:
+            nonlocal tried
+            found = await self._find(batch) if tried else None
+            tried = True
+            return found or await self._provider.submit(batch.label, calls)
+
+        try:
+            name = await self._patiently(once, self._model.retries)
+            self._database.name_batch(batch.label, name)
+        except Fault as fault:
+            if fault.cause is not Cause.PASSING:  # refused for certain, so there is nothing to look for later
+                self._database.forget_batch(batch.label)
+            raise self._error("could not submit a batch", fault) from None
+        finally:
+            self._limits.release(batch.label)
+        say(f"  {self._model.model}: submitted batch {name} of {len(calls):,} calls. It outlives this run.")
+        self._store(batch, calls, await self._results(name), ours=True)
+
+    async def _follow(self, batch: Batch, calls: list[Call]) -> None:
+        """Take the results of a batch that another run, or another step, submitted."""
+        if batch.batch is None:
+            await self._recover(batch)
+            return
+        say(f"  {self._model.model}: waiting for batch {batch.batch}, which was submitted earlier.")
+        self._store(batch, calls, await self._results(batch.batch), ours=False)
+
+    async def _recover(self, batch: Batch) -> None:
+        """Learn whether a submission arrived, once its own process is no longer making it."""
+        with self._database.transaction():
+            claimed = self._limits.claim(batch.label)
+        if not claimed:
+            await asyncio.sleep(FIRST_POLL_SECONDS)
+            return
+        try:
+            if found := await self._patiently(lambda: self._find(batch), self._model.retries):
+                self._database.name_batch(batch.label, found)
+            else:
+                self._database.forget_batch(batch.label)
+        except Fault as fault:
+            raise self._error("could not list its batches", fault) from None
+        finally:
+            self._limits.release(batch.label)
+
+    async def _find(self, batch: Batch) -> str | None:
+        return await self._provider.find(batch.label, batch.since, batch.size, self._database.named_batches())
+
+    async def _results(self, batch: str) -> Results:
+        pause = FIRST_POLL_SECONDS
+        try:
+            while not (results := await self._patiently(lambda: self._provider.collect(batch), _POLL_RETRIES)):
+                await asyncio.sleep(pause)
+                pause = min(1.5 * pause, _LONGEST_POLL_SECONDS)
+        except Fault as fault:
+            if fault.cause is Cause.NO_MODEL:
+                return Results({}, f"no longer kept: {fault}")
+            raise self._error(f"could not read batch {batch}, which the next run waits for again", fault) from None
+        return results
+
+    def _store(self, batch: Batch, calls: list[Call], results: Results, ours: bool) -> None:
+        """A call that gets no outcome here goes into the next batch."""
+        lost = Fault(Cause.PASSING, f"the batch has no reply to this call: {results.ending}")
+        faults: list[tuple[Call, Fault]] = []
+        for sent in calls:
+            result = results.by_key.get(sent.key, lost)
+            # Stored and freed together: a kill between the two would lose the reply.
+            with self._database.transaction():
+                self._database.free_key(sent.key, batch.label)
+                if isinstance(result, Fault):
+                    faults.append((sent, result))
+                cost = 0.0 if isinstance(result, Fault) else self._keep(sent, result, ours)
+                if ours and cost is not None:
+                    self._limits.charge(0, cost - self._limits.most(self._model, sent))
+        for sent, fault in faults:
+            if error := retries.fatal(self._model, fault):
+                raise error
+            if not self._quirks.mends_fault(sent, fault):
+                self._outcomes[sent.key] = Outcome(failure(fault), reused=False)
+
+    def _keep(self, sent: Call, completion: Completion, ours: bool) -> float | None:
+        """Returns what the reply cost."""
+        asked, request = self._wanted[sent.key]
+        completion = checked(self._model, sent, with_temperature(asked, sent, replace(completion, batched=True)))
+        if self._quirks.mends_reply(asked, sent, completion):
+            self._starved[sent.key] = completion
+        else:
+            kept = after(self._starved.get(sent.key), completion)
+            self._cache.put(sent.key, kept, request)
+            self._outcomes[sent.key] = Outcome(kept, reused=not ours)
+        return completion.cost
+
+    async def _patiently(self, attempt: Callable[[], Awaitable[T]], allowed: int) -> T:
+        retried = 0
+        while True:
+            try:
+                return await attempt()
+            except Fault as fault:
+                if (delay := retries.delay(fault, retried, allowed)) is None:
+                    raise
+            retried += 1
+            await asyncio.sleep(delay)
+
+    def _error(self, what: str, fault: Fault) -> MembenchError:
+        if fault.cause is Cause.NO_MODEL:
+            return MembenchError(f"{self._model.endpoint} has no batch API for {self._model.model}. {fault}")
+        where = f"{self._model.model} at {self._model.endpoint}"
+        return retries.fatal(self._model, fault) or MembenchError(f"{where} {what}. {fault}")

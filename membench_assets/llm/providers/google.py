@@ -1,0 +1,124 @@
+"""Google's Gemini API. It caches shared prefixes by itself."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import httpx2
+import pydantic
+from google import genai
+from google.genai import errors, types
+
+from membench_assets.errors import MembenchError
+from membench_assets.llm.faults import Cause, Fault
+from membench_assets.llm.providers import http
+from membench_assets.llm.providers.base import BatchProvider, Call, Completion, Results, api_key
+from membench_assets.llm.settings import ModelSettings
+from membench_assets.types import Status
+
+_REFUSALS = ("SAFETY", "RECITATION", "LANGUAGE", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "ESCALATION")
+_ENDINGS = {None: Status.OK, "STOP": Status.OK, "MAX_TOKENS": Status.CUT_OFF} | dict.fromkeys(_REFUSALS, Status.REFUSED)
+_ENDED = {f"JOB_STATE_{state}" for state in ("SUCCEEDED", "PARTIALLY_SUCCEEDED", "FAILED", "CANCELLED", "EXPIRED")}
+_CODES = {3: 400, 5: 404, 8: 429}  # a batch's rows have gRPC's codes
+
+
+class Google(BatchProvider):
+    BATCH_CALLS = 50_000
+    BATCH_BYTES = 20_000_000  # for requests sent inline
+
+    def __init__(self, model: ModelSettings) -> None:
+        super().__init__(model)
+        url, query = http.address(model)
+        # With a client of its own choice the SDK takes aiohttp, if that is installed, and retries unasked.
+        self._http = httpx2.AsyncClient(params=query, limits=httpx2.Limits(), follow_redirects=True)
+        options = types.HttpOptions(base_url=url, timeout=int(model.timeout * 1000), httpx_async_client=self._http)
+        self._owner = genai.Client(vertexai=False, api_key=api_key(model), http_options=options)
+        self._client = self._owner.aio
+
+    async def complete(self, call: Call) -> Completion:
+        request = self._request(call)
+        with faults():
+            response = await self._client.models.generate_content(model=self.model.model_name, **request)
+        return http.parsed(response.model_dump_json(exclude={"sdk_http_response", "parsed"}), _completion)
+
+    async def close(self) -> None:
+        await self._http.aclose()
+        self._owner.close()
+
+    async def submit(self, label: str, calls: Sequence[Call]) -> str:
+        requests = [types.InlinedRequest(metadata={"key": call.key}, **self._request(call)) for call in calls]
+        with faults():
+            job = await self._client.batches.create(
+                model=self.model.model_name, src=requests, config={"display_name": label}
+            )
+        return str(job.name)
+
+    async def find(self, label: str, since: float, size: int, taken: set[str]) -> str | None:
+        with faults():
+            async for job in await self._client.batches.list(config={"page_size": 100}):
+                if job.display_name == label:
+                    return job.name
+        return None
+
+    async def collect(self, batch: str) -> Results | None:
+        with faults():
+            job = await self._client.batches.get(name=batch)
+        if job.state is None or job.state.value not in _ENDED:
+            return None
+        by_key = {}
+        for row in (job.dest and job.dest.inlined_responses) or []:
+            key = (row.metadata or {}).get("key", "")
+            if row.response:
+                by_key[key] = http.result(200, row.response.model_dump(mode="json"), _completion)
+            elif row.error:
+                by_key[key] = http.result(_CODES.get(row.error.code or 0, 500), row.error.message, _completion)
+        return Results(by_key, job.state.value)
+
+    def _request(self, call: Call) -> dict[str, Any]:
+        config = {
+            "system_instruction": call.system or None,
+            "temperature": call.temperature,
+            "max_output_tokens": call.max_tokens,
+            "response_mime_type": "application/json" if call.json else None,
+            "response_json_schema": call.schema,
+            "automatic_function_calling": {"disable": True},
+        }
+        contents = [
+            types.Content(role="user" if turn.role == "user" else "model", parts=[types.Part(text=turn.content)])
+            for turn in call.turns
+        ]
+        try:
+            return {"contents": contents, "config": types.GenerateContentConfig(**http.with_extras(config, self.model))}
+        except pydantic.ValidationError as error:
+            first = error.errors()[0]
+            place = ".".join(map(str, first["loc"]))
+            raise MembenchError(f"`extra_body` of {self.model.model}: {place}: {first['msg']}.") from None
+
+
+@contextmanager
+def faults() -> Iterator[None]:
+    try:
+        with http.faults(errors.APIError, errors.UnknownApiResponseError):
+            yield
+    except ValueError as error:  # a 200 whose body is not a reply
+        raise Fault(Cause.PASSING, f"not a model's reply: {getattr(error, 'doc', error)}") from None
+
+
+def _completion(reply: Any) -> Completion:
+    usage = reply["usage_metadata"] or {}
+    blocked = (reply["prompt_feedback"] or {}).get("block_reason")
+    candidate = {} if blocked else reply["candidates"][0]
+    parts = (candidate.get("content") or {}).get("parts") or []
+    ending = candidate.get("finish_reason")
+    status = Status.REFUSED if blocked else _ENDINGS.get(ending, Status.FAILED)
+    thinking = usage.get("thoughts_token_count") or 0  # not part of the candidates' count
+    return Completion(
+        status,
+        "".join(part["text"] or "" for part in parts if not part["thought"]),
+        error=None if status in (Status.OK, Status.CUT_OFF) else blocked or ending,
+        model=reply["model_version"],
+        input_tokens=usage.get("prompt_token_count"),
+        output_tokens=(usage.get("candidates_token_count") or 0) + thinking if usage else None,
+        cached_tokens=usage.get("cached_content_token_count") or 0,
+        thought=bool(thinking),
+    )

@@ -1,0 +1,69 @@
+"""What the three SDKs have in common."""
+
+import json
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+from urllib.parse import parse_qsl, urlsplit
+
+import httpx2
+import msgspec
+
+from membench_assets.llm.credentials import private_url
+from membench_assets.llm.faults import Cause, Fault, http_fault
+from membench_assets.llm.providers.base import Completion
+from membench_assets.llm.settings import ModelSettings
+
+CLOCK_SKEW = 600  # seconds by which a provider's clock may be behind ours
+
+# At INFO it logs each URL, which may hold credentials.
+logging.getLogger("httpx2").setLevel(logging.WARNING)
+
+
+def address(model: ModelSettings) -> tuple[str, dict[str, str]]:
+    """The base URL with its credentials, and apart from it the query, after which the SDKs would put the path."""
+    url = urlsplit(private_url(model.endpoint))
+    return url._replace(query="").geturl(), dict(parse_qsl(url.query))
+
+
+def timeout(model: ModelSettings) -> httpx2.Timeout:
+    return httpx2.Timeout(model.timeout, connect=min(model.timeout, 10))
+
+
+@contextmanager
+def faults(status_error: Any, sdk_error: type[Exception]) -> Iterator[None]:
+    """The SDK's errors as faults. They are not chained, since they hold the request and so the key."""
+    try:
+        yield
+    except status_error as error:
+        raise http_fault(error.response.status_code, error.response.text, error.response.headers) from None
+    except (sdk_error, httpx2.HTTPError) as error:
+        raise Fault(Cause.PASSING, f"{type(error).__name__}: {error} {error.__cause__ or ''}".strip()) from None
+
+
+def parsed(body: str, read: Callable[[Any], Completion]) -> Completion:
+    """Gateways answer 200 with an error, or with a web page, and the SDKs pass both on."""
+    try:
+        reply = json.loads(body)
+        if error := reply.get("error"):
+            code = error.get("code") if isinstance(error, dict) else None
+            raise http_fault(code if isinstance(code, int) else 502, body)
+        return msgspec.convert(msgspec.structs.asdict(read(reply)), Completion, strict=False)
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        raise Fault(Cause.PASSING, f"not a model's reply: {body}") from None
+
+
+def result(code: int, body: Any, read: Callable[[Any], Completion]) -> Completion | Fault:
+    """One row of a batch's results."""
+    try:
+        return parsed(json.dumps(body), read) if code == 200 else http_fault(code, json.dumps(body))
+    except Fault as fault:
+        return fault
+
+
+def with_extras(body: dict[str, Any], model: ModelSettings) -> dict[str, Any]:
+    """The user's `extra_body` wins, one level down too, and its nulls remove fields."""
+    for key, extra in model.extra_body.items():
+        body[key] = body[key] | extra if isinstance(body.get(key), dict) and isinstance(extra, dict) else extra
+    return {key: value for key, value in body.items() if value is not None}
