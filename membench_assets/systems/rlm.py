@@ -12,7 +12,8 @@ from membench_assets.systems.base import RecallSettings, Services
 from membench_assets.systems.dense import DenseIndex
 from membench_assets.systems.embedding import EmbeddingIngest
 from membench_assets.systems.ranking import DECIMALS
-from membench_assets.systems.search import SearchMemory, SearchSystem, named_speakers, searched_text
+from membench_assets.systems.search import SearchMemory, SearchSystem, searched_text
+from membench_assets.systems.speakers import Speakers
 from membench_assets.systems.words import content_words
 from membench_assets.types import Item, Passage, Query
 
@@ -42,7 +43,7 @@ class _Memory(SearchMemory[RlmRecall]):
         self._items = items
         self._dense = DenseIndex(self._embeddings, [searched_text(item) for item in items])
         self._store.fill(items, self._dense.vectors)
-        self._speakers = list(dict.fromkeys(item.speaker for item in items if item.speaker))
+        self._speakers = Speakers(items)
         self._declarations = self._store.declarations()
 
     def save(self, folder: Path) -> None:
@@ -65,7 +66,7 @@ class _Memory(SearchMemory[RlmRecall]):
         # A lookup runs once for each limit among the trials.
         nearest = cache(lambda limit: self._nearest(question, limit))
         containing, tagged, spoken_by = cache(store.containing), cache(store.tagged), cache(store.spoken_by)
-        phrases, speakers = _CAPITALISED.findall(question), named_speakers(question, self._speakers)
+        phrases, speakers = _CAPITALISED.findall(question), self._speakers.named(question)
         recalls: list[Sequence[Passage]] = []
         for settings in trials:
             found = [*containing(words[:_KEYWORDS], settings.keyword_hits)]

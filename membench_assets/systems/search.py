@@ -1,8 +1,7 @@
 """What the model-free systems share: one index that can be recalled from under any settings."""
 
-import re
 from abc import abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any, Generic, TypeVar
 
 from membench_assets.config import Workspace
@@ -15,19 +14,10 @@ DEFAULT_K = 50  # where neither `k` nor `budget_tokens` is set
 SettingsT = TypeVar("SettingsT", bound=RecallSettings)
 
 
-def searched_text(item: Item) -> str:
+def searched_text(item: Item, *, speaker: bool = True) -> str:
     """An item's text after its labels: who spoke, a declaration's key, an event's channel, a document's title."""
-    labels = " ".join(label for label in (item.speaker, *item.details.values()) if label)
+    labels = " ".join(label for label in (item.speaker if speaker else None, *item.details.values()) if label)
     return f"{labels}: {item.text}" if labels else item.text
-
-
-def named_speakers(question: str, speakers: Iterable[str]) -> list[str]:
-    """The speakers whom the question names, in full or by their first name."""
-    return [
-        speaker
-        for speaker in speakers
-        if re.search(rf"(?<!\w)(?:(?i:{re.escape(speaker)})|{re.escape(speaker.partition(' ')[0])})(?!\w)", question)
-    ]
 
 
 class SearchMemory(Memory, Generic[SettingsT]):

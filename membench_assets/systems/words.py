@@ -5,6 +5,9 @@ import re
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # Japanese and Chinese mark no words, so each character counts as one
 _WORD = re.compile(rf"[^\W_{_UNSPACED}]+|[{_UNSPACED}]")
 
+_GIST_WORDS = 32
+_GISTS = 4
+
 # English words that say nothing of a topic, and the halves of their contractions.
 STOP_WORDS = frozenset(
     """
@@ -21,3 +24,9 @@ STOP_WORDS = frozenset(
 
 def content_words(text: str) -> list[str]:
     return [word for word in _WORD.findall(text.lower()) if word not in STOP_WORDS]
+
+
+def gists(text: str) -> list[str]:
+    """A text's distinct content words, in a few short pieces: far fewer tokens to embed, and much the same meaning."""
+    words = list(dict.fromkeys(content_words(text)))[: _GISTS * _GIST_WORDS]
+    return [" ".join(words[start : start + _GIST_WORDS]) for start in range(0, len(words) or 1, _GIST_WORDS)]
