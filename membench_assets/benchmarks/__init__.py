@@ -47,4 +47,10 @@ def create_benchmark(name: str, settings: Mapping[str, Any]) -> Benchmark:
     dataset = str(settings.get("dataset", name)).lower()
     if dataset in BUILT_IN:
         return BUILT_IN[dataset].model_validate(own)
-    raise MembenchError(unknown("benchmark", dataset, BUILT_IN) + " (a file of your own needs `format` and `path`)")
+
+    from membench_assets.benchmarks.standard import SETS, create_standard_set
+
+    if dataset.partition(":")[0].strip() in SETS:
+        return create_standard_set(dataset, own)
+    known = [*BUILT_IN, *SETS]
+    raise MembenchError(unknown("benchmark", dataset, known) + " (a file of your own needs `format` and `path`)")
