@@ -91,8 +91,6 @@ def _history(entries: list[_Entry], record: Record) -> tuple[tuple[Item, ...], d
 
 
 def _question(asked: _Listed, question_id: str, positions: Mapping[str, int], record: Record) -> tuple[Question, Gold]:
-    if not (text := as_text(asked.question)):
-        raise record.error(f"the question `{question_id}` is empty")
     cited = {as_text(name) for name in asked.evidence}
     if unknown := cited - positions.keys():
         raise record.error(f"the evidence of `{question_id}` names `{min(unknown)}`, which is no item of its `history`")
@@ -105,7 +103,7 @@ def _question(asked: _Listed, question_id: str, positions: Mapping[str, int], re
         abstention=asked.abstention,
     )
     date = read_date(asked.question_date, record, "question_date") if asked.question_date else None
-    return Question(question_id, text, date), gold
+    return Question(question_id, as_text(asked.question), date), gold
 
 
 def _case(record: Record, number: int) -> Case:

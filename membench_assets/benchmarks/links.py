@@ -2,13 +2,16 @@
 
 import hashlib
 import re
+import unicodedata
 from typing import Literal
+
+from membench_assets.phrases import plain
 
 Kind = Literal["twin", "evidence", "context", "question"]
 
 MEANINGS: dict[str, str] = {
-    "twin": "a question and its `_abs` twin",
-    "evidence": "a shared evidence session",
+    "twin": "`_abs` twins",
+    "evidence": "the same evidence session",
     "context": "the same context",
     "question": "near-duplicate questions",
 }
@@ -20,13 +23,14 @@ _FILLERS = frozenset(
         "is are was were be been do does did have has had can could would will what which who when where how many much",
     )
 )
-_MIN_WORDS = 5  # shorter questions that differ in one word are usually different questions
+_MIN_WORDS = 4  # shorter questions that differ in one word are usually different questions
 _MAX_WORDS = 30
 
 
 def link(kind: Kind, key: str) -> str:
     """Hashed, so that a stored link is short and holds no text of the dataset."""
-    return f"{kind}:{hashlib.sha256(key.encode()).hexdigest()[:12]}"
+    spelling = " ".join(unicodedata.normalize("NFC", key).split())
+    return f"{kind}:{hashlib.sha256(spelling.encode()).hexdigest()[:12]}"
 
 
 def question_links(question: str) -> list[str]:
@@ -34,7 +38,7 @@ def question_links(question: str) -> list[str]:
 
     Each question is filed under its words, and under its words less each one, so no pairs are compared.
     """
-    words = sorted(set(re.findall(r"\w+", question.casefold())) - _FILLERS)
+    words = sorted(set(plain(question).split()) - _FILLERS)
     keys = [words] if words else []
     if _MIN_WORDS <= len(words) <= _MAX_WORDS:
         keys += [words[:left_out] + words[left_out + 1 :] for left_out in range(len(words))]

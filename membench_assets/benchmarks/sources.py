@@ -43,6 +43,8 @@ class Sourced(Benchmark):
                     if named in places:
                         raise record.error(f"the {named[0]} id `{named[1]}` is already used at {places[named]}")
                     places[named] = record.place
+                if empty := next((question for question in case.questions if not question.text), None):
+                    raise record.error(f"the question `{empty.id}` is empty")
                 yield case
         if not places:
             raise MembenchError(f"{sources[0]} holds no records.")
@@ -53,6 +55,10 @@ class Pinned(Sourced):
 
     def sources(self, workspace: Workspace) -> Sequence[Path]:
         return [fetch(pin, workspace) for pin in self.PINS]
+
+    def load(self, materials: Materials) -> Iterator[Case]:
+        materials.source.update({pin.url: f"sha256:{pin.sha256}" for pin in self.PINS})
+        return super().load(materials)
 
     def dataset_recipe(self) -> dict[str, Any]:
         return super().dataset_recipe() | {"pins": [pin.sha256 for pin in self.PINS]}

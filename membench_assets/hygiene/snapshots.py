@@ -3,14 +3,16 @@
 import gzip
 import zlib
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from membench_assets.errors import MembenchError
 from membench_assets.reporting.results import Entry
 from membench_assets.store.files import write_bytes
+from membench_assets.types import Recall
 
 FORMAT = 1
 MAX_BYTES = 1 << 30  # unpacked
@@ -22,7 +24,14 @@ class _Snapshot(Struct, frozen=True):
 
 
 def write_snapshot(path: Path, entries: Mapping[str, Entry]) -> None:
-    write_bytes(path, gzip.compress(msgspec.json.encode(_Snapshot(FORMAT, dict(entries))), compresslevel=6, mtime=0))
+    """Snapshots get committed and published, so they leave out recalled text, which can be the dataset's own."""
+    bare = {name: replace(entry, recalls=list(map(_without_text, entry.recalls))) for name, entry in entries.items()}
+    write_bytes(path, gzip.compress(msgspec.json.encode(_Snapshot(FORMAT, bare)), compresslevel=6, mtime=0))
+
+
+def _without_text(recall: Recall) -> Recall:
+    passages = tuple(structs.replace(one, text="") if one.text else one for one in recall.passages)
+    return structs.replace(recall, passages=passages, prompt=recall.prompt and "")
 
 
 def read_snapshot(path: Path) -> dict[str, Entry]:

@@ -63,6 +63,11 @@ def test_a_whole_history_with_questions_and_evidence(tmp_path):
         load_records(tmp_path, "jsonl", [{"id": "c", "history": history, "questions": questions}])
 
 
+def test_an_empty_question_is_refused(tmp_path):
+    with pytest.raises(MembenchError, match=r"data\.json:2: the question `a` is empty"):
+        load_records(tmp_path, "jsonl", [ROWS[0] | {"question": " "}])
+
+
 def test_rows_with_one_context_are_linked(tmp_path):
     first, same, other = load_records(tmp_path, "jsonl", [ROWS[0], ROWS[0] | {"id": "c", "question": "Who?"}, ROWS[1]])
     assert set(first.links) & set(same.links)

@@ -2,6 +2,7 @@
 
 import re
 import string
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from typing import Literal
@@ -23,7 +24,7 @@ def bare(text: str) -> str:
 
 
 def words(text: str) -> list[str]:
-    return _WORD.findall(bare(text))
+    return _WORD.findall(bare(unicodedata.normalize("NFC", text)))
 
 
 def shared(reply: Sequence[str], gold: Sequence[str]) -> int:

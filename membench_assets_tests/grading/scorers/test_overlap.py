@@ -49,6 +49,7 @@ def test_overlap_takes_the_best_alias_and_whole_words():
     scores = AnswerOverlap().score(attempt(Gold("q", "t", ("The Hague", "Den Haag")), "It is in den Haag!"))
     assert scores == {"f1": pytest.approx(4 / 7), "exact_match": 0, "recall": 1, "contains": 1}
     assert AnswerOverlap().score(attempt(Gold("q", "t", ("no",)), "not known"))["contains"] == 0
+    assert AnswerOverlap().score(attempt(Gold("q", "t", ("Zoe\u0308",)), "Zoë"))["exact_match"] == 1
     assert AnswerOverlap().score(attempt(Gold("q", "t", ("A",)), "a."))["exact_match"] == 1
     assert AnswerOverlap().score(attempt(Gold("q", "t", ("北京",)), "在北京。"))["recall"] == 1
 

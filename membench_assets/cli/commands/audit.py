@@ -1,0 +1,27 @@
+import click
+
+
+@click.command()
+def command() -> None:
+    """Check that the held-out split stayed held out, and write a page to publish.
+
+    Exits with 1 on a violation. Soft leaks and past contamination are warnings.
+    """
+    from membench_assets.graph.audit import PAGE, publish_audit
+    from membench_assets.graph.state import States
+    from membench_assets.pipeline import load_graph
+    from membench_assets.progress import say
+    from membench_assets.reporting.text import render
+    from membench_assets.running import refresh
+
+    graph = load_graph()
+    # On a fresh clone there would be nothing to hold the splits and prompts against.
+    datasets = graph.datasets.values() if graph.project.is_split else ()
+    if graph.due(States(), datasets) and (undone := refresh(graph, targets=datasets)):
+        raise click.ClickException("\n".join(undone))
+    found = publish_audit(graph)
+    section = found.section()
+    click.echo(f"{render(section.tables, 'table')}\n\n{section.text}")
+    say(f"Wrote {graph.workspace.shown(graph.workspace.results / PAGE)}.")
+    if found.violated:
+        raise click.exceptions.Exit(1)

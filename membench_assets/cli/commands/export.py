@@ -1,0 +1,41 @@
+from pathlib import Path
+
+import click
+
+
+@click.command()
+@click.argument("folder", type=click.Path(path_type=Path), default="export")
+@click.option(
+    "--format",
+    "form",
+    default="bundle",
+    metavar="FORMAT",
+    help="bundle (the default), or another tool's answer files: longmemeval, holt, easylocomo or swebench.",
+)
+def command(folder: Path, form: str) -> None:
+    """Write the results to FOLDER (default: export), to publish or to hand to another tool.
+
+    A bundle holds the config, locks, ledger, answers, grades, trials, manifests and tables, and no dataset.
+    `membench verify` checks it.
+    """
+    from membench_assets.pipeline import load_graph
+    from membench_assets.progress import say
+
+    graph, form = load_graph(), form.lower()
+    if form != "bundle":
+        from membench_assets.graph.exports import export_answers
+
+        for path in export_answers(graph, form, folder):
+            click.echo(path)
+        return
+
+    from membench_assets.graph.audit import audit
+    from membench_assets.graph.bundle import export_bundle
+
+    found = audit(graph)
+    index = export_bundle(graph, found, folder)
+    click.echo(folder)
+    if index.missing:
+        say(f"warning: the bundle lists {len(index.missing):,} results as left out. `membench run` makes them.")
+    if found.violated:
+        say("warning: the audit found a violation, and the bundle's audit.md says so.")

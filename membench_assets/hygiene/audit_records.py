@@ -1,0 +1,82 @@
+"""Audits the locks, the ledger and the manifests against each other. It needs no dataset, so it suits a bundle too."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path, PurePosixPath
+
+from membench_assets.config import Workspace
+from membench_assets.hygiene.audit import Check, Finding
+from membench_assets.hygiene.ledger import Ledger, Locked
+from membench_assets.hygiene.locks import Lock
+from membench_assets.reporting.formats import plural
+from membench_assets.store.files import file_hash
+from membench_assets.store.manifest import Manifest, read_manifest
+
+_UNDER_LOCK = ("recalls", "answers")  # made from the lock's settings; the others are graded from these
+_RESULTS = (*_UNDER_LOCK, "evidence", "grades")
+_MANIFEST = ".manifest.json"
+
+
+def stored_results(results: Path) -> dict[Path, Manifest | None]:
+    """Each result on disk by its path below `results`, whether or not the config still names it."""
+    outputs = set()
+    for file in (file for folder in results.glob("[!.]*/") for file in folder.rglob("*.json*")):
+        name = file.name.removesuffix(_MANIFEST).removesuffix(".jsonl")
+        if name in _RESULTS:
+            outputs.add(file.with_name(f"{name}.jsonl"))
+    return {output.relative_to(results): read_manifest(output) for output in sorted(outputs)}
+
+
+def check_locks(
+    workspace: Workspace, locks: Sequence[Lock], ledger: Ledger, results: Path, stored: Mapping[Path, Manifest | None]
+) -> Check:
+    findings = []
+    for lock in locks:
+        if problem := lock.problem(ledger):
+            findings.append(Finding(f"{workspace.shown(lock.path(workspace))} {problem}"))
+        snapshot = lock.snapshot_path(workspace)
+        if not snapshot.is_file() or file_hash(snapshot) != lock.snapshot:
+            findings.append(Finding(f"{workspace.shown(snapshot)}, a lock's tuning results, was edited or removed"))
+    tickets = {(lock.system, lock.name): lock for lock in locks}
+    heldout = {path: manifest for path, manifest in stored.items() if path.parts[1] == "heldout"}
+    for path, manifest in heldout.items():
+        if problem := _ticket_problem(results, path, manifest, tickets.get((*path.parts[2:4], "")[:2])):
+            findings.append(Finding(f"{path.as_posix()} {problem}"))
+    return Check.of("locks", f"{plural(len(locks), 'lock')}, {plural(len(heldout), 'result')}", findings)
+
+
+def check_ledger(locks: Sequence[Lock], ledger: Ledger, stored: Mapping[Path, Manifest | None]) -> Check:
+    problems = [*ledger.problems(), *_unmatched(locks, ledger, stored)]
+    return Check.of("ledger", plural(len(ledger.lines), "line"), map(Finding, problems))
+
+
+def edited(output: Path, manifest: Manifest) -> bool:
+    """By content alone: a file's time can be put back. A file that is gone is not an edited one."""
+    stamps = {PurePosixPath(name).name: stamp.sha256 for name, stamp in manifest.files.items()}
+    return output.is_file() and file_hash(output) != stamps.get(output.name)
+
+
+def _ticket_problem(results: Path, path: Path, manifest: Manifest | None, lock: Lock | None) -> str | None:
+    if lock is None:
+        return "has no lock"
+    if manifest is None:
+        return "has no manifest to say how it was made"
+    if manifest.asset != "/".join(path.with_suffix("").parts[1:]):
+        return f"was made as {manifest.asset}"
+    if path.stem in _UNDER_LOCK and manifest.facts.get("lock") != lock.hash:
+        return "was not made with the settings of its lock"
+    if manifest.made < lock.made:
+        return "is older than its lock"
+    return "was edited after it was made" if edited(results / path, manifest) else None
+
+
+def _unmatched(locks: Sequence[Lock], ledger: Ledger, stored: Mapping[Path, Manifest | None]) -> Iterator[str]:
+    """A chain cannot show that its end was cut off, but the files that name its lines can."""
+    kept = {(lock.system, lock.round) for lock in locks}
+    recorded = {(event.system, event.round) for event in ledger.events(Locked)}
+    for system, number in sorted(kept ^ recorded):
+        gone = "the ledger does not record" if (system, number) in kept else "splits/locks has lost"
+        yield f"{gone} round {number} of {system}"
+    hashes = {line.hash for line in ledger.lines}
+    for path, manifest in stored.items():
+        if manifest and "look" in manifest.facts and str(manifest.facts["look"]) not in hashes:
+            yield f"the ledger has lost the look that made {path.as_posix()}"

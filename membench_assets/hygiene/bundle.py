@@ -1,0 +1,133 @@
+"""A bundle of published results: its index, and the tables' inputs with the dataset taken out."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path, PurePosixPath, PureWindowsPath
+from typing import Any, Self
+
+from msgspec import Struct
+
+from membench_assets.benchmarks.base import Terms
+from membench_assets.errors import MembenchError
+from membench_assets.reporting.results import Entry, SplitResults
+from membench_assets.store.files import iter_rows
+from membench_assets.types import Answer, CaseEntry, Gold, Grade, Question, Recall, Split, Status
+
+FORMAT = 1
+INDEX = "bundle.json"
+LEADERBOARD = "leaderboard.json"
+SHEETS = "sheets.jsonl"
+RESULTS = "results"  # not `data/results`, which a project's .gitignore leaves out
+
+
+class Credit(Struct, frozen=True):
+    """Whose a dataset is, and exactly which copy was used."""
+
+    citation: str
+    licence: str
+    source: dict[str, str]  # a hash or revision, by address or file
+    questions: str  # what the ledger knows them by
+
+
+class Index(Struct, frozen=True):
+    format: int
+    made: str
+    versions: dict[str, str]
+    datasets: dict[str, Credit]
+    missing: tuple[str, ...]  # results that were absent or outdated
+    files: dict[str, str]  # the sha256 of every other file
+
+
+class Listed(Struct, frozen=True):
+    """An entry whose answers and grades are in `files`: by `evidence`, `READER/answers` and `READER/JUDGE/grades`."""
+
+    entry: Entry
+    files: dict[str, str]
+
+
+class Sheet(Struct, frozen=True):
+    """One split's results without any text of the dataset: ids, types, sizes and usage."""
+
+    benchmark: str
+    split: Split
+    terms: Terms
+    cases: list[CaseEntry]
+    gold: list[Gold]
+    entries: list[Listed]
+    notes: list[str]
+
+    @classmethod
+    def of(cls, results: SplitResults, files: Callable[[Entry], Mapping[str, str]]) -> Self:
+        entries = []
+        for entry in results.entries:
+            bare = replace(entry, recalls=[Recall(row.question_id, row.status, row.tokens) for row in entry.recalls])
+            entries.append(Listed(_with_rows(bare, lambda *_: ()), dict(files(entry))))
+        terms = replace(results.terms, scorer_options={}, protocol_options={})
+        cases, gold = list(map(_bare_case, results.cases)), list(map(_bare_gold, results.gold))
+        return cls(results.benchmark, results.split, terms, cases, gold, entries, list(results.notes))
+
+    def results(self, path: Callable[[str], Path]) -> SplitResults:
+        """With the rows read from the bundle's files, which `path` finds by name."""
+
+        def filled(listed: Listed) -> Entry:
+            def rows(key: str, shape: type[Answer | Grade]) -> Sequence[Answer | Grade]:
+                return self._aligned(path(listed.files[key]), shape) if key in listed.files else ()
+
+            return _with_rows(listed.entry, rows)
+
+        entries = list(map(filled, self.entries))
+        return SplitResults(
+            self.benchmark, self.split, self.terms, self.cases, self.gold, lambda _: (), entries, notes=self.notes
+        )
+
+    def _aligned(self, path: Path, shape: type[Answer | Grade]) -> list[Answer | Grade]:
+        def absent(gold: Gold) -> Answer | Grade:
+            if shape is Answer:
+                return Answer(gold.question_id, None, None, Status.MISSING)
+            return Grade(gold.question_id, gold.question_type, Status.MISSING, None)
+
+        rows = {row.question_id: row for row in iter_rows(path, shape)}
+        return [rows.get(gold.question_id) or absent(gold) for gold in self.gold]
+
+
+def inside(folder: Path, name: str) -> Path:
+    """The path of a name in a bundle, which a stranger may have written."""
+    parts = PurePosixPath(name).parts
+    if (
+        not parts
+        or parts[0].startswith("/")
+        or ".." in parts
+        or {"\\", "\0"} & set(name)
+        or PureWindowsPath(name).drive
+    ):
+        raise MembenchError(f"The bundle names {name!r:.120}, which is not a path inside its folder.")
+    return folder.joinpath(*parts)
+
+
+def _with_rows(entry: Entry, rows: Callable[[str, type[Answer | Grade]], Sequence[Any]]) -> Entry:
+    readings = [
+        replace(
+            reading,
+            answers=rows(f"{reading.reader}/answers", Answer),
+            gradings=[
+                replace(one, grades=rows(f"{reading.reader}/{one.judge}/grades", Grade)) for one in reading.gradings
+            ],
+        )
+        for reading in entry.readings
+    ]
+    return replace(entry, evidence=rows("evidence", Grade), readings=readings)
+
+
+def _bare_case(case: CaseEntry) -> CaseEntry:
+    return CaseEntry(case.id, case.history, case.items, case.tokens, tuple(Question(q.id, "") for q in case.questions))
+
+
+def _bare_gold(gold: Gold) -> Gold:
+    return Gold(
+        gold.question_id,
+        gold.question_type,
+        evidence=gold.evidence,
+        abstention=gold.abstention,
+        headline=gold.headline,
+        erratum=gold.erratum and "listed",
+    )
