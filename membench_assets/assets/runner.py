@@ -10,7 +10,8 @@ from membench_assets.assets.instance import open_instance, project_instance
 from membench_assets.assets.location import asset_definitions
 from membench_assets.graph.cells import Cell
 from membench_assets.graph.graph import Graph
-from membench_assets.graph.queue import run_in_batches
+from membench_assets.graph.queue import run_in_batches, table_batches
+from membench_assets.graph.state import States
 from membench_assets.graph.steps import Launch
 from membench_assets.llm import interrupt, resume
 
@@ -53,7 +54,12 @@ def materialize(graph: Graph, cells: Sequence[Cell], launch: Launch, instance: I
     resume()
     with open_instance(instance or project_instance(graph.workspace)) as opened:
         try:
-            run_in_batches(cells, run, stop)
+            run_in_batches([cell for cell in cells if not cell.TOLERANT], run, stop)
+            if tables := {cell for cell in cells if cell.TOLERANT}:
+                # A look at one benchmark also counts on another that has the same questions.
+                tables.update(cell for cell in graph.due(States()) if cell.TOLERANT)
+                for batch in table_batches([cell for cell in graph.cells if cell in tables]):
+                    run(batch)
         except dg.DagsterExecutionInterruptedError:
             raise KeyboardInterrupt from None
         finally:

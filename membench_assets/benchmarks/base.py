@@ -64,6 +64,13 @@ class Benchmark(Settings, ABC):
     per_type: PositiveInt | None = None
     seed: int = 0
     overflow: Literal["drop", "report"] = "drop"
+    scorers: dict[str, dict[str, Any] | None] = {}  # noqa: RUF012  further model-free metrics, with their settings
+
+    @field_validator("scorers", mode="before")
+    @classmethod
+    def _named_scorers(cls, scorers: object) -> object:
+        names = [name.strip() for name in scorers.split(",")] if isinstance(scorers, str) else scorers
+        return dict.fromkeys(map(str, names)) if isinstance(names, list) else names
 
     @field_validator("tuning", mode="before")
     @classmethod

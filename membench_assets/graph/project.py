@@ -15,7 +15,7 @@ from membench_assets.systems.base import System
 from membench_assets.types import Split
 
 METRICS = "metrics"  # the judge that needs no model
-SECTIONS = ("benchmarks", "systems", "readers", "judges", "imports", "regrade", "tune", "evolve", "optimize", "report")
+SECTIONS = ("benchmarks", "systems", "readers", "judges", "imports", "regrade", "tune", "evolve", "optimize")
 
 T = TypeVar("T")
 S = TypeVar("S", bound=Settings)

@@ -10,18 +10,17 @@ RunBatch = Callable[[Sequence[Cell]], Collection[Cell]]
 
 
 def run_in_batches(cells: Sequence[Cell], run: RunBatch, stop: Callable[[], None]) -> None:
-    """Whatever is below a failure is skipped, except tables, which come last. `stop` is called on Ctrl-C."""
-    work = [cell for cell in cells if not cell.TOLERANT]
-    endpoints = {cell.endpoint for cell in work if cell.asks_again}
+    """Whatever is below a failure is skipped. `stop` is called on Ctrl-C."""
+    endpoints = {cell.endpoint for cell in cells if cell.asks_again}
     # With one endpoint there is nothing to overlap, and one Dagster run for each benchmark is the least overhead.
-    _Queue(work, run, stop, sorted(endpoints - {HERE}) if len(endpoints) > 1 else []).drain()
+    _Queue(cells, run, stop, sorted(endpoints - {HERE}) if len(endpoints) > 1 else []).drain()
 
-    tables = [cell for cell in cells if cell.TOLERANT]
-    benchmarks = list(dict.fromkeys(cell.benchmark for cell in tables if cell.benchmark))
-    for benchmark in benchmarks[:-1]:
-        run([cell for cell in tables if cell.benchmark == benchmark])
-    if last := [cell for cell in tables if cell.benchmark not in benchmarks[:-1]]:
-        run(last)
+
+def table_batches(tables: Sequence[Cell]) -> list[list[Cell]]:
+    """One for each benchmark. The last also has the tables that span them all."""
+    earlier = list(dict.fromkeys(cell.benchmark for cell in tables if cell.benchmark))[:-1]
+    batches = [[cell for cell in tables if cell.benchmark == benchmark] for benchmark in earlier]
+    return [*batches, [cell for cell in tables if cell.benchmark not in earlier]] if tables else []
 
 
 class _Queue:
