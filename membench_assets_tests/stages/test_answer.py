@@ -1,4 +1,3 @@
-import os.path
 from datetime import datetime
 
 import pytest
@@ -59,7 +58,9 @@ def test_a_proxy_gets_the_whole_context(answer, server):
 def test_the_prompts_of_a_whole_history_share_their_context(answer, server):
     rows = answer([Question("a", "Who?"), Question("b", "Why " * 40)], model={"max_context": 800}, shared=True)
     assert rows[0].dropped == rows[1].dropped > 0
-    assert "turn number 59 " in os.path.commonprefix(server.prompts)
+    first, second = (prompt.rpartition("\n\n")[0] for prompt in server.prompts)
+    assert first == second
+    assert "turn number 59 " in first
 
 
 def test_a_failed_recall_is_not_asked_and_keeps_its_status(answer, server):
