@@ -64,6 +64,12 @@ def _split_results(questions: Questions, lanes: Sequence[Lane], states: States, 
     if chosen := selection_recipe(dataset.settings):
         spelt = (f"{key} {', '.join(value) if isinstance(value, list) else value}" for key, value in chosen.items())
         notes.append(f"a selection of the questions: {'; '.join(spelt)}")
+    manifest = states[dataset].manifest
+    if mirror := manifest and manifest.facts.get("source", {}).get("mirror"):
+        notes.append(f"rows from the mirror file {mirror}, which may hold only part of the set")
+    readings = [reading for entry in entries for reading in entry.readings]
+    if readings and not dataset.terms.scorer and not any(reader.grades for lane in lanes for reader in lane.readers):
+        notes.append("this benchmark has no model-free score: add a judge to the config")
     looks = 0
     if questions.split == "heldout":
         looks = count_configurations(ledger.looks(dataset.benchmark, dataset.identity()))

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from membench_assets.graph.audit import audit
 from membench_assets.graph.cells import Built, Cell, Step
 from membench_assets.graph.gather import gather
 from membench_assets.graph.graph import Graph
@@ -67,4 +68,6 @@ def project_report(graph: Graph, results: Results, rows: Sequence[Row], *, heldo
     from membench_assets.reporting.report import Report
 
     published = read_published(published_file(graph.workspace))
-    return Report(f"Benchmark report: {graph.workspace.root.name}", results, rows, published, (), heldout)
+    return Report(
+        f"Benchmark report: {graph.workspace.root.name}", results, rows, published, [audit(graph).section()], heldout
+    )

@@ -1,5 +1,9 @@
 """The cells that are built last, from whatever results there are."""
 
+import base64
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -8,8 +12,9 @@ from membench_assets.graph.gather import gather
 from membench_assets.graph.graph import Graph
 from membench_assets.graph.trials import keep_trials
 from membench_assets.hygiene.ledger import Ledger
-from membench_assets.reporting.rows import Row
-from membench_assets.store.files import fingerprint
+from membench_assets.reporting.results import SplitResults
+from membench_assets.reporting.rows import COMBINED, Row
+from membench_assets.store.files import fingerprint, write_text
 from membench_assets.store.manifest import Manifest
 
 VERSION = 1
@@ -38,16 +43,42 @@ class Leaderboard(RowsCell[Row]):
 
         keep_trials(self._graph, step.states, self.benchmark)
         results = gather(self._graph, step.states, [self.benchmark])
-        return self.write(leaderboards(results.splits), facts={"missing": list(results.missing)})
+        built = self.write(leaderboards(results.splits), facts={"missing": list(results.missing)})
+        return replace(built, side_files=[path for split in results.splits for path in self._needle_files(split)])
 
     def live_inputs(self) -> dict[str, str]:
         ledger, dataset = Ledger(self.workspace), self._dataset.identity()
         return {"ledger": fingerprint([ledger.looks(self.benchmark, dataset), ledger.splits(self.benchmark, dataset)])}
 
     def metadata(self, manifest: Manifest) -> dict[str, Any]:
-        from membench_assets.reporting.leaderboard import format_rows
+        """Dagster plots each number over time."""
+        from membench_assets.reporting.board import boards, format_rows
+        from membench_assets.reporting.charts import to_png
+        from membench_assets.reporting.plots import ranking
 
-        return {**manifest.facts, "scores": Markdown(format_rows(self.rows(), "md"))}
+        rows = self.rows()
+        shown = {**manifest.facts, "scores": Markdown(format_rows(rows, "md"))}
+        for board in boards(row for row in rows if row.split != COMBINED):
+            split, measures = board.rows[0].split, [*board.scores, *board.evidence]
+            if measures and (chart := ranking(board, measures[0])):
+                picture = base64.b64encode(to_png(chart, scale=1)).decode()
+                shown[f"chart of {split}"] = Markdown(f"![Scores with 95% intervals](data:image/png;base64,{picture})")
+            for line, measure in product(board.lines, measures):
+                if (row := board.find(line, measure)) and row.complete:
+                    shown[" / ".join(filter(None, (split, row.label, row.reader, measure.name)))] = row.value
+        return shown
+
+    def _needle_files(self, results: SplitResults) -> Iterator[Path]:
+        from membench_assets.reporting import needles, needles_data
+        from membench_assets.reporting.charts import save_chart
+
+        folder = self._dataset.folder / results.split
+        for name, text in needles_data.files(results).items():
+            write_text(folder / name, text)
+            yield folder / name
+        for name, chart in (pair for section in needles.sections(results) for pair in section.charts.items()):
+            save_chart(chart, folder / f"{name}.png")
+            yield folder / f"{name}.png"
 
 
 def add_tables(graph: Graph) -> None:

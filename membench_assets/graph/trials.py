@@ -24,6 +24,7 @@ class Trial(Struct, frozen=True):
     made: str
     configuration: str  # of the system, its readers and the questions
     version: str  # of the results, which can fill in or be graded again
+    questions: str = ""  # their version
 
     def path(self, workspace: Workspace) -> Path:
         return _index(workspace, self.benchmark).with_name(f"{self.system}.{self.number}.json.gz")
@@ -60,7 +61,14 @@ def keep_trials(graph: Graph, states: States, benchmark: str) -> None:
                 number = known.number if known else 1 + sum(system == lane.system for system, _ in trials)
                 made = known.made if known else now()
                 trial = Trial(
-                    benchmark, questions.split, lane.system, number, made, configuration, fingerprint(versions)
+                    benchmark,
+                    questions.split,
+                    lane.system,
+                    number,
+                    made,
+                    configuration,
+                    fingerprint(versions),
+                    asked.version,
                 )
                 write_snapshot(trial.path(workspace), {benchmark: entry})
                 trials[lane.system, configuration] = trial

@@ -13,6 +13,7 @@ from membench_assets.hygiene.ledger import Ledger, Look
 from membench_assets.registry import unknown
 from membench_assets.reporting.results import Entry, Results, SplitResults
 from membench_assets.store.files import fingerprint
+from membench_assets.store.manifest import read_manifest
 
 Row = TypeVar("Row")
 
@@ -47,9 +48,12 @@ def record_reading(graph: Graph, splits: Sequence[SplitResults]) -> None:
 
 def trials_of(graph: Graph, results: SplitResults, systems: Collection[str]) -> Iterator[tuple[int, SplitResults]]:
     """The kept trials of these systems, each on those of its questions that the split still has."""
+    present = read_manifest(graph.questions(results.benchmark, results.split).output)
     for trial in list_trials(graph.workspace, results.benchmark):
         if trial.split == results.split and trial.system in systems:
-            yield trial.number, _on_present_questions(trial.entry(graph.workspace), results)
+            past = _on_present_questions(trial.entry(graph.workspace), results)
+            changed = not present or trial.questions != present.version
+            yield trial.number, replace(past, notes=["an earlier version of the questions"]) if changed else past
 
 
 def _on_present_questions(entry: Entry, results: SplitResults) -> SplitResults:

@@ -11,7 +11,6 @@ from membench_assets.reporting.text import Table, render
 
 EVIDENCE = {"evidence_all": "evidence", "source_all": "sources"}  # the main retrieval metrics, and their headers
 
-_CI = " [95% CI]"
 _TITLES = {"evidence_all": "All evidence recalled", "source_all": "All evidence among sources"}
 
 
@@ -19,7 +18,7 @@ def format_rows(rows: Sequence[Row], form: Format = "table", *, detail: bool = F
     """CSV and JSON hold every row. Tables hold the headline, and with `detail` the slices and other metrics."""
     if form in ("json", "csv"):
         return serialised(rows, Row, form)
-    tables = [table for board in boards(rows) for table in (board.headline(), *(board.details() if detail else ()))]
+    tables = [table for board in boards(rows) for table in (*board.headlines(), *(board.details() if detail else ()))]
     return render(tables, form) or "There are no results yet."
 
 
@@ -38,13 +37,17 @@ class Measure:
         return cls(row.metric, row.judge, row.protocol, row.protocol_hash)
 
     @property
+    def came_with_import(self) -> bool:
+        return (self.protocol or "").startswith("published by ")
+
+    @property
     def name(self) -> str:
         return self.metric if self.judge in (None, "metrics") else f"{self.metric} by {self.judge}{self.qualifier}"
 
     @property
     def title(self) -> str:
         metric = _TITLES.get(self.metric) or self.metric.replace("_", " ").capitalize()
-        return metric + self.name.removeprefix(self.metric)
+        return metric if self.name == self.metric else f"{metric} ({self.judge}{self.qualifier})"
 
 
 def _qualified(measures: Collection[Measure]) -> list[Measure]:
@@ -67,9 +70,11 @@ class Board:
         self.rows = rows
         self.title = split_title(rows[0].benchmark, rows[0].split)
         self._index = {(row.label, row.reader, Measure.of(row), row.question_type): row for row in rows}
-        # Lines are ranked by the score that most of them have, so never by the grades that came with one import.
         mains = Counter(Measure.of(row) for row in rows if row.main and row.group == "overall")
-        self.scores = _qualified(mains)
+        measures = _qualified(mains)
+        self.brought = [one for one in measures if one.came_with_import]
+        self.scores = [one for one in measures if not one.came_with_import]
+        # Lines are ranked by the score that most of them have.
         self.scores.sort(key=lambda one: (one.metric in LOWER_IS_BETTER, -mains[one], one.judge == "metrics"))
         metrics = {row.metric for row in rows}
         self.evidence = [Measure(metric) for metric in EVIDENCE if metric in metrics]
@@ -87,12 +92,24 @@ class Board:
     def parts(self, *groups: str) -> list[str]:
         return list(dict.fromkeys(row.question_type for row in self.rows if row.group in groups))
 
-    def headline(self) -> Table:
-        columns = [self._column(one.name + _CI, one, with_interval) for one in self.scores]
-        for one in self.evidence:
-            name = EVIDENCE[one.metric]
-            columns += [self._column(name, one, brief) if self.scores else self._column(name + _CI, one, with_interval)]
-        for part in self.parts("apart", "subset"):
+    def headlines(self) -> list[Table]:
+        """Each import's own grades have a protocol of their own, so they stand in a table apart."""
+        found = (row for line in self.lines for one in self.brought if (row := self.find(line, one)))
+        rows = [
+            [row.system, row.judge or "", row.judge_model or "not known", row.metric, with_interval(row), f"{row.n:,}"]
+            for row in sorted(found, key=lambda row: row.system)
+        ]
+        title = f"{self.title}: grades that came with the imports; not like for like, and not ranked"
+        brought = Table(title, ["import", "judge", "model", "metric", "score", "n"], rows, keys=4)
+        return [self._headline(), brought] if rows else [self._headline()]
+
+    def _headline(self) -> Table:
+        columns = [self._column(one.name, one, with_interval) for one in self.scores]
+        columns += [
+            self._column(EVIDENCE[one.metric], one, brief if self.scores else with_interval) for one in self.evidence
+        ]
+        scored = {row.question_type for row in self.rows if row.n_scored}
+        for part in filter(scored.__contains__, self.parts("apart", "subset")):
             columns += [self._column(part, one, brief, part) for one in (self.scores or self.evidence)[:1]]
         columns += [
             self._cells("tokens\nper q", self._tokens),
@@ -103,6 +120,7 @@ class Board:
         looks = self.rows[0].looks
         title = f"{self.title}: {plural(max(row.cases for row in self.rows), 'case')}"
         title += f", seen by {plural(looks, 'configuration')}" if looks else ""
+        title += "; 95% intervals"
         return self._table(title, columns, list(self._notes()))
 
     def details(self) -> Iterator[Table]:
@@ -111,14 +129,15 @@ class Board:
         yield self.other_metrics()
 
     def by_slice(self, title: str, *groups: str) -> Iterator[Table]:
-        for measure in (*self.scores, *self.evidence):
+        for measure in (*self.scores, *self.evidence, *self.brought):
             columns = [self._column(part, measure, with_interval, part) for part in self.parts(*groups)]
             if any(columns):
-                yield self._table(f"{self.title}: {measure.name} by {title}", columns)
+                table = self._table(f"{self.title}: {measure.name} by {title}", columns)
+                yield replace(table, rows=[row for row in table.rows if set(row[table.keys :]) != {"-"}])
 
     def other_metrics(self) -> Table:
         """A row for each metric, since there are more of them than there are lines."""
-        shown = {*self.scores, *self.evidence}
+        shown = {*self.scores, *self.evidence, *self.brought}
         others = [one for one in _qualified(dict.fromkeys(map(Measure.of, self.rows))) if one not in shown]
         columns = filter(None, (self._column(one.name, one, with_interval) for one in others))
         rows = [[*name.partition("\nn=")[::2], *cells] for name, *cells in columns]
@@ -179,14 +198,16 @@ class Board:
     def _notes(self) -> Iterator[str]:
         yield from self.rows[0].notes
         judges = dict.fromkeys((Measure.of(r), r.judge_model) for r in self.rows if r.main and r.judge != "metrics")
-        for measure, model in judges:
+        for measure, model in (pair for pair in judges if not pair[0].came_with_import):
             protocol = f"protocol {measure.protocol} ({(measure.protocol_hash or '')[:8]})"
             lower = "; lower is better" if measure.metric in LOWER_IS_BETTER else ""
             yield f"{measure.name}: {model + ', ' if model else ''}{protocol}{lower}."
+        gaps: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
         for row in self.rows:
             if row.gaps and row.group == "overall" and (row.main or row.metric in EVIDENCE):
-                who = " / ".join(filter(None, (row.label, row.reader, row.judge)))
-                yield f"Incomplete: {who} has {row.gaps}. Its range counts these as wrong, then as right."
+                gaps[" / ".join(filter(None, (row.label, row.reader))), row.gaps].append(row.judge or "evidence")
+        for (who, why), graders in gaps.items():
+            yield f"Incomplete: {who} has {why} ({', '.join(graders)}). Its range counts them as wrong, then as right."
         whole = [r.label for r in self.rows if r.metric == "whole_history" and r.group == "overall" and r.value]
         if whole:
             yield f"Evidence recall is trivial where the whole history came back: {', '.join(whole)}."

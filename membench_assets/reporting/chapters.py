@@ -41,7 +41,7 @@ def _sections(board: Board, results: SplitResults | None) -> Iterator[Section]:
     """Both splits together have rows but no results of their own, and get the leaderboard alone."""
     measures = [*board.scores, *board.evidence]
     rankings = _charts("ranking", ((measure, plots.ranking(board, measure)) for measure in measures))
-    yield Section("Leaderboard", "", [board.headline()], rankings if results else {}, [board.other_metrics()])
+    yield Section("Leaderboard", "", board.headlines(), rankings if results else {}, [board.other_metrics()])
     if not results:
         return
     leading = [*board.scores[:1], *board.evidence[:1]]
@@ -115,6 +115,7 @@ def _lead(board: Board, results: SplitResults, measure: Measure) -> Table | None
         differences = scores[first] - scores[second]
         if (both := ~np.isnan(differences)).any():
             tests.append((first, second, differences[both], paired(differences[both], cases[both])))
+    most = max((np.count_nonzero(~np.isnan(values)) for values in scores.values()), default=0)
     rows = [
         [
             second,
@@ -123,7 +124,8 @@ def _lead(board: Board, results: SplitResults, measure: Measure) -> Table | None
             p_value(p),
             *(f"{np.count_nonzero(sign * differences > 1e-9):,}" for sign in (1, -1)),
             percent(test.detectable),
-            "more than chance" if p < 0.05 else "could be chance",
+            ("more than chance" if p < 0.05 else "could be chance")
+            + (", with gaps" if len(differences) < most else ""),
         ]
         for (first, second, differences, test), p in zip(tests, holm([test.p for *_, test in tests]), strict=True)
         if first == next(iter(scores))

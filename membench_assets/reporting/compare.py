@@ -1,6 +1,7 @@
 """Paired comparisons: whether a difference between two columns of scores is more than chance."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import cast
 
 import numpy as np
 from msgspec import Struct
@@ -14,6 +15,7 @@ from membench_assets.reporting.rows import Group
 from membench_assets.reporting.sides import Selector, Side, pair_up
 from membench_assets.reporting.slices import case_numbers, slices
 from membench_assets.reporting.statistics import Floats, Mask, holm, paired
+from membench_assets.store.files import fingerprint
 
 
 class Comparison(Struct, frozen=True, kw_only=True):
@@ -45,6 +47,7 @@ class Comparison(Struct, frozen=True, kw_only=True):
     cost_b: float | None
     won_ids: tuple[str, ...] | None  # None where the questions are held out and were not asked for
     lost_ids: tuple[str, ...] | None
+    changes: tuple[str, ...]  # the settings that differ between two versions of one system
     warnings: tuple[str, ...]
 
 
@@ -87,6 +90,7 @@ def _compare_pair(a: Side, b: Side, metric: str | None, show_heldout: bool) -> I
     better = (second - first) if name_a in LOWER_IS_BETTER else (first - second)
     (tokens_a, cost_a), (tokens_b, cost_b) = _spend(a), map(aligned, _spend(b))
     warnings = tuple(_warnings(a, b, name_a, name_b, (metrics_a[name_a], metrics_b[name_b])))
+    changes = tuple(_changes(a.settings, b.settings)) if (a.system, a.reader) == (b.system, b.reader) else ()
     cases = case_numbers(a.results)
     named = show_heldout or a.results.split != "heldout"
     for part in slices(a.results):
@@ -122,8 +126,20 @@ def _compare_pair(a: Side, b: Side, metric: str | None, show_heldout: bool) -> I
             cost_b=_mean(cost_b, members),
             won_ids=won if named else None,
             lost_ids=lost if named else None,
+            changes=changes,
             warnings=warnings,
         )
+
+
+def _changes(a: object, b: object, place: tuple[str, ...] = ()) -> Iterator[str]:
+    """A recipe leaves out what is at its default."""
+    if isinstance(a or {}, Mapping) and isinstance(b or {}, Mapping) and (a or b):
+        first, second = (cast(Mapping[str, object], one or {}) for one in (a, b))
+        for key in {**first, **second}:
+            yield from _changes(first.get(key), second.get(key), place if key == "settings" else (*place, key))
+    elif fingerprint(a) != fingerprint(b):
+        one, other = (f"{'the default' if value is None else value!s:.40}" for value in (a, b))
+        yield f"{'.'.join(place)} differs" if one == other else f"{'.'.join(place)} is {one} in A and {other} in B"
 
 
 def _spend(side: Side) -> tuple[Floats, Floats]:
@@ -152,7 +168,7 @@ def _warnings(a: Side, b: Side, metric_a: str, metric_b: str, scores: Sequence[S
             yield "Both the system and the reader differ, so the difference belongs to neither alone."
     if metric_a != metric_b:
         yield f"NOT LIKE FOR LIKE: A is scored by {metric_a}, and B by {metric_b}."
-    if list(a.results.gold) != list(b.results.gold):
+    if (list(a.results.gold), a.results.notes) != (list(b.results.gold), b.results.notes):
         yield "NOT LIKE FOR LIKE: the two ran on different questions or gold. Only the shared ids are compared."
     for label, side, found in zip("AB", (a, b), scores, strict=True):
         if gaps := sum(bool(gap) and gold.headline for gap, gold in zip(found.gaps, side.results.gold, strict=True)):

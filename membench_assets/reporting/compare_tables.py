@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
+from textwrap import shorten
 
 from membench_assets.reporting.compare import Comparison
 from membench_assets.reporting.formats import (
@@ -59,6 +60,8 @@ def _reading_of(row: Comparison) -> Iterator[str]:
             f"The difference of {size} could be chance. With {plural(row.cases, 'case')}, "
             f"only one of {percent(row.detectable)} points or more would be found reliably."
         )
+    if row.changes:
+        yield f"Settings: {'; '.join(row.changes)}."
     if row.cases == 1:
         yield "With one case, the test describes its questions only, not other histories."
     elif row.cases < FEW_CASES and row.won + row.lost:
@@ -75,6 +78,6 @@ def _listed(row: Comparison, questions: dict[tuple[str, str], str]) -> Iterator[
         yield "The questions are held out. `--heldout` names those won and lost, and counts as a look."
         return
     for outcome, ids in ("Won", row.won_ids), ("Lost", row.lost_ids):
-        yield from (f"{outcome} {id}: {questions[row.benchmark, id]:.80}" for id in ids[:_LISTED])
+        yield from (f"{outcome} {id}: {shorten(questions[row.benchmark, id][:200], 90)}" for id in ids[:_LISTED])
     if max(row.won, row.lost) > _LISTED:
         yield "`--format json` lists every question won and lost."

@@ -49,6 +49,8 @@ def brief(row: Row) -> str:
         return amount(row.value, row.unit)
     if row.complete:
         return percent(row.value)
+    if not row.n_scored:
+        return f"0 of {row.n:,} scored"
     return f"{percent(row.bound_low)}-{percent(row.bound_high)} ({row.n_scored:,} of {row.n:,})"
 
 

@@ -9,7 +9,7 @@ from membench_assets.reporting.charts import COLOURS, GREY, INK, Chart, category
 from membench_assets.reporting.formats import brief, with_interval
 from membench_assets.reporting.rows import OVERALL, Row
 
-_WIDTH = 320
+_WIDTH = 340
 _CAUSE_COLOURS = {
     Cause.NOT_RECALLED: "#0072b2",
     Cause.CUT: "#56b4e9",
@@ -43,7 +43,7 @@ def _record(board: Board, line: Line, row: Row) -> dict[str, Any]:
         "least": row.bound_low,
         "most": row.bound_high,
         "ceiling": row.ceiling,
-        "brief": brief(row).partition(" ")[0],
+        "brief": brief(row).partition(" ")[0] if row.n_scored else "-",
         "shown": with_interval(row),
         "n": row.n,
     }
@@ -64,17 +64,22 @@ def ranking(board: Board, measure: Measure) -> Chart | None:
     return chart(
         records,
         title={"text": measure.title, "subtitle": f"95% intervals; {_sizes(records)}{gaps}"},
-        width=_WIDTH - 40,
+        width=_WIDTH,
         height={"step": 26},
         encoding={
-            "y": category("line", title=None, scale={"domain": [r["line"] for r in records]}, axis={"ticks": False}),
+            "y": category(
+                "line",
+                title=None,
+                scale={"domain": [r["line"] for r in records]},
+                axis={"ticks": False, "labelPadding": 9},
+            ),
             "color": colour,
             "tooltip": _TOOLTIP,
         },
         layer=[
             {"mark": {"type": "rule", "size": 2}, "encoding": {"x": _share("low"), "x2": {"field": "high"}}},
             {"mark": {"type": "rule", "size": 9}, "encoding": {"x": _share("least"), "x2": {"field": "most"}}},
-            {"mark": {"type": "circle", "size": 90, "opacity": 1}, "encoding": {"x": _share("value")}},
+            {"mark": {"type": "circle", "size": 60, "opacity": 1}, "encoding": {"x": _share("value")}},
             {
                 "mark": {"type": "text", "align": "left", "x": "width", "dx": 10, "fontSize": 12},
                 "encoding": {"text": {"field": "brief"}, "color": {"value": INK}},
@@ -85,7 +90,7 @@ def ranking(board: Board, measure: Measure) -> Chart | None:
 
 def against_tokens(board: Board, measure: Measure) -> Chart | None:
     metric = "prompt_tokens" if measure.judge else "context_tokens"
-    return _trade_off(board, measure, metric, 1, "tokens", f"{metric.replace('_', ' ')} per question", "~s")
+    return _trade_off(board, measure, metric, 1, "tokens", f"{metric.replace('_', ' ')} per question", ",~r")
 
 
 def against_cost(board: Board, measure: Measure) -> Chart | None:
@@ -108,27 +113,25 @@ def _trade_off(
     for record in sorted(records, key=lambda record: (record["spent"], -record["value"])):
         record["front"] = not record["ceiling"] and record["value"] > best
         best = record["value"] if record["front"] else best
-    logarithmic = 0 < 10 * min(amounts) < max(amounts)
-    scale = {"type": "log", "padding": 14, "nice": False} if logarithmic else {"nice": True}
-    ticks = {"values": _round_numbers(min(amounts), max(amounts))} if logarithmic else {"tickCount": 5}
-    # Every chart of a board gives a line the same colour and shape.
-    order = [board.name(line) for line, _ in _figures(board, measure)]
-    systems = list(dict.fromkeys(label for label, _ in board.lines))
-    places = [
-        systems.index(line[0]) if len(order) <= len(systems) else n
-        for n, (line, _) in enumerate(_figures(board, measure))
-    ]
+    scale, ticks = _amount_axis(amounts)
+    # A line keeps its colour and shape from one chart of a board to the next.
+    names = [board.name(line) for line in board.lines]
+    shown = [record["line"] for record in records]
+    places = [names.index(name) if name in names else place for place, name in enumerate(shown)]
 
     def styled(styles: Sequence[str]) -> dict[str, Any]:
-        return category("line", title=None, scale={"domain": order, "range": [styles[n % len(styles)] for n in places]})
+        chosen = [styles[place % len(styles)] for place in places]
+        return category("line", title=None, scale={"domain": shown, "range": chosen}, legend={"symbolOpacity": 1})
 
     return chart(
         records,
         title={"text": f"{measure.title} against {noun}", "subtitle": "95% intervals; dashes mark the Pareto front"},
-        width=_WIDTH - 30,
+        width=_WIDTH,
         height=220,
         encoding={
-            "x": number("spent", title=axis + " (log)" * logarithmic, scale=scale, axis={"format": form, **ticks}),
+            "x": number(
+                "spent", title=axis + " (log)" * ("type" in scale), scale=scale, axis={"format": form, **ticks}
+            ),
             "y": _share("value"),
         },
         layer=[
@@ -141,7 +144,7 @@ def _trade_off(
                 "encoding": {"y": _share("low"), "y2": {"field": "high"}, "color": styled(COLOURS)},
             },
             {
-                "mark": {"type": "point", "filled": True, "size": 90, "opacity": 1},
+                "mark": {"type": "point", "filled": True, "size": 60, "opacity": 1},
                 "encoding": {
                     "color": styled(COLOURS),
                     "shape": styled(_SHAPES),
@@ -152,9 +155,16 @@ def _trade_off(
     )
 
 
-def _round_numbers(least: float, most: float) -> list[float]:
-    steps = (1,) if most > 1000 * least else (1, 3)
-    return [step * 10.0**power for power in range(-6, 9) for step in steps]
+def _amount_axis(amounts: Sequence[float]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The scale and its ticks: logarithmic where the amounts span more than tenfold, with room for a zero."""
+    least, most = min(filter(None, amounts)), max(amounts)
+    if most <= 10 * least:
+        return {"nice": True}, {"tickCount": 5}
+    steps = (1,) if most > 60 * least else (1, 3)
+    ticks = [tick for power in range(-9, 10) for step in steps if (tick := step * 10.0**power) > least / 2]
+    if all(amounts):
+        return {"type": "log", "domain": [least / 1.5, most * 1.5], "nice": False}, {"values": ticks}
+    return {"type": "symlog", "constant": least / 2, "domain": [0, most * 1.5]}, {"values": [0, *ticks]}
 
 
 def heat_map(board: Board, measure: Measure, parts: Sequence[str], by: str) -> Chart | None:
@@ -162,7 +172,8 @@ def heat_map(board: Board, measure: Measure, parts: Sequence[str], by: str) -> C
     records = []
     for part in parts:
         cells = [_record(board, line, row) for line, row in _figures(board, measure, part)]
-        records += [cell | {"part": f"{part}\n{_sizes(cells)}"} for cell in cells]
+        if any(cell["brief"] != "-" for cell in cells):
+            records += [cell | {"part": f"{part}\n{_sizes(cells)}"} for cell in cells]
     columns = list(dict.fromkeys(record["part"] for record in records))
     if len(columns) < 2:
         return None
@@ -178,7 +189,7 @@ def heat_map(board: Board, measure: Measure, parts: Sequence[str], by: str) -> C
     return chart(
         records,
         title=f"{measure.title} by {by}",
-        width={"step": 56 if slanted else 70},
+        width={"step": 58 if slanted else max(64, 6 * longest + 10)},
         height={"step": 28},
         encoding={
             "x": category("part", title=None, scale={"domain": columns}, axis=axis),
@@ -192,14 +203,13 @@ def heat_map(board: Board, measure: Measure, parts: Sequence[str], by: str) -> C
             {
                 "mark": {"type": "rect", "stroke": "white", "strokeWidth": 2},
                 "encoding": {
-                    "color": number("value", legend=None, scale={"domain": [0, 1], "range": ["#f3f8fc", "#08589e"]})
+                    "color": number("value", legend=None, scale={"domain": [0, 1], "range": ["#f7fbff", "#4f9fd4"]})
                 },
             },
             {
-                "mark": {"type": "text", "fontSize": 11},
+                "mark": {"type": "text", "fontSize": 11, "color": INK},
                 "encoding": {
                     "text": {"field": "brief"},
-                    "color": {"condition": {"test": "datum.value > 0.6", "value": "white"}, "value": INK},
                 },
             },
         ],

@@ -10,6 +10,7 @@ from membench_assets.errors import MembenchError
 from membench_assets.registry import unknown
 from membench_assets.reporting.measures import Scores
 from membench_assets.reporting.results import Entry, Grading, Reading, SplitResults
+from membench_assets.store.files import fingerprint
 
 _AXES = ("system", "reader", "judge")
 _SELECTOR = re.compile(r"([^@/]*)(?:@([^@/]+))?(?:/([^@/]*))?(?:/([^@/]*))?")
@@ -45,6 +46,10 @@ class Side:
     def name(self) -> str:
         version = "" if self.versions[0] == "latest" else f"@{self.versions[0]}"
         return "/".join(filter(None, (self.system + version, self.reader, self.judge)))
+
+    @property
+    def settings(self) -> dict[str, object]:
+        return {**self.entry.settings, "reader": self.reading.settings if self.reading else {}}
 
     def metrics(self) -> dict[str, Scores]:
         """The main metric comes first."""
@@ -87,13 +92,22 @@ class Selector:
 
 
 def sides_of(results: SplitResults, trials: Sequence[tuple[int, SplitResults]] = ()) -> Iterator[Side]:
-    """Every column of a split. `trials` are its systems' earlier results, numbered, oldest first."""
-    for system in dict.fromkeys(entry.system for entry in results.entries):
-        history = [(past, e, f"trial-{n}") for n, past in trials for e in past.entries if e.system == system]
+    """Every column of a split. `trials` are the kept results of its systems, numbered, oldest first."""
+    for system in dict.fromkeys(
+        entry.system for source in (results, *(past for _, past in trials)) for entry in source.entries
+    ):
         entries = sorted((e for e in results.entries if e.system == system), key=lambda entry: entry.round or 0)
-        history += [(results, entry, f"round-{entry.round}" if entry.round else "latest") for entry in entries]
-        for age, (source, entry, version) in enumerate(reversed(history)):
-            versions = (version, *("latest", "previous")[age : age + 1])
+        history = [(results, entry, [f"round-{entry.round}"] if entry.round else []) for entry in reversed(entries)]
+        for number, past in reversed(trials):
+            if (tried := past.entries[0]).system != system:
+                continue
+            if entries and fingerprint(tried) == fingerprint(entries[-1]):
+                history[0][2].append(f"trial-{number}")
+            else:
+                history.append((past, tried, [f"trial-{number}"]))
+        for age, (source, entry, names) in enumerate(history):
+            relative = ["latest", "previous"][age : age + 1]
+            versions = (*relative, *names) if source is results and not entry.round else (*names, *relative)
             if entry.evidence:
                 yield Side(source, entry, versions)
             for reading in entry.readings:

@@ -21,7 +21,9 @@ def by_the_definition(reply, gold):
 
     tokenizer, model = AutoTokenizer.from_pretrained(MODEL), AutoModel.from_pretrained(MODEL)
     with torch.no_grad():
-        states = [model(**tokenizer(f" {text}", return_tensors="pt"), output_hidden_states=True) for text in (reply, gold)]
+        states = [
+            model(**tokenizer(f" {text}", return_tensors="pt"), output_hidden_states=True) for text in (reply, gold)
+        ]
     first, second = (torch.nn.functional.normalize(one.hidden_states[10][0]) for one in states)
     cosines = first @ second.T
     precision, recall = cosines.amax(1)[1:-1].mean(), cosines.amax(0)[1:-1].mean()
@@ -29,7 +31,12 @@ def by_the_definition(reply, gold):
 
 
 def test_scores_follow_the_definition_and_survive_empty_text():
-    attempts = [attempt("pottery", "she took up pottery"), attempt(" ", "x"), attempt("x"), attempt("cat", "dog", "cat")]
+    attempts = [
+        attempt("pottery", "she took up pottery"),
+        attempt(" ", "x"),
+        attempt("x"),
+        attempt("cat", "dog", "cat"),
+    ]
     near, empty, no_gold, best = SCORERS["bertscore"](model=MODEL, rescale=False).score_all(attempts)
     assert near["bertscore"] == pytest.approx(by_the_definition("pottery", "she took up pottery"), abs=1e-4)
     assert (empty["bertscore"], no_gold.status, best["bertscore"]) == (0, Status.UNSCORABLE, 1)

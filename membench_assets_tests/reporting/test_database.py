@@ -32,7 +32,10 @@ def query(tmp_path_factory):
 
 def test_the_views_agree_with_the_leaderboard(query):
     means = query("select split, system, avg(score) from grades group by all order by all")
-    rows = query("select split, system, value from leaderboard where main and slice = 'overall' and split not like '%+%' order by all")
+    rows = query(
+        "select split, system, value from leaderboard where main and slice = 'overall' "
+        "and split not like '%+%' order by all"
+    )
     assert means == [(split, system, pytest.approx(value)) for split, system, value in rows]
     assert len(means) == 3
 
@@ -40,12 +43,17 @@ def test_the_views_agree_with_the_leaderboard(query):
 def test_causes_and_passages(query):
     wrong = query("select question_id, cause from grades where system = 'bm25' and not passed order by 1")
     assert wrong == [("q1", "recalled but misread"), ("q2", "evidence not recalled")]
-    ranked = query("select rank, item, is_evidence from passages where system = 'bm25' and question_id = 'q0' order by 1")
+    ranked = query(
+        "select rank, item, is_evidence from passages where system = 'bm25' and question_id = 'q0' order by 1"
+    )
     assert ranked == [(1, 1, True), (2, 5, False)]
 
 
 def test_text_stays_text_and_held_out_text_stays_out(query):
-    texts = query("select distinct question, gold, hypothesis from grades where question_id in ('q0', 'h0') and system = 'hybrid' order by 1")
+    texts = query(
+        "select distinct question, gold, hypothesis from grades "
+        "where question_id in ('q0', 'h0') and system = 'hybrid' order by 1"
+    )
     assert texts == [("What about q0?", [ODD], "hybrid says so"), (None, None, None)]
 
 
@@ -60,7 +68,8 @@ def test_the_documented_queries_run_and_every_column_is_documented(query):
 
 def test_another_process_that_has_it_open_breaks_nothing(tmp_path):
     path = write(tmp_path / "membench.duckdb", [])
-    user = "import duckdb, sys; c = duckdb.connect(sys.argv[1]); c.execute('create table mine as select 1'); print(flush=True); input()"
+    user = "import duckdb, sys; c = duckdb.connect(sys.argv[1]); c.sql('create table mine as select 1')\n"
+    user += "print(flush=True); input()"
     with subprocess.Popen([sys.executable, "-c", user, path], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
         process.stdout.readline()
         with pytest.raises(duckdb.IOException):

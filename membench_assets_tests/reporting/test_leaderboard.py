@@ -46,7 +46,7 @@ def test_a_question_that_cannot_be_scored_is_no_gap_and_nothing_scored_is_no_zer
     rows = leaderboard(split(TEN, systems))
     assert (one(rows, "f1", system="some").n, one(rows, "f1", system="some").gaps) == (8, None)
     assert one(rows, "f1", system="none").value is None
-    assert "0.0-100.0 (0 of 10)" in format_rows(rows)
+    assert "0 of 10 scored" in format_rows(rows)
 
 
 def test_costs_tokens_and_times():
@@ -122,20 +122,35 @@ def test_subsets_and_distance():
     }
 
 
-def test_protocols_never_share_a_column_and_one_imports_own_grades_rank_nothing():
-    lenient = grading(TEN, [1] * 10, "published", "accuracy", "lenient")
-    strict = grading(TEN, [1] * 3 + [0] * 7, "published", "accuracy", "strict")
+def test_protocols_never_share_a_column():
+    lenient = grading(TEN, [1] * 10, "judge", "accuracy", "lenient")
+    strict = grading(TEN, [1] * 3 + [0] * 7, "judge", "accuracy", "strict")
     systems = [entry("a", TEN, [0.1] * 10, judges=[lenient]), entry("b", TEN, [0.2] * 10, judges=[strict])]
     lines = format_rows(leaderboard(split(TEN, systems)), "md").splitlines()
-    header, _, first, second = ([cell.split()[0] for cell in line.split("|")[1:6]] for line in lines[2:6])
+    header, _, first, second = ([cell.split()[0].rstrip(",") for cell in line.split("|")[1:6]] for line in lines[2:6])
     assert header == ["system", "reader", "f1", "accuracy", "accuracy"]
     assert (first, second) == (["b", "small", "20.0", "-", "30.0"], ["a", "small", "10.0", "100.0", "-"])
     assert "lenient" in lines[2] and "strict" in lines[2]
 
 
+def test_the_grades_that_came_with_imports_stand_apart_and_rank_nothing():
+    def imported(name, f1, accuracy):
+        own = grading(TEN, [accuracy] * 10, "published", "accuracy", f"published by {name}")
+        return entry(name, TEN, [f1] * 10, judges=[own], imported=True)
+
+    ranked, apart = format_rows(leaderboard(split(TEN, [imported("a", 0.1, 1), imported("b", 0.2, 0)]))).split("\n\n")
+    assert ranked.index("b (imported)") < ranked.index("a (imported)")
+    assert "accuracy" not in ranked
+    assert "not like for like" in apart
+    assert "100.0 [" in apart
+
+
 def test_false_memory_neither_ranks_nor_passes():
     judged = [grading(TEN, [rate] * 10, "j", "false_memory") for rate in (1, 0)]
-    systems = [entry("inventive", TEN, [0.2] * 10, judges=judged[:1]), entry("sound", TEN, [0.9] * 10, judges=judged[1:])]
+    systems = [
+        entry("inventive", TEN, [0.2] * 10, judges=judged[:1]),
+        entry("sound", TEN, [0.9] * 10, judges=judged[1:]),
+    ]
     rows = leaderboard(split(TEN, systems))
     assert {row.metric for row in rows if row.judge == "j"} == {"false_memory"}
     table = format_rows(rows)

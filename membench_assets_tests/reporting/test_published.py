@@ -20,13 +20,20 @@ def test_the_shipped_scores_stand_unranked_with_their_sources(tmp_path):
 
 
 def test_a_projects_own_file_as_a_spreadsheet_saves_it(tmp_path):
-    [score] = own(tmp_path, "\ufeffOur list\n\nBenchmark;System;Percent;Source\r\nLoCoMo;Ours;75,5 %;a paper\r\n;;;\r\n")
+    [score] = own(
+        tmp_path, "\ufeffOur list\n\nBenchmark;System;Percent;Source\r\nLoCoMo;Ours;75,5 %;a paper\r\n;;;\r\n"
+    )
     assert (score.percent, score.is_on("locomo")) == (75.5, True)
 
 
 @pytest.mark.parametrize(
     ("row", "message"),
-    [("b,s,0.75,x", "looks like a fraction"), ("b,s,high,x", "write a number"), ("b,s,75,", "`source`"), ("b,s,nan,x", "0 to")],
+    [
+        ("b,s,0.75,x", "looks like a fraction"),
+        ("b,s,high,x", "write a number"),
+        ("b,s,75,", "`source`"),
+        ("b,s,nan,x", "0 to"),
+    ],
 )
 def test_a_bad_row_is_named(tmp_path, row, message):
     with pytest.raises(MembenchError, match=f"published_scores.csv:2: .*{message}"):

@@ -1,0 +1,49 @@
+import click
+
+from membench_assets.cli import tables
+
+
+@click.command()
+@click.argument("a")
+@click.argument("b")
+@tables.form
+@tables.benchmarks
+@tables.split
+@click.option("--metric", metavar="NAME", help="Compare by this metric, not by each judge's main one.")
+@tables.heldout
+def command(
+    a: str,
+    b: str,
+    form: tables.Format,
+    benchmarks: tuple[str, ...],
+    split: str | None,
+    metric: str | None,
+    heldout: bool,
+) -> None:
+    """Test whether A and B differ by more than chance, on the questions that both scored.
+
+    Each is the name of a system, an import, a reader or a judge, or SYSTEM[@VERSION][/READER[/JUDGE]]. A version is
+    `round-N`, `trial-N` or `previous`.
+
+    \b
+    membench compare hybrid bm25
+    membench compare hybrid hybrid@previous
+    membench compare hybrid/large hybrid/small
+    """
+    from membench_assets.graph.viewing import record_reading, trials_of, view
+    from membench_assets.pipeline import load_graph
+    from membench_assets.reporting.compare import compare
+    from membench_assets.reporting.compare_tables import format_comparisons
+    from membench_assets.reporting.sides import sides_of
+
+    graph = load_graph()
+    results = view(graph, benchmarks, split)
+    tables.say_missing(results.missing)
+    versioned = {name.partition("@")[0].strip() for name in (a, b) if "@" in name}
+    sides = [side for one in results.splits for side in sides_of(one, list(trials_of(graph, one, versioned)))]
+    rows = compare(sides, a, b, metric=metric, show_heldout=heldout)
+    if heldout:
+        shown = {(row.benchmark, row.split) for row in rows}
+        record_reading(graph, [one for one in results.splits if (one.benchmark, one.split) in shown])
+    questions = {(one.benchmark, q.id): q.text for one in results.splits for case in one.cases for q in case.questions}
+    click.echo(format_comparisons(rows, form, questions))

@@ -1,0 +1,38 @@
+import math
+
+import click
+
+from membench_assets.cli import tables
+
+
+@click.command()
+@tables.form
+@tables.benchmarks
+@tables.split
+@click.option("--detail", is_flag=True, help="Add every question type and metric, and published scores.")
+@click.option("--threshold", type=click.FloatRange(0, 1), help="The score that counts as a pass.")
+def command(
+    form: tables.Format, benchmarks: tuple[str, ...], split: str | None, detail: bool, threshold: float | None
+) -> None:
+    """Print every up-to-date score, with its n and 95% interval.
+
+    JSON and CSV always hold every metric and question type.
+    """
+    from membench_assets.graph.viewing import view
+    from membench_assets.pipeline import load_graph
+    from membench_assets.reporting import needles
+    from membench_assets.reporting.leaderboard import format_rows, leaderboards
+    from membench_assets.reporting.published import published_file, published_table, read_published
+    from membench_assets.reporting.text import render
+
+    if threshold is not None and math.isnan(threshold):
+        raise click.BadParameter("expected a number from 0 to 1", param_hint="--threshold")
+    graph = load_graph()
+    results = view(graph, benchmarks, split)
+    click.echo(format_rows(leaderboards(results.splits, threshold), form, detail=detail))
+    if detail and form in ("table", "md"):
+        scores = read_published(published_file(graph.workspace))
+        published = (published_table(scores, name) for name in dict.fromkeys(one.benchmark for one in results.splits))
+        if more := [*(table for one in results.splits for table in needles.tables(one)), *filter(None, published)]:
+            click.echo("\n" + render(more, form))
+    tables.say_missing(results.missing)

@@ -1,0 +1,163 @@
+"""`leaderboard`, `compare` and `report`, and the assets behind them, on projects that really ran."""
+
+import base64
+import csv
+import io
+import json
+import shutil
+from xml.etree import ElementTree
+
+import duckdb
+import pytest
+
+from membench_assets.graph.report import ReportPage
+from membench_assets.graph.state import States
+from membench_assets.graph.tables import Leaderboard
+from membench_assets.hygiene.ledger import Ledger, Look
+from membench_assets_tests.projects import Project
+from membench_assets_tests.servers import OpenAIServer
+
+PNG = b"\x89PNG"
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    """A project in which `words` was tried at k = 1, then locked at k = 8."""
+    project = Project(tmp_path_factory.mktemp("finished"))
+    with OpenAIServer("=Not mentioned") as server:
+        project.config["benchmarks"]["sample"]["tuning"] = 0.5
+        project.config["systems"] = {"nothing": {"kind": "none"}, "words": {"kind": "bm25", "recall": {"k": 1}}}
+        project.config["readers"] = {
+            "scripted": {"model": "openai:scripted", "base_url": server.url, "systems": "words"}
+        }
+        project.cli("run")
+        project.config["systems"]["words"]["recall"]["k"] = 8
+        project.cli("run")
+        project.cli("lock", "words")
+        project.cli("run")
+    return project
+
+
+@pytest.fixture
+def ran(finished, tmp_path):
+    copy = Project(shutil.copytree(finished.root, tmp_path / "copy"))
+    copy.config = json.loads(json.dumps(finished.config))
+    return copy
+
+
+def readings(project):
+    return [look for look in Ledger(project.graph().workspace).events(Look) if look.how == "read"]
+
+
+def heldout_question(project):
+    return project.rows("sample/heldout/questions.jsonl")[0]["questions"][0]["text"]
+
+
+def test_the_command_the_stored_rows_and_the_database_agree(finished):
+    rows = json.loads(finished.cli("leaderboard", "--format", "json").stdout)
+    assert rows == finished.rows("sample/leaderboard.jsonl")
+    assert {row["split"] for row in rows} == {"tuning", "heldout", "tuning+heldout"}
+    with duckdb.connect(finished.results / "membench.duckdb", read_only=True) as database:
+        assert database.sql("select value from leaderboard").fetchall() == [(row["value"],) for row in rows]
+    table = finished.cli("leaderboard", "--split", "HeldOut", "--detail").stdout
+    assert "words (round 1)" in table
+    assert "f1 by question type" in table
+    assert "tuning" not in table
+
+
+def test_outdated_results_are_left_out_and_named(ran):
+    ran.config["systems"]["words"]["recall"]["k"] = 3
+    result = ran.cli("leaderboard", "--format", "csv", "--split", "tuning")
+    assert {row["system"] for row in csv.DictReader(io.StringIO(result.stdout))} == {"nothing"}
+    assert "tuning/words/recalls [sample]: changed: recall.k" in result.stderr
+
+
+def test_did_my_change_help(finished):
+    rows = json.loads(finished.cli("compare", "words", "words@previous", "--format", "json").stdout)
+    [top] = [row for row in rows if (row["metric"], row["group"]) == ("evidence_all", "overall")]
+    now = finished.rows("sample/tuning/words/evidence.jsonl")
+    assert (top["split"], top["b"], top["lost"], top["warnings"]) == ("tuning", "words@trial-1", 0, [])
+    assert top["won_ids"]
+    assert set(top["won_ids"]) <= {row["question_id"] for row in now if row["score"] == 1}
+    assert "recall.k is 8 in A and 1 in B" in finished.cli("compare", "words@trial-2", "words@trial-1").stdout
+
+
+def test_a_trial_on_edited_data_is_flagged(ran):
+    data = ran.root / "sample.json"
+    data.write_text(data.read_text().replace(" the ", " a "))
+    del ran.config["readers"]
+    shutil.rmtree(ran.root / "splits" / "locks")
+    ran.cli("run")
+    assert "different questions or gold" in ran.cli("compare", "words", "words@previous").stdout
+
+
+def test_reading_held_out_questions_is_a_look(ran):
+    question = heldout_question(ran)
+    assert question not in (ran.results / "report.html").read_text()
+    assert question not in ran.cli("report", "--format", "json").stdout
+    assert readings(ran) == []
+    ran.cli("report", "--heldout")
+    assert question in (ran.results / "report-heldout.html").read_text()
+    assert question not in (ran.results / "report.html").read_text()
+    assert len(readings(ran)) == 1
+    assert "shown to a person" in ran.cli("leaderboard").stdout
+    assert ran.due() == {"leaderboards [sample]", "report"}
+
+
+def test_other_formats(finished, tmp_path):
+    finished.cli("report", "--out", tmp_path / "report.MD")
+    markdown = (tmp_path / "report.MD").read_text()
+    assert "| words (round 1) | scripted |" in markdown
+    assert "## Hygiene" in markdown
+    rows = list(csv.DictReader(io.StringIO(finished.cli("report", "--format", "csv", "--split", "tuning").stdout)))
+    assert {row["hypothesis"] for row in rows} == {"'=Not mentioned"}
+    assert all(bool(row["cause"]) == (row["passed"] == "False") for row in rows)
+    charts = finished.cli("report", "--format", "svg", "--split", "heldout", "--out", tmp_path).stdout.splitlines()
+    assert len(charts) > 3
+    assert all("words (round 1)" in ElementTree.parse(path).getroot().itertext() for path in charts)
+
+
+def test_a_project_can_edit_its_published_scores(ran):
+    (ran.root / "data" / "published_scores.csv").write_text(
+        "benchmark,system,percent,source\nsample,Rival,99,a paper\n"
+    )
+    assert ran.due() == {"report"}
+    ran.cli("run")
+    assert "Rival: a paper" in (ran.results / "report.html").read_text()
+    assert "Rival" not in ran.cli("leaderboard", "--format", "json").stdout
+
+
+def test_what_dagster_shows(finished):
+    cells = [cell for cell in finished.graph().cells if isinstance(cell, Leaderboard | ReportPage)]
+    board, page = (cell.metadata(States()[cell].manifest) for cell in cells)
+    assert "| words (round 1) |" in board["scores"]
+    assert base64.b64decode(board["chart of tuning"].partition("base64,")[2][:-1]).startswith(PNG)
+    assert board["tuning / nothing / evidence_all"] == 0 < board["tuning / words / evidence_all"]
+    assert page["database"].endswith("membench.duckdb")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["leaderboard"], "Run `membench run`"),
+        (["report", "--benchmark", "sampel"], "did you mean `sample`"),
+        (["compare", "a", "b"], "Run `membench run`"),
+    ],
+)
+def test_before_any_run(project, arguments, message):
+    assert message in project.cli(*arguments, exit_code=1).stderr
+
+
+def test_zep_against_memobase(project, mirror):
+    published = mirror / "published"
+    files = {"zep": "zep/zep_locomo_grades.json.gz", "memobase": "memobase/memobase_eval_0710_3000.json.gz"}
+    imports = {name: {"benchmark": "locomo", "path": str(published / file)} for name, file in files.items()}
+    project.config = {"benchmarks": {"locomo": {}}, "imports": imports}
+    project.cli("run")
+    rows = json.loads(project.cli("compare", "memobase", "zep", "--format", "json").stdout)
+    judged = {row["question_type"]: row for row in rows if row["metric"] == "accuracy"}
+    overall = judged["overall"]
+    assert (overall["n"], overall["won"] - overall["lost"]) == (1540, 1167 - 1157)
+    assert overall["ci_low"] < 0 < overall["ci_high"]
+    assert overall["warnings"][0].startswith("NOT LIKE FOR LIKE")
+    assert (judged["temporal"]["value_a"], judged["temporal"]["value_b"]) == pytest.approx((0.8505, 0.6604), abs=1e-4)
