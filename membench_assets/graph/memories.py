@@ -1,7 +1,7 @@
 """The cell in which a system ingests each history."""
 
-from collections.abc import Iterable
-from contextlib import ExitStack, closing
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -9,12 +9,12 @@ from msgspec import Struct
 
 from membench_assets.graph.cells import Built, RowsCell, Step
 from membench_assets.graph.seats import Seat
-from membench_assets.llm import Estimate
+from membench_assets.llm import Calls, Estimate
 from membench_assets.progress import track
 from membench_assets.stages import ingest
 from membench_assets.stages.metering import reused
 from membench_assets.store.memories import MemoryShelf
-from membench_assets.systems.base import Services, System
+from membench_assets.systems.base import Memory, Services, System
 from membench_assets.types import CaseEntry, Failure, Status, Usage
 
 if TYPE_CHECKING:
@@ -47,28 +47,39 @@ class Memories(RowsCell[MemoryRow]):
         return MemoryShelf(self.workspace.cache, self.recipe) if self.system.saves(self.workspace) else None
 
     def build(self, step: Step) -> Built:
+        cases, shelf = self.seat.questions.read().cases, self.shelf()
+        usage, failures = self.ingest(cases, step.calls, overwrite=step.overwrite and self.asks_again)
+        status = {failure.id: failure.status for failure in failures}
+        rows = [MemoryRow(c.id, c.history, status.get(c.id, Status.OK), shelf and shelf.name) for c in cases]
+        return self.write(rows, usage, failures)
+
+    def unsaved(self) -> list[CaseEntry]:
+        """One case for each history that is still to be ingested."""
+        shelf = self.shelf()
+        distinct = {case.history: case for case in self.seat.questions.read().cases}
+        return [case for case in distinct.values() if shelf and not shelf.usage(case.history)]
+
+    def ingest(
+        self, cases: Sequence[CaseEntry], calls: Calls, *, overwrite: bool = False
+    ) -> tuple[list[Usage], list[Failure]]:
+        """Put these cases' memories on the shelf. A system that does not save ingests when it recalls."""
         self.seat.admit()
-        asked, shelf = self.seat.questions.read(), self.shelf()
-        usage: list[Usage] = []
-        failures: dict[str, Failure] = {}
+        if (shelf := self.shelf()) is None:
+            return [], []
+        history = self.seat.questions.dataset.history_reader()
+        usage, failures = [], []
         done: set[str] = set()
-        with ExitStack() as stack:
-            memory = cache(lambda: stack.enter_context(closing(self.system.open(Services(self.workspace, step.calls)))))
-            for case in track(asked.cases, str(self), len(asked.cases)) if shelf else ():
-                again = step.overwrite and self.asks_again and case.history not in done
-                if shelf and not again and (saved := shelf.usage(case.history)):
+        with opened_when_needed(self.system, Services(self.workspace, calls)) as memory:
+            for case in track(cases, str(self), len(cases)):
+                again = overwrite and case.history not in done
+                if not again and (saved := shelf.usage(case.history)):
                     usage.append(reused(saved, case.id))
                     continue
-                meter = ingest.ingest_case(memory(), case, asked.history(case), step.calls, shelf, overwrite=again)
+                meter = ingest.ingest_case(memory(), case, history(case), calls, shelf, overwrite=again)
                 usage.append(meter.usage)
+                failures += [meter.failure] if meter.failure else []
                 done.add(case.history)
-                if meter.failure:
-                    failures[case.id] = meter.failure
-        rows = [
-            MemoryRow(c.id, c.history, failures[c.id].status if c.id in failures else Status.OK, shelf and shelf.name)
-            for c in asked.cases
-        ]
-        return self.write(rows, usage, failures.values(), {"ingested": len(done)})
+        return usage, failures
 
     def estimate(self, planning: "Planning") -> Estimate | None:
         if (shelf := self.shelf()) is None or not self.system.asks_models():
@@ -80,6 +91,13 @@ class Memories(RowsCell[MemoryRow]):
     def ingest_estimate(self, planning: "Planning", cases: Iterable[CaseEntry]) -> Estimate | None:
         services, asked = Services(self.workspace, planning.calls), planning.asked(self.seat.questions)
         return total_estimate(self.system.ingest_estimate(services, asked.history(case)) for case in cases)
+
+
+@contextmanager
+def opened_when_needed(system: System, services: Services) -> Iterator[Callable[[], Memory]]:
+    """Starting a system can take seconds or need a server, which a step that finds everything stored can do without."""
+    with ExitStack() as stack:
+        yield cache(lambda: stack.enter_context(closing(system.open(services))))
 
 
 def total_estimate(estimates: Iterable[Estimate | None]) -> Estimate | None:
