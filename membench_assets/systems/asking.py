@@ -1,12 +1,13 @@
 """A system's own model calls. A reply that is missing or unreadable raises, so it never becomes an empty memory."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Annotated, TypeVar
 
 import msgspec
 from pydantic import BeforeValidator
 
 from membench_assets.llm import Calls, Message, ModelSettings, Reply, Request
+from membench_assets.systems.base import CallFailed
 from membench_assets.types import Status
 
 T = TypeVar("T")
@@ -15,23 +16,18 @@ T = TypeVar("T")
 Model = Annotated[ModelSettings, BeforeValidator(lambda value: {"model": value} if isinstance(value, str) else value)]
 
 
-class CallFailed(Exception):
-    """Fails one case or question, with the reply's status."""
-
-    def __init__(self, reply: Reply) -> None:
-        super().__init__(f"the system's model call ended as `{reply.status}`: {reply.error or reply.raw!r:.300}")
-        self.status = reply.status
+def text_of(reply: Reply) -> str:
+    if reply.status is not Status.OK:
+        raise CallFailed(reply)
+    return reply.text
 
 
 def ask_all(calls: Calls, model: ModelSettings, requests: Iterable[Request]) -> list[str]:
     # Every reply is awaited before a failure is raised, so that the next run pays only for those that failed.
-    replies = list(calls.ask(model, requests))
-    if failed := [reply for reply in replies if reply.status is not Status.OK]:
-        raise CallFailed(next((reply for reply in failed if reply.status.retryable), failed[0]))
-    return [reply.text for reply in replies]
+    return [text_of(reply) for reply in list(calls.ask(model, requests))]
 
 
-def json_request(prompt: str, shape: type[T], max_tokens: int) -> Request:
+def readable_as(shape: type) -> Callable[[str], bool]:
     def readable(text: str) -> bool:
         try:
             msgspec.json.decode(text, type=shape)
@@ -39,9 +35,12 @@ def json_request(prompt: str, shape: type[T], max_tokens: int) -> Request:
             return False
         return True
 
-    return Request((Message("user", prompt),), json=True, max_tokens=max_tokens, readable=readable)
+    return readable
 
 
-def ask_json(calls: Calls, model: ModelSettings, prompts: Iterable[str], shape: type[T], max_tokens: int) -> list[T]:
-    texts = ask_all(calls, model, (json_request(prompt, shape, max_tokens) for prompt in prompts))
-    return [msgspec.json.decode(text, type=shape) for text in texts]
+def json_request(prompt: str, shape: type, max_tokens: int) -> Request:
+    return Request((Message("user", prompt),), json=True, max_tokens=max_tokens, readable=readable_as(shape))
+
+
+def ask_json(calls: Calls, model: ModelSettings, requests: Iterable[Request], shape: type[T]) -> list[T]:
+    return [msgspec.json.decode(text, type=shape) for text in ask_all(calls, model, requests)]

@@ -11,6 +11,7 @@ from pydantic import ConfigDict, field_validator, model_validator
 
 from membench_assets.config import Workspace
 from membench_assets.errors import MembenchError
+from membench_assets.llm import Estimate
 from membench_assets.registry import unknown
 from membench_assets.systems.base import IngestSettings, Memory, Recalled, RecallSettings, Services, System
 from membench_assets.systems.context import Context
@@ -22,11 +23,11 @@ from membench_assets.types import Item, Query
 _CALLS = {"reset": (), "ingest": ("items",), "query": ("question", "budget")}
 
 
-class _OwnIngest(IngestSettings):
+class OwnIngest(IngestSettings):
     model_config = ConfigDict(extra="allow")
 
 
-class _OwnRecall(RecallSettings):
+class OwnRecall(RecallSettings):
     model_config = ConfigDict(extra="allow")
 
 
@@ -35,8 +36,8 @@ class Plugin(System):
 
     COSTLY_RECALL = True
 
-    ingest: _OwnIngest = _OwnIngest()
-    recall: _OwnRecall = _OwnRecall()
+    ingest: OwnIngest = OwnIngest()
+    recall: OwnRecall = OwnRecall()
 
     @field_validator("kind")
     @classmethod
@@ -68,6 +69,16 @@ class Plugin(System):
         code = self._code(workspace)
         methods = _written_methods(code.tree, self._class_name) or set(dir(self._class(code)))
         return {"save", "load"} <= methods and "query" in methods
+
+    def ingest_estimate(self, services: Services, history: Sequence[Item]) -> Estimate | None:
+        return self._estimate(services.workspace)
+
+    def recall_estimate(self, services: Services, questions: Sequence[Query]) -> Estimate | None:
+        return self._estimate(services.workspace)
+
+    def _estimate(self, workspace: Workspace) -> Estimate | None:
+        """Only running a class would show how often it asks a model."""
+        return None if self._code(workspace).mentions("ask", "ask_all") else Estimate()
 
     def open(self, services: Services) -> Memory:
         code = self._code(services.workspace)

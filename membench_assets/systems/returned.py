@@ -20,6 +20,7 @@ class Returned:
     def __init__(self, system: str, returns: str, history: Sequence[Item]) -> None:
         self._system = system
         self._returns = returns
+        self._history = history
         repeats = Counter(item.text for item in history)
         self._by_text = {item.text: item.id for item in history if repeats[item.text] == 1}
 
@@ -41,6 +42,11 @@ class Returned:
 
     def _passage(self, value: object) -> Passage:
         if isinstance(value, Item):
+            if not 0 <= value.id < len(self._history) or value != self._history[value.id]:
+                raise MembenchError(
+                    f"{self._system} returned an item that is not in this case's history: {value.text!r:.80}. "
+                    "`reset` must forget earlier cases, and an item that you rewrite goes back as a string."
+                )
             return Passage(value.id)
         if isinstance(value, Integral) and not isinstance(value, bool):
             return Passage(int(value))

@@ -44,6 +44,9 @@ class UserCode:
     def tree(self) -> ast.Module:
         return _parse(self._files[self.module])
 
+    def mentions(self, *attributes: str) -> bool:
+        return any(_attributes(file).intersection(attributes) for file in self._files.values())
+
     def load(self) -> ModuleType:
         self.activate()
         try:
@@ -107,6 +110,11 @@ def _parse(file: _File) -> ast.Module:
         return ast.parse(file.source, file.path)
     except SyntaxError as error:
         raise MembenchError(f"{file.path}:{error.lineno or 1}: not valid Python: {error.msg}") from None
+
+
+@lru_cache(maxsize=256)
+def _attributes(file: _File) -> frozenset[str]:
+    return frozenset(node.attr for node in ast.walk(_parse(file)) if isinstance(node, ast.Attribute))
 
 
 def _imports(name: str, file: _File) -> Iterator[str]:

@@ -1,0 +1,42 @@
+import click
+
+
+@click.command()
+@click.argument("name", metavar="SYSTEM")
+def command(name: str) -> None:
+    """Try a system for isolation between cases, dates, budgets and determinism.
+
+    SYSTEM is a name in the config, or a class as `my_module:MyMemory`. Exits with 1 if a check fails.
+    """
+    from pydantic import ValidationError
+
+    from membench_assets.config import Workspace
+    from membench_assets.config.file import first_problem
+    from membench_assets.errors import MembenchError
+    from membench_assets.graph.project import Project
+    from membench_assets.llm import Calls
+    from membench_assets.registry import unknown
+    from membench_assets.reporting.text import one_line
+    from membench_assets.stages.checkup import check_system
+    from membench_assets.systems import create_system
+    from membench_assets.systems.base import Services
+
+    workspace = Workspace.find()
+    if ":" in name:
+        try:
+            system = create_system(name, {})
+        except ValidationError as error:
+            raise MembenchError(first_problem(error)[1]) from None
+    else:
+        systems = Project(workspace).systems
+        if name not in systems:
+            raise MembenchError(unknown("system", name, systems))
+        system = systems[name]
+
+    failed = False
+    with Calls(workspace) as calls:
+        for finding in check_system(system, Services(workspace, calls)):
+            click.echo(f"{finding.outcome}  {finding.check:<11}  {one_line(finding.detail)}")
+            failed |= finding.outcome == "fail"
+    if failed:
+        raise click.exceptions.Exit(1)

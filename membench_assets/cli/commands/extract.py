@@ -1,0 +1,43 @@
+from pathlib import Path
+
+import click
+
+from membench_assets.types import Split
+
+
+@click.command()
+@click.argument("benchmark")
+@click.option(
+    "--split",
+    type=click.Choice(["tuning", "heldout", "all"], case_sensitive=False),
+    help="Default: the one that is not held out. The ledger records `heldout` as a look.",
+)
+@click.option(
+    "--output-dir",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Default: extracted/BENCHMARK/SPLIT.",
+)
+def command(benchmark: str, split: Split | None, output_dir: Path | None) -> None:
+    """Write a benchmark's histories and questions as plain JSONL, with no gold."""
+    from membench_assets.config import slug
+    from membench_assets.graph.viewing import chosen_benchmarks
+    from membench_assets.hygiene.ledger import Ledger, Look
+    from membench_assets.pipeline import load_graph
+    from membench_assets.running import refresh
+    from membench_assets.stages.extract import item_rows, question_rows
+    from membench_assets.store.files import write_rows
+
+    graph = load_graph()
+    chosen_benchmarks(graph, [benchmark])
+    split = split or graph.project.open_split(benchmark)
+    if split not in (splits := graph.project.splits(benchmark)) or split is None:
+        raise click.ClickException(f"For `{benchmark}`, choose {' or '.join(f'`--split {one}`' for one in splits)}.")
+    questions = graph.questions(benchmark, split)
+    if undone := refresh(graph, targets=[questions]):
+        raise click.ClickException("\n".join(undone))
+    if split == "heldout":
+        Ledger(graph.workspace).record(Look(benchmark, questions.dataset.identity(), "heldout", "read", "extract"))
+    asked, folder = questions.read(), output_dir or Path("extracted", slug(benchmark), split)
+    for name, rows in {"histories.jsonl": item_rows(asked), "questions.jsonl": question_rows(asked)}.items():
+        write_rows(folder / name, rows)
+        click.echo(folder / name)

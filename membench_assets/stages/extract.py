@@ -1,0 +1,24 @@
+"""Histories and questions as plain rows, for people who ingest elsewhere."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec.structs import asdict
+
+from membench_assets.stages.asked import Asked
+
+
+def item_rows(asked: Asked) -> Iterator[dict[str, Any]]:
+    return ({"case_id": case.id, **asdict(item)} for case in asked.cases for item in asked.history(case))
+
+
+def question_rows(asked: Asked) -> Iterator[dict[str, Any]]:
+    for case, question in asked.questions():
+        yield {
+            "case_id": case.id,
+            "question_id": question.id,
+            "question": question.text,
+            "instruction": question.instruction,
+            "follow_ups": question.follow_ups,
+            "date": question.date,
+        }
