@@ -3,15 +3,25 @@
 from pathlib import Path
 
 from membench_assets.config import Workspace
+from membench_assets.graph.agreement import add_agreement
 from membench_assets.graph.graph import Graph
+from membench_assets.graph.imports import add_imports
 from membench_assets.graph.lanes import add_lanes
 from membench_assets.graph.project import Project
+from membench_assets.graph.regrading import add_drift
+from membench_assets.graph.report import add_report
 from membench_assets.graph.tables import add_tables
+from membench_assets.tuning.cells import add_searches
 
 
 def load_graph(project: Workspace | Path | None = None) -> Graph:
     """The graph of the project in this folder, or else in `MEMBENCH_PROJECT` or the current one."""
     graph = Graph(Project(project if isinstance(project, Workspace) else Workspace.find(project)))
     add_lanes(graph)
+    add_searches(graph)
+    add_imports(graph)
+    add_agreement(graph)
+    add_drift(graph)
     add_tables(graph)
+    add_report(graph)
     return graph

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
@@ -108,6 +109,8 @@ class VectorCache:
         if len(self._table.list_versions()) > _WRITES_BETWEEN_MERGES:
             if not self._table.list_indices():
                 self._table.create_index("key", config=BTree())
-            self._table.optimize(
-                cleanup_older_than=timedelta(0), compaction_options={"target_rows_per_fragment": _ROWS_PER_FILE}
-            )
+            # It warns that deleting old files could fail other writers, whom the lock keeps out.
+            with warnings.catch_warnings(action="ignore", category=UserWarning):
+                self._table.optimize(
+                    cleanup_older_than=timedelta(0), compaction_options={"target_rows_per_fragment": _ROWS_PER_FILE}
+                )

@@ -4,9 +4,42 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from membench_assets.llm.embedding import Embeddings
+from membench_assets.llm import Estimate
+from membench_assets.llm.embedding import MINILM, Embedder, Embeddings
 from membench_assets.store.vectors import Vectors
+from membench_assets.systems.base import IngestSettings, Services
 from membench_assets.systems.keywords import Scores
+from membench_assets.systems.search import SearchSystem, searched_text
+from membench_assets.types import Item, Query
+
+
+class DenseIngest(IngestSettings):
+    embedder: Embedder = MINILM
+
+    def pieces(self, item: Item) -> list[str]:
+        """What is embedded of an item."""
+        return [searched_text(item)]
+
+    def texts(self, items: Sequence[Item]) -> list[str]:
+        return [text for item in items for text in self.pieces(item)]
+
+
+class DenseSystem(SearchSystem):
+    """A system that embeds. Only a served embedder makes calls for a plan to count."""
+
+    ingest: DenseIngest = DenseIngest()
+
+    def embeddings(self, services: Services) -> Embeddings:
+        return Embeddings(self.ingest.embedder, services.workspace, services.calls)
+
+    def asks_models(self) -> bool:
+        return self.ingest.embedder is not None and self.ingest.embedder.served
+
+    def ingest_estimate(self, services: Services, history: Sequence[Item]) -> Estimate:
+        return self.embeddings(services).estimate(self.ingest.texts(history)) if self.asks_models() else Estimate()
+
+    def recall_estimate(self, services: Services, questions: Sequence[Query]) -> Estimate:
+        return self.embeddings(services).estimate(questions, query=True) if self.asks_models() else Estimate()
 
 
 class DenseIndex:

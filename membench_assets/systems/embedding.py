@@ -2,20 +2,17 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from types import MappingProxyType
 
 import numpy as np
 from pydantic import Field
 
-from membench_assets.llm.embedding import MINILM, Embedder, Embeddings
-from membench_assets.systems.base import IngestSettings, RecallSettings, Services
-from membench_assets.systems.dense import DenseIndex
+from membench_assets.llm.embedding import Embeddings
+from membench_assets.systems.base import RecallSettings, Services
+from membench_assets.systems.dense import DenseIndex, DenseSystem
 from membench_assets.systems.ranking import Picker, best_first
-from membench_assets.systems.search import SearchMemory, SearchSystem, searched_text
+from membench_assets.systems.search import SearchMemory, searched_text
 from membench_assets.types import Item, Passage, Query
-
-
-class EmbeddingIngest(IngestSettings):
-    embedder: Embedder = MINILM
 
 
 class EmbeddingRecall(RecallSettings):
@@ -51,11 +48,12 @@ class _Memory(SearchMemory[EmbeddingRecall]):
         return [self._picker.pick(rankings[settings.recency_weight], settings) for settings in trials]
 
 
-class Embedding(SearchSystem):
+class Embedding(DenseSystem):
     """The items nearest to the question by cosine, optionally blended with how recent they are."""
 
-    ingest: EmbeddingIngest = EmbeddingIngest()
+    GRID = MappingProxyType({"recency_weight": (0, 0.05, 0.1, 0.2)})
+
     recall: EmbeddingRecall = EmbeddingRecall()
 
     def open(self, services: Services) -> _Memory:
-        return _Memory(self.recall, Embeddings(self.ingest.embedder, services.workspace, services.calls))
+        return _Memory(self.recall, self.embeddings(services))

@@ -3,16 +3,17 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from types import MappingProxyType
 
 import numpy as np
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
 from membench_assets.llm.embedding import MINILM, Embedder, Embeddings
-from membench_assets.systems.base import IngestSettings, RecallSettings, Services
-from membench_assets.systems.dense import DenseIndex
+from membench_assets.systems.base import RecallSettings, Services
+from membench_assets.systems.dense import DenseIndex, DenseIngest, DenseSystem
 from membench_assets.systems.keywords import KeywordIndex, Scores
 from membench_assets.systems.ranking import best_first
-from membench_assets.systems.search import SearchMemory, SearchSystem, searched_text
+from membench_assets.systems.search import SearchMemory, searched_text
 from membench_assets.types import Item, Passage, Query
 
 _TOKEN = re.compile(r"[a-z0-9]+")
@@ -21,8 +22,11 @@ _MIN_SCORE = 0.3
 _MIN_KEYWORD_SCORE = 0.1  # with no embedder
 
 
-class HoltIngest(IngestSettings):
-    embedder: Embedder | None = MINILM
+class HoltIngest(DenseIngest):
+    embedder: Embedder | None = MINILM  # type: ignore[assignment]  # Holt also runs on keywords alone
+
+    def pieces(self, item: Item) -> list[str]:
+        return [searched_text(item)[:_EMBEDDED_CHARS]]
 
 
 class HoltRecall(RecallSettings):
@@ -40,8 +44,9 @@ class HoltRecall(RecallSettings):
 
 
 class _Memory(SearchMemory[HoltRecall]):
-    def __init__(self, settings: HoltRecall, embeddings: Embeddings | None) -> None:
-        super().__init__(settings)
+    def __init__(self, system: "Holt", embeddings: Embeddings | None) -> None:
+        super().__init__(system.recall)
+        self._texts = system.ingest.texts
         self._embeddings = embeddings
 
     def ingest(self, items: Sequence[Item]) -> None:
@@ -54,11 +59,10 @@ class _Memory(SearchMemory[HoltRecall]):
         self._hold(items, KeywordIndex.load(folder))
 
     def _hold(self, items: Sequence[Item], keywords: KeywordIndex) -> None:
-        texts = [searched_text(item) for item in items]
         self._items = items
         self._keywords = keywords
-        self._dense = self._embeddings and DenseIndex(self._embeddings, [text[:_EMBEDDED_CHARS] for text in texts])
-        self._lengths = [len(text) for text in texts]
+        self._dense = self._embeddings and DenseIndex(self._embeddings, self._texts(items))
+        self._lengths = [len(searched_text(item)) for item in items]
         self._from_user = np.array([item.role == "user" for item in items], bool)
 
     def expect(self, questions: Sequence[Query]) -> None:
@@ -102,12 +106,21 @@ class _Memory(SearchMemory[HoltRecall]):
         return passages
 
 
-class Holt(SearchSystem):
+class Holt(DenseSystem):
     """Cosine blended with BM25, a boost for the user's turns, and shortened neighbours, within a character budget."""
+
+    GRID = MappingProxyType(  # the 96 settings that its authors searched
+        {
+            "k": (16, 24, 32, 48),
+            "neighbours": (0, 1),
+            "neighbour_chars": (2000, 600, 250),
+            "user_boost": (1, 1.15),
+            "budget_chars": (24_000, 32_000),
+        }
+    )
 
     ingest: HoltIngest = HoltIngest()
     recall: HoltRecall = HoltRecall()
 
     def open(self, services: Services) -> _Memory:
-        embedder = self.ingest.embedder
-        return _Memory(self.recall, embedder and Embeddings(embedder, services.workspace, services.calls))
+        return _Memory(self, self.embeddings(services) if self.ingest.embedder else None)

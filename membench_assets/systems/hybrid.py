@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from types import MappingProxyType
 from typing import Literal
 
 import numpy as np
@@ -9,21 +10,20 @@ from pydantic import NonNegativeFloat
 
 from membench_assets.llm.embedding import Embeddings
 from membench_assets.systems.base import RecallSettings, Services
-from membench_assets.systems.dense import DenseIndex
-from membench_assets.systems.embedding import EmbeddingIngest
+from membench_assets.systems.dense import DenseIndex, DenseIngest, DenseSystem
 from membench_assets.systems.hybrid_signals import Conversation, Signals
 from membench_assets.systems.keywords import KeywordIndex, Positions, Scores, stems
 from membench_assets.systems.ranking import Picker, best_first
-from membench_assets.systems.search import SearchMemory, SearchSystem, searched_text
+from membench_assets.systems.search import SearchMemory, searched_text
 from membench_assets.systems.words import gists
 from membench_assets.types import Item, Passage, Query
 
 
-class HybridIngest(EmbeddingIngest):
+class HybridIngest(DenseIngest):
     embed: Literal["gists", "everything"] = "gists"
 
     def pieces(self, item: Item) -> list[str]:
-        """What is embedded of an item. An assistant's turns are most of a chat, and keep to the topic asked."""
+        """An assistant's turns are most of a chat, and keep to the topic of the turn before them."""
         text = searched_text(item, speaker=False)
         if self.embed == "everything":
             return [text]
@@ -106,11 +106,20 @@ class _Memory(SearchMemory[HybridRecall]):
         return scores
 
 
-class Hybrid(SearchSystem):
+class Hybrid(DenseSystem):
     """The most evidence for the tokens that membench can recall without a language model."""
+
+    GRID = MappingProxyType(
+        {
+            "keyword_weight": (1.5, 3),
+            "meaning_weight": (0.25, 0.5, 1),
+            "window_weight": (1.25, 2.5),
+            "session_weight": (0.35, 0.7),
+        }
+    )
 
     ingest: HybridIngest = HybridIngest()
     recall: HybridRecall = HybridRecall()
 
     def open(self, services: Services) -> _Memory:
-        return _Memory(self, Embeddings(self.ingest.embedder, services.workspace, services.calls))
+        return _Memory(self, self.embeddings(services))

@@ -4,15 +4,15 @@ import re
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
+from types import MappingProxyType
 
 from pydantic import NonNegativeInt, PositiveInt
 
 from membench_assets.llm.embedding import Embeddings
 from membench_assets.systems.base import RecallSettings, Services
-from membench_assets.systems.dense import DenseIndex
-from membench_assets.systems.embedding import EmbeddingIngest
+from membench_assets.systems.dense import DenseIndex, DenseSystem
 from membench_assets.systems.ranking import DECIMALS
-from membench_assets.systems.search import SearchMemory, SearchSystem, searched_text
+from membench_assets.systems.search import SearchMemory, searched_text
 from membench_assets.systems.speakers import Speakers
 from membench_assets.systems.words import content_words
 from membench_assets.types import Item, Passage, Query
@@ -96,11 +96,12 @@ class _Memory(SearchMemory[RlmRecall]):
         return passages
 
 
-class Rlm(SearchSystem):
+class Rlm(DenseSystem):
     """Nearest vectors, then keywords, entities, declarations, speakers and neighbours, with no fusion of scores."""
 
-    ingest: EmbeddingIngest = EmbeddingIngest()
+    GRID = MappingProxyType({"vector_hits": (10, 20, 40), "keyword_hits": (10, 30), "neighbours": (0, 2)})
+
     recall: RlmRecall = RlmRecall()
 
     def open(self, services: Services) -> _Memory:
-        return _Memory(self.recall, Embeddings(self.ingest.embedder, services.workspace, services.calls))
+        return _Memory(self.recall, self.embeddings(services))

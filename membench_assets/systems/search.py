@@ -1,8 +1,8 @@
 """What the model-free systems share: one index that can be recalled from under any settings."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
-from typing import Any, Generic, TypeVar
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar, Generic, TypeVar
 
 from membench_assets.config import Workspace
 from membench_assets.systems import context
@@ -39,6 +39,8 @@ class SearchMemory(Memory, Generic[SettingsT]):
 
 class SearchSystem(System):
     """A system that asks no language model, so its recall settings can be searched for free."""
+
+    GRID: ClassVar[Mapping[str, Sequence[float]]] = {}  # what `membench tune` tries by default, besides budgets
 
     @abstractmethod
     def open(self, services: Services) -> SearchMemory[Any]: ...
