@@ -8,7 +8,7 @@ override MEMBENCH_MIRROR := $(shell cd "$(MEMBENCH_MIRROR)" 2>/dev/null && pwd |
 export MEMBENCH_MIRROR
 endif
 
-.PHONY: run install test test-live lint
+.PHONY: run install test test-cluster test-live lint
 
 run: install
 	MEMBENCH_PROJECT="$(PROJECT)" $(BIN)/membench run
@@ -17,6 +17,9 @@ install: .venv/.installed
 
 test: .venv/.installed-dev
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile $(ARGS)
+
+test-cluster: .venv/.installed-dev
+	$(BIN)/pytest -m cluster membench_assets_tests/cluster $(ARGS)
 
 test-live: .venv/.installed-dev
 	$(BIN)/pytest -m live $(ARGS)
@@ -47,5 +50,5 @@ lint: .venv/.installed-dev
 
 .venv/.installed-dev: .venv/.torch pyproject.toml
 	@echo "Installing membench, its extras and the test tools. The first time takes a few minutes."
-	$(PIP) -e ".[dev,mem0,zep,graphiti,dspy]"
+	$(PIP) -e ".[dev,mem0,zep,graphiti,bertscore,cluster,dspy]"
 	@touch .venv/.installed $@

@@ -4,20 +4,17 @@ import inspect
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager
-from pathlib import Path
 from typing import Any
 
 import dagster as dg
 
-from membench_assets.assets.metadata import metadata
+from membench_assets.assets.cluster import on_cluster
+from membench_assets.assets.spread import spread_by_case
+from membench_assets.assets.steps import step
 from membench_assets.config import slug
-from membench_assets.errors import MembenchError, RunStopped
 from membench_assets.graph.cells import Cell, Key
 from membench_assets.graph.graph import Graph
-from membench_assets.graph.steps import Launch, Outcome, run_step
-from membench_assets.llm import interrupt
-from membench_assets.progress import say
+from membench_assets.graph.memories import Memories
 from membench_assets.store.files import fingerprint
 
 
@@ -58,46 +55,26 @@ def _asset(
     partitions: dg.StaticPartitionsDefinition | None,
     tags: Mapping[str, str],
 ) -> dg.AssetsDefinition:
-    @dg.asset(
-        key=dg.AssetKey(key),
-        deps=[dg.AssetKey(dep) for dep in deps],
-        partitions_def=partitions,
-        code_version=fingerprint([[benchmark, cell.code_version] for benchmark, cell in cells.items()])[:16],
-        description=inspect.getdoc(type(next(iter(cells.values())))),
-        group_name=_group(key),
-        tags=tags,
-        required_resource_keys={"launch"},
-    )
+    first = next(iter(cells.values()))
+    spec: dict[str, Any] = {
+        "key": dg.AssetKey(key),
+        "partitions_def": partitions,
+        "code_version": fingerprint([[benchmark, cell.code_version] for benchmark, cell in cells.items()])[:16],
+        "description": inspect.getdoc(type(first)),
+        "group_name": _group(key),
+        "tags": tags,
+    }
+    parents = [dg.AssetKey(dep) for dep in deps]
+    if isinstance(first, Memories) and on_cluster():
+        return spread_by_case(cells, parents, spec)
+
+    @dg.asset(deps=parents, required_resource_keys={"launch"}, **spec)
     def materialize(context: dg.AssetExecutionContext) -> dg.MaterializeResult[None]:
-        cell = cells.get(context.partition_key if partitions else None)
-        outcome = _run(cell, context.resources.launch) if cell else Outcome(None)
-        if not (cell and outcome.manifest):
-            nothing = {"work": "none: this asset does not apply to this benchmark, or its round is closed"}
-            return dg.MaterializeResult(metadata=nothing, data_version=dg.DataVersion("none"))
-        shown = metadata(cell, outcome, outcome.manifest)
-        context.log.info(f"{cell}: {shown['work']}")
-        return dg.MaterializeResult(metadata=shown, data_version=dg.DataVersion(outcome.manifest.version))
+        metadata, version = step(cells.get(context.partition_key if partitions else None), context.resources.launch)
+        context.log.info(metadata["work"])
+        return dg.MaterializeResult(metadata=metadata, data_version=version)
 
     return materialize
-
-
-def _run(cell: Cell, launch: Launch) -> Outcome:
-    try:
-        launch.outcomes[cell] = outcome = run_step(cell, launch, _connect)
-    except (MembenchError, OSError) as error:
-        if isinstance(error, RunStopped):
-            launch.stopped = launch.stopped or str(error)
-            interrupt()
-        launch.errors[cell] = (launch.stopped if isinstance(error, RunStopped) else None) or str(error)
-        raise dg.Failure(launch.errors[cell], allow_retries=False) from None
-    say(outcome.summary(cell))
-    return outcome
-
-
-def _connect(path: Path) -> AbstractContextManager[Any]:
-    from dagster_duckdb import DuckDBResource
-
-    return DuckDBResource(database=str(path)).get_connection()
 
 
 def _nearest_parents(cell: Cell) -> list[Cell]:

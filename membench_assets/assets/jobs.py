@@ -40,11 +40,17 @@ def lock_for_a_round(context: dg.OpExecutionContext, config: LockSettings) -> No
     context.log.info("Launch `refresh` to run the round, and reload the definitions to see its assets.")
 
 
-@dg.job(description="Materializes exactly the outdated partitions, as `membench run` does.")
+@dg.job(
+    executor_def=dg.in_process_executor,
+    description="Materializes exactly the outdated partitions, as `membench run` does.",
+)
 def refresh() -> None:
     bring_up_to_date()
 
 
-@dg.job(description="Starts a held-out round for the systems named in the launchpad, or else for all.")
+@dg.job(
+    executor_def=dg.in_process_executor,
+    description="Starts a held-out round for the systems named in the launchpad, or else for all.",
+)
 def lock() -> None:
     lock_for_a_round()

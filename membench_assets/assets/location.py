@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import dagster as dg
 
 from membench_assets.assets.checks import audit_checks
+from membench_assets.assets.cluster import celery_executor, on_cluster
 from membench_assets.assets.drift import drift_checks
 from membench_assets.assets.factory import cell_assets, lock_specs
 from membench_assets.graph.cells import Cell
@@ -17,6 +18,6 @@ def asset_definitions(graph: Graph, due: Sequence[Cell], launch: object) -> dg.D
         assets=[*cell_assets(graph, due), *lock_specs(graph)],
         asset_checks=[audit_checks(graph), *drift_checks(graph)],
         resources={"launch": launch},
-        # A process for each step would cost seconds of imports, and load each local model again.
-        executor=dg.in_process_executor,
+        # On one machine, a process for each step would cost seconds of imports, and load each local model again.
+        executor=celery_executor() if on_cluster() else dg.in_process_executor,
     )

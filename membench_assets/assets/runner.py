@@ -2,10 +2,12 @@
 
 import threading
 from collections.abc import Sequence
+from pathlib import Path
 
 import dagster as dg
 from dagster._core.instance.ref import InstanceRef
 
+from membench_assets.assets.cluster import check_shared_storage, note_outcomes, on_cluster
 from membench_assets.assets.instance import open_instance, project_instance
 from membench_assets.assets.location import asset_definitions
 from membench_assets.graph.cells import Cell
@@ -14,16 +16,28 @@ from membench_assets.graph.queue import run_in_batches, table_batches
 from membench_assets.graph.state import States
 from membench_assets.graph.steps import Launch
 from membench_assets.llm import interrupt, resume
+from membench_assets.pipeline import load_graph
 
 INTERRUPTED = "The run was interrupted."
 
 _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}  # the UI has the whole log
 
 
+def worker_job(
+    root: str, overwrite: bool, max_calls: int | None, max_cost: float | None, launch_id: str
+) -> dg.JobDefinition:
+    """How a worker makes the job again, from the project on the shared folder."""
+    return _asset_job(load_graph(Path(root)), Launch(overwrite, max_calls, max_cost, launch_id))
+
+
+def _asset_job(graph: Graph, launch: Launch) -> dg.JobDefinition:
+    definitions = asset_definitions(graph, (), dg.ResourceDefinition.hardcoded_resource(launch))
+    return definitions.resolve_implicit_global_asset_job_def()
+
+
 def materialize(graph: Graph, cells: Sequence[Cell], launch: Launch, instance: InstanceRef | None = None) -> None:
     """Build `cells`. What became of each is in `launch`."""
-    definitions = asset_definitions(graph, (), dg.ResourceDefinition.hardcoded_resource(launch))
-    job = definitions.resolve_implicit_global_asset_job_def()
+    job = None if on_cluster() else _asset_job(graph, launch)
     subsetting = threading.Lock()
 
     def stop() -> None:
@@ -33,28 +47,36 @@ def materialize(graph: Graph, cells: Sequence[Cell], launch: Launch, instance: I
     def run(batch: Sequence[Cell]) -> list[Cell]:
         if launch.stopped and (launch.stopped == INTERRUPTED or not batch[0].TOLERANT):
             return list(batch)
-        with subsetting:
-            subset = job.get_subset(asset_selection={dg.AssetKey(cell.key) for cell in batch})
-        result = subset.execute_in_process(
-            _QUIET,
-            opened,
-            partition_key=next((cell.benchmark for cell in batch if cell.benchmark), None),
-            raise_on_error=False,
-            tags={"membench/launch": launch.id},
-        )
+        keys = {dg.AssetKey(cell.key) for cell in batch}
+        partition = next((cell.benchmark for cell in batch if cell.benchmark), None)
+        tags = {"membench/launch": launch.id}
+        result: dg.ExecuteInProcessResult | dg.JobExecutionResult
+        if job:
+            with subsetting:
+                subset = job.get_subset(asset_selection=keys)
+            result = subset.execute_in_process(_QUIET, opened, partition, raise_on_error=False, tags=tags)
+        else:
+            check_shared_storage(opened)
+            settings = (str(graph.workspace.root), launch.overwrite, launch.max_calls, launch.max_cost, launch.id)
+            portable = dg.build_reconstructable_job(__name__, worker_job.__name__, settings, None, str(Path.cwd()))
+            tags |= {"dagster/partition": partition} if partition else {}
+            result = dg.execute_job(portable, opened, _QUIET, tags, asset_selection=list(keys))
+            note_outcomes(result, batch, launch)
         by_step = {dg.AssetKey(cell.key).to_python_identifier(): cell for cell in batch}
         for event in result.get_step_failure_events():
             error = event.step_failure_data.error
             if error and error.cls_name in ("DagsterExecutionInterruptedError", "KeyboardInterrupt"):
                 raise KeyboardInterrupt
-            cell = by_step.get(event.step_key or "", batch[0])
-            launch.errors.setdefault(cell, (error.cause or error).to_string() if error else "it failed")
+            cell = by_step.get((event.step_key or "").partition(".")[0], batch[0])
+            told = event.step_failure_data.user_failure_data
+            crash = (error.cause or error).to_string() if error else "it failed"
+            launch.errors.setdefault(cell, (told and told.description) or crash)
         return [cell for cell in batch if cell not in launch.outcomes]
 
     resume()
     with open_instance(instance or project_instance(graph.workspace)) as opened:
         try:
-            run_in_batches([cell for cell in cells if not cell.TOLERANT], run, stop)
+            run_in_batches([cell for cell in cells if not cell.TOLERANT], run, stop, overlap=job is not None)
             if tables := {cell for cell in cells if cell.TOLERANT}:
                 # A look at one benchmark also counts on another that has the same questions.
                 tables.update(cell for cell in graph.due(States()) if cell.TOLERANT)

@@ -9,9 +9,9 @@ from membench_assets.graph.cells import HERE, Cell
 RunBatch = Callable[[Sequence[Cell]], Collection[Cell]]
 
 
-def run_in_batches(cells: Sequence[Cell], run: RunBatch, stop: Callable[[], None]) -> None:
-    """Whatever is below a failure is skipped. `stop` is called on Ctrl-C."""
-    endpoints = {cell.endpoint for cell in cells if cell.asks_again}
+def run_in_batches(cells: Sequence[Cell], run: RunBatch, stop: Callable[[], None], *, overlap: bool) -> None:
+    """Whatever is below a failure is skipped. `stop` is called on Ctrl-C. Without `overlap`, batches take turns."""
+    endpoints = {cell.endpoint for cell in cells if cell.asks_again and overlap}
     # With one endpoint there is nothing to overlap, and one Dagster run for each benchmark is the least overhead.
     _Queue(cells, run, stop, sorted(endpoints - {HERE}) if len(endpoints) > 1 else []).drain()
 

@@ -1,16 +1,14 @@
 """The cell in which a system recalls."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing
 from dataclasses import replace as amend
-from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from membench_assets.graph.cells import Built, RowsCell, Step
-from membench_assets.graph.memories import Memories, total_estimate
+from membench_assets.graph.memories import Memories, opened_when_needed, total_estimate
 from membench_assets.graph.seats import Seat
 from membench_assets.llm import Estimate
 from membench_assets.progress import track
@@ -90,8 +88,7 @@ class Recalls(RowsCell[Recall]):
 
     def _recall(self, memories: Memories, asked: Asked, step: Step, ingests: list[Usage]) -> Iterator[RecallResult]:
         statuses = {row.case_id: row.status for row in memories.rows()}
-        with ExitStack() as stack:
-            memory = cache(lambda: stack.enter_context(closing(self.system.open(Services(self.workspace, step.calls)))))
+        with opened_when_needed(self.system, Services(self.workspace, step.calls)) as memory:
             for case in track(asked.cases, str(self), len(asked.cases)):
                 if (status := statuses[case.id]) is not Status.OK:
                     # The gap arose in the memories, and is theirs to report and retry.

@@ -10,6 +10,7 @@ from typing import Any
 
 from filelock import FileLock
 
+from membench_assets.config import Workspace
 from membench_assets.errors import MembenchError, RunStopped
 from membench_assets.graph.cells import Built, Cell, Step
 from membench_assets.graph.state import States
@@ -48,6 +49,9 @@ class Launch:
     outcomes: dict[Cell, Outcome] = field(default_factory=dict)
     errors: dict[Cell, str] = field(default_factory=dict)
 
+    def calls(self, workspace: Workspace) -> Calls:
+        return Calls(workspace, cap=Cap(self.id, self.max_calls, self.max_cost), overwrite=self.overwrite and self.id)
+
 
 def run_step(cell: Cell, launch: Launch, connect: Callable[[Path], AbstractContextManager[Any]]) -> Outcome:
     if launch.stopped and not cell.TOLERANT:
@@ -70,8 +74,7 @@ def run_step(cell: Cell, launch: Launch, connect: Callable[[Path], AbstractConte
 
         inputs = states.parent_versions(cell)
         sources = _stamps(cell, [path for path in cell.sources if path.is_file()])
-        cap = Cap(launch.id, launch.max_calls, launch.max_cost)
-        with Calls(cell.workspace, cap=cap, overwrite=launch.overwrite and launch.id) as calls:
+        with launch.calls(cell.workspace) as calls:
             built = cell.build(Step(calls, states, connect, launch.overwrite, launch.id))
         if not cell.TOLERANT and States().parent_versions(cell) != inputs:
             raise MembenchError(f"Another run changed the inputs of {cell} while it was being built. Run again.")

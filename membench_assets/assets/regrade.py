@@ -1,0 +1,88 @@
+"""The regrade: its work, its job and its nightly schedule."""
+
+from dataclasses import dataclass
+
+import dagster as dg
+from dagster._core.instance.ref import InstanceRef
+
+from membench_assets.assets.runner import materialize
+from membench_assets.errors import MembenchError
+from membench_assets.graph.drift import Drift, recheck_judges
+from membench_assets.graph.graph import Graph
+from membench_assets.graph.regrading import RegradeSettings, capped, due_grades, regrade_settings, skipped_grades
+from membench_assets.graph.state import States
+from membench_assets.graph.steps import Launch
+from membench_assets.graph.verdict import problems
+from membench_assets.llm import Calls, Cap
+from membench_assets.pipeline import load_graph
+from membench_assets.stages.drift import Recheck
+
+
+@dataclass(frozen=True)
+class Regraded:
+    rechecks: list[Recheck]
+    summary: str
+    warnings: list[str]  # of drift
+    undone: list[str]
+
+
+def run_regrade(graph: Graph, launch: Launch, instance: InstanceRef | None = None) -> Regraded:
+    """The sample goes first, so that a backlog that uses up the cap cannot hide a drift."""
+    settings, states = regrade_settings(graph.project), States()
+    with Calls(graph.workspace, cap=Cap(launch.id, launch.max_calls, launch.max_cost)) as calls:
+        rechecks = recheck_judges(graph, states, settings.sample, calls)
+    grades = due_grades(graph, states)
+    tables = [cell for cell in graph.cells if cell.TOLERANT and not cell.ON_DEMAND and set(grades) & cell.ancestors]
+    cells = [*grades, *tables, *(cell for cell in graph.cells if isinstance(cell, Drift))]
+    if cells:
+        materialize(graph, cells, launch, instance)
+
+    made = calls.spent.calls + sum(outcome.usage.calls for outcome in launch.outcomes.values())
+    summary = f"Judges rechecked: {len(rechecks)}. Steps to regrade: {len(grades):,}. Model calls: {made:,}."
+    if skipped := skipped_grades(graph, states, grades):
+        summary += f" Skipped, since their answers are outdated: {len(skipped):,}. `membench run` makes those."
+    warnings = [warning for row in rechecks if (warning := row.warning(settings.tolerance))]
+    return Regraded(rechecks, summary, warnings, problems(cells, launch))
+
+
+@dg.op(required_resource_keys={"launch"})
+def regrade_and_recheck(context: dg.OpExecutionContext) -> None:
+    given: Launch = context.resources.launch
+    try:
+        graph = load_graph()
+        launch = capped(graph.project, given.max_calls, given.max_cost)
+        launch.id = given.id
+        regraded = run_regrade(graph, launch, context.instance.get_ref())
+    except MembenchError as error:
+        raise dg.Failure(str(error), allow_retries=False) from None
+    context.log.info(regraded.summary)
+    for warning in regraded.warnings:
+        context.log.warning(warning)
+    if regraded.undone:
+        raise dg.Failure("\n".join(regraded.undone), allow_retries=False)
+
+
+@dg.job(
+    executor_def=dg.in_process_executor,
+    description="Grades what a changed judge left outdated, and checks each judge for drift. Calls no reader.",
+)
+def regrade() -> None:
+    regrade_and_recheck()
+
+
+def regrade_schedules(graph: Graph) -> list[dg.ScheduleDefinition]:
+    """A tick only starts the job, which reads the config and picks its work when it runs."""
+    settings = graph.project.section("regrade", RegradeSettings)
+    if settings is None:
+        return []
+    try:
+        schedule = dg.ScheduleDefinition(
+            name="nightly_regrade",
+            job=regrade,
+            cron_schedule=settings.cron,
+            execution_timezone=settings.timezone,
+            default_status=dg.DefaultScheduleStatus.RUNNING,
+        )
+    except dg.DagsterInvalidDefinitionError:
+        raise graph.project.file.error(("regrade", "cron"), f"`{settings.cron}` is not a cron schedule") from None
+    return [schedule]

@@ -1,0 +1,59 @@
+"""The memories asset on a cluster: its cases are ingested by many steps, and one more writes its files."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import dagster as dg
+
+from membench_assets.assets.steps import failing_plainly, step
+from membench_assets.graph.cells import Cell
+from membench_assets.graph.memories import Memories
+from membench_assets.graph.state import States
+from membench_assets.graph.steps import Launch
+
+MAX_SHARES = 32  # each step loads the system's models again
+
+
+def spread_by_case(
+    cells: Mapping[str | None, Cell], parents: Sequence[dg.AssetKey], spec: Mapping[str, Any]
+) -> dg.AssetsDefinition:
+    name = spec["key"].to_python_identifier()
+    inputs = {f"parent_{number}": parent for number, parent in enumerate(parents)}
+
+    @dg.op(
+        name=f"{name}__divide",
+        ins={parent: dg.In(dg.Nothing) for parent in inputs},
+        out=dg.DynamicOut(list[str]),
+        required_resource_keys={"launch"},
+    )
+    def divide(context: dg.OpExecutionContext) -> Iterator[dg.DynamicOutput[list[str]]]:
+        cell, states = cells.get(context.partition_key), States()
+        # In any other state there is nothing to share out, and the last step says why.
+        if isinstance(cell, Memories) and states[cell].due and all(states[one].usable for one in cell.parents):
+            ids = [case.id for case in cell.unsaved()]
+            for share in range(min(len(ids), MAX_SHARES)):
+                yield dg.DynamicOutput(ids[share::MAX_SHARES], mapping_key=str(share))
+
+    @dg.op(name=f"{name}__ingest", required_resource_keys={"launch"})
+    def ingest(context: dg.OpExecutionContext, case_ids: list[str]) -> int:
+        cell, launch = cells[context.partition_key], context.resources.launch
+        assert isinstance(cell, Memories)
+        assert isinstance(launch, Launch)
+        cases = [case for case in cell.seat.questions.read().cases if case.id in set(case_ids)]
+        with failing_plainly(cell, launch), launch.calls(cell.workspace) as calls:
+            cell.ingest(cases, calls)  # a case that fails here is tried once more, and reported, by the last step
+            return calls.spent.calls
+
+    @dg.op(name=f"{name}__finish", out=dg.Out(dg.Nothing), required_resource_keys={"launch"})
+    def finish(context: dg.OpExecutionContext, calls: list[int]) -> dg.Output[None]:
+        metadata, version = step(cells.get(context.partition_key), context.resources.launch)
+        if made := sum(calls):  # the last step found their memories on the shelf, and counted them as reused
+            metadata["calls_made"] += made
+            metadata["calls_reused"] = max(0, metadata["calls_reused"] - made)
+        return dg.Output(None, metadata=metadata, data_version=version)
+
+    @dg.graph_asset(ins={parent: dg.AssetIn(key, dagster_type=dg.Nothing) for parent, key in inputs.items()}, **spec)
+    def memories(**parents: Any) -> Any:
+        return finish(divide(**parents).map(ingest).collect())
+
+    return memories
