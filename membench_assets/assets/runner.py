@@ -1,6 +1,5 @@
 """Launches due cells as ordinary Dagster runs."""
 
-import threading
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,6 +9,7 @@ from dagster._core.instance.ref import InstanceRef
 from membench_assets.assets.cluster import check_shared_storage, note_outcomes, on_cluster
 from membench_assets.assets.instance import open_instance, project_instance
 from membench_assets.assets.location import asset_definitions
+from membench_assets.assets.turns import inside_dagster
 from membench_assets.graph.cells import Cell
 from membench_assets.graph.graph import Graph
 from membench_assets.graph.queue import run_in_batches, table_batches
@@ -38,7 +38,6 @@ def _asset_job(graph: Graph, launch: Launch) -> dg.JobDefinition:
 def materialize(graph: Graph, cells: Sequence[Cell], launch: Launch, instance: InstanceRef | None = None) -> None:
     """Build `cells`. What became of each is in `launch`."""
     job = None if on_cluster() else _asset_job(graph, launch)
-    subsetting = threading.Lock()
 
     def stop() -> None:
         launch.stopped = launch.stopped or INTERRUPTED
@@ -52,9 +51,9 @@ def materialize(graph: Graph, cells: Sequence[Cell], launch: Launch, instance: I
         tags = {"membench/launch": launch.id}
         result: dg.ExecuteInProcessResult | dg.JobExecutionResult
         if job:
-            with subsetting:
+            with inside_dagster():
                 subset = job.get_subset(asset_selection=keys)
-            result = subset.execute_in_process(_QUIET, opened, partition, raise_on_error=False, tags=tags)
+                result = subset.execute_in_process(_QUIET, opened, partition, raise_on_error=False, tags=tags)
         else:
             check_shared_storage(opened)
             settings = (str(graph.workspace.root), launch.overwrite, launch.max_calls, launch.max_cost, launch.id)

@@ -7,6 +7,7 @@ from typing import Any
 
 import dagster as dg
 
+from membench_assets.assets.turns import outside_dagster
 from membench_assets.errors import MembenchError, RunStopped
 from membench_assets.graph.cells import Cell, Markdown
 from membench_assets.graph.steps import Launch, Outcome, run_step
@@ -18,7 +19,7 @@ from membench_assets.store.manifest import Manifest
 def step(cell: Cell | None, launch: Launch) -> tuple[dict[str, Any], dg.DataVersion]:
     """The metadata and data version of the materialization. `cell` is None where the asset does not apply."""
     if cell:
-        with failing_plainly(cell, launch):
+        with failing_plainly(cell, launch), outside_dagster():
             launch.outcomes[cell] = outcome = run_step(cell, launch, _connect)
         say(outcome.summary(cell))
         if outcome.manifest:
