@@ -4,6 +4,7 @@ import dagster as dg
 
 from membench_assets.assets.jobs import lock, refresh
 from membench_assets.assets.location import asset_definitions
+from membench_assets.assets.regrade import regrade, regrade_schedules
 from membench_assets.assets.resources import LaunchSettings
 from membench_assets.graph.state import States
 from membench_assets.pipeline import load_graph
@@ -12,7 +13,9 @@ from membench_assets.pipeline import load_graph
 def _definitions() -> dg.Definitions:
     graph = load_graph()
     assets = asset_definitions(graph, graph.due(States()), LaunchSettings())
-    return dg.Definitions.merge(assets, dg.Definitions(jobs=[refresh, lock], schedules=[]))
+    return dg.Definitions.merge(
+        assets, dg.Definitions(jobs=[refresh, lock, regrade], schedules=regrade_schedules(graph))
+    )
 
 
 defs = _definitions()

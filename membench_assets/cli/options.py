@@ -16,3 +16,10 @@ max_calls = click.option("--max-calls", type=click.IntRange(0), help="Stop after
 max_cost = click.option(
     "--max-cost", type=click.FloatRange(0), callback=_finite, metavar="USD", help="Stop before spending more than this."
 )
+columns = click.option(
+    "--column",
+    "columns",
+    multiple=True,
+    metavar="FIELD=NAME",
+    help="For any JSONL or CSV: the column that holds the `id` (or `question`), `answer` or `grade`. Repeatable.",
+)

@@ -1,10 +1,11 @@
 """Grades answers with a model, by a protocol."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, field
 from itertools import islice
 from statistics import fmean
-from typing import Any
+from typing import Any, Self
 
 from pydantic import Field, field_validator
 
@@ -80,6 +81,17 @@ class Judge:
 
     def recipe(self) -> dict[str, Any]:
         return {"protocol": self.protocol_name, "protocol_hash": self.protocol_hash, "judge": self.settings.recipe()}
+
+    def on_trial(self, trial: int) -> Self:
+        """The same judge, whose calls are cached apart."""
+        again = copy(self)
+        again.settings = self.settings.model_copy(update={"trial": trial})
+        return again
+
+    def covered(self, attempts: Iterable[Attempt]) -> Iterator[Attempt]:
+        """Those that the protocol has a rule for."""
+        prompts = self.protocol.all_prompts(self._workspace)
+        return (one for one in attempts if not isinstance(protocol_probes(self.protocol, prompts, one), Unscored))
 
     def requests(self, attempts: Iterable[Attempt]) -> Iterator[Request]:
         """What `grade` would ask."""

@@ -1,12 +1,12 @@
 """The cells in which answers are graded: by the benchmark's scorer, and by each judge."""
 
-from collections.abc import Iterator, Sequence
-from functools import partial
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
 from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
 from membench_assets.grading import SCORERS
-from membench_assets.grading.base import Attempt
+from membench_assets.grading.base import Scorer
 from membench_assets.grading.judge import Judge
 from membench_assets.graph.answers import UNLIMITED_REPLY, Answers
 from membench_assets.graph.cells import Built, RowsCell, Step
@@ -15,11 +15,10 @@ from membench_assets.graph.project import METRICS, Project
 from membench_assets.llm import Estimate, estimate_blind
 from membench_assets.progress import track
 from membench_assets.stages import grade
-from membench_assets.stages.asked import Asked
+from membench_assets.stages.grade import attempts_of
 from membench_assets.store.files import fingerprint
-from membench_assets.systems.context import Context
 from membench_assets.tokens import count_tokens
-from membench_assets.types import Answer, CaseEntry, Gold, Grade, Status
+from membench_assets.types import Answer, Gold, Grade, Status
 
 if TYPE_CHECKING:
     from membench_assets.graph.planning import Planning
@@ -31,13 +30,20 @@ def score_facts(metric: str, grades: Sequence[Grade], gold: Sequence[Gold]) -> d
     return {"metric": metric, "n_scored": len(scores), **({"score": round(fmean(scores), 6)} if scores else {})}
 
 
+class GivenAnswers(RowsCell[Answer]):
+    """Answers that take no model to make, so that a plan can read them ahead."""
+
+    ROW = Answer
+
+    @abstractmethod
+    def preview(self, planning: "Planning") -> list[Answer]: ...
+
+
 class Grades(RowsCell[Grade]):
     ROW = Grade
 
-    model: str | None = None
     protocol: str
     protocol_hash: str
-    metric: str
 
     def __init__(
         self, answers: RowsCell[Answer], questions: QuestionSource, judge: str, recipe: dict[str, Any]
@@ -48,31 +54,41 @@ class Grades(RowsCell[Grade]):
         self.questions = questions
         self.judge_name = judge
 
-    def attempts(self, asked: Asked, answers: Sequence[Answer]) -> Iterator[Attempt]:
-        """Matched by id, since a closed round may have answered other questions than the split now has."""
+    @property
+    @abstractmethod
+    def metric(self) -> str: ...
 
-        def history(case: CaseEntry) -> str:
-            return Context(asked.history(case)).render_all()
-
-        by_id = {answer.question_id: answer for answer in answers}
-        for (case, question), gold in zip(asked.questions(), asked.gold, strict=True):
-            answer = by_id.get(question.id) or Answer(question.id, None, None, Status.MISSING)
-            yield Attempt(question, gold, answer, partial(history, case))
+    @property
+    def model(self) -> str | None:
+        return None
 
 
 class ScorerGrades(Grades):
     """Each answer's scores by the benchmark's own model-free rules."""
 
-    def __init__(self, answers: RowsCell[Answer], questions: QuestionSource, name: str, options: Any) -> None:
-        self.scorer = SCORERS[name].model_validate(options)
-        recipe = {"scorer": name, "version": self.scorer.VERSION, "settings": self.scorer.recipe()}
-        super().__init__(answers, questions, METRICS, {**recipe, "stages": {"grade": grade.VERSION}})
-        self.protocol, self.protocol_hash, self.metric = name, fingerprint(recipe), self.scorer.metric
+    def __init__(self, answers: RowsCell[Answer], questions: QuestionSource, scorers: Mapping[str, Scorer]) -> None:
+        """The first scorer is the main one; the others only add metrics."""
+        self._scorer, *self._others = scorers.values()
+        main, *others = (
+            {"scorer": name, "version": one.VERSION, "settings": one.recipe()} for name, one in scorers.items()
+        )
+        recipe = {**main, **({"scorers": others} if others else {}), "stages": {"grade": grade.VERSION}}
+        super().__init__(answers, questions, METRICS, recipe)
+        self.protocol, self.protocol_hash = next(iter(scorers)), fingerprint(main)
+
+    @property
+    def metric(self) -> str:
+        return self._scorer.metric
 
     def build(self, step: Step) -> Built:
-        asked = self.questions.read()
-        attempts = track(self.attempts(asked, self.answers.rows()), str(self), len(asked.gold))
-        grades = grade.score_answers(self.scorer, attempts)
+        asked, answers = self.questions.read(), self.answers.rows()
+
+        def score(scorer: Scorer) -> list[Grade]:
+            return grade.score_answers(scorer, track(attempts_of(asked, answers), str(self), len(asked.gold)))
+
+        grades = score(self._scorer)
+        for other in self._others:
+            grades = list(map(grade.with_metrics, grades, score(other)))
         return self.write(grades, facts=score_facts(self.metric, grades, asked.gold))
 
 
@@ -84,12 +100,20 @@ class JudgeGrades(Grades):
     def __init__(self, answers: RowsCell[Answer], questions: QuestionSource, name: str, judge: Judge) -> None:
         super().__init__(answers, questions, name, judge.recipe())
         self.judge = judge
-        self.endpoint, self.model = judge.settings.endpoint, judge.settings.model
-        self.protocol, self.protocol_hash, self.metric = judge.protocol_name, judge.protocol_hash, judge.protocol.metric
+        self.endpoint = judge.settings.endpoint
+        self.protocol, self.protocol_hash = judge.protocol_name, judge.protocol_hash
+
+    @property
+    def metric(self) -> str:
+        return self.judge.protocol.metric
+
+    @property
+    def model(self) -> str:
+        return self.judge.settings.model
 
     def build(self, step: Step) -> Built:
         asked = self.questions.read()
-        judged = self.judge.grade(self.attempts(asked, self.answers.rows()), step.calls)
+        judged = self.judge.grade(attempts_of(asked, self.answers.rows()), step.calls)
         results = list(track(judged, str(self), len(asked.gold)))
         grades = [result.grade for result in results]
         facts = score_facts(self.metric, grades, asked.gold)
@@ -98,13 +122,17 @@ class JudgeGrades(Grades):
     def estimate(self, planning: "Planning") -> Estimate:
         asked, model = planning.asked(self.questions), self.judge.settings
         if planning.ready(self.answers):
-            return planning.calls.estimate(model, self.judge.requests(self.attempts(asked, self.answers.rows())))
+            return planning.calls.estimate(model, self.judge.requests(attempts_of(asked, self.answers.rows())))
+        if isinstance(self.answers, GivenAnswers):
+            return planning.calls.estimate(
+                model, self.judge.requests(attempts_of(asked, self.answers.preview(planning)))
+            )
         questions = [question for _, question in asked.questions()]
         blanks = [Answer(q.id, "?", None, Status.OK, follow_ups=("?",) * len(q.follow_ups)) for q in questions]
         longest = self.answers.longest_reply if isinstance(self.answers, Answers) else lambda _: UNLIMITED_REPLY
         reply = max((longest(question) * (1 + len(question.follow_ups)) for question in questions), default=0)
         total = Estimate()
-        for request in self.judge.requests(self.attempts(asked, blanks)):
+        for request in self.judge.requests(attempts_of(asked, blanks)):
             tokens = sum(count_tokens(message.content) for message in request.messages)
             total += estimate_blind(model, 1, tokens + reply, request.max_tokens)
         return total
@@ -114,7 +142,7 @@ class Graders:
     """Makes the grade cells below any answers. Judges are live: they follow the config, not a lock."""
 
     def __init__(self, project: Project) -> None:
-        self._project = project
+        self._scorers = {benchmark: _scorers(project, benchmark) for benchmark in project.benchmarks}
         self.judges: dict[str, dict[str, Judge]] = {benchmark: {} for benchmark in project.benchmarks}
         for name, settings in project.judges.items():
             for benchmark in project.narrowed(settings.benchmarks):
@@ -124,7 +152,17 @@ class Graders:
                 self.judges[benchmark][name] = judge
 
     def cells(self, answers: RowsCell[Answer], questions: QuestionSource) -> list[Grades]:
-        terms = self._project.terms[questions.benchmark]
-        scored = [ScorerGrades(answers, questions, terms.scorer, terms.scorer_options)] if terms.scorer else []
+        scorers = self._scorers[questions.benchmark]
+        scored = [ScorerGrades(answers, questions, scorers)] if scorers else []
         judges = self.judges[questions.benchmark]
         return [*scored, *(JudgeGrades(answers, questions, name, judge) for name, judge in judges.items())]
+
+
+def _scorers(project: Project, benchmark: str) -> dict[str, Scorer]:
+    terms = project.terms[benchmark]
+    options = {terms.scorer: terms.scorer_options} if terms.scorer else {}
+    scorers = {name: SCORERS[name].model_validate(one) for name, one in options.items()}
+    for name, written in project.benchmarks[benchmark].scorers.items():
+        with project.file.at("benchmarks", benchmark, "scorers", name):
+            scorers[name] = SCORERS[name].model_validate({**options.get(name, {}), **(written or {})})
+    return scorers

@@ -1,8 +1,9 @@
 """Measures a judge on answers whose label is known."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 
 from msgspec import structs
 
@@ -11,10 +12,15 @@ from membench_assets.grading.base import Attempt
 from membench_assets.grading.judge import Judge
 from membench_assets.grading.scorers.qa import words
 from membench_assets.llm import Calls
+from membench_assets.progress import track
+from membench_assets.stages.asked import Asked
+from membench_assets.stages.grade import attempts_of
 from membench_assets.store.files import fingerprint
-from membench_assets.types import Answer, Grade, Status
+from membench_assets.types import Answer, Failure, Grade, Status
 
 _CANDIDATES = 50  # other golds tried for each question
+# In these types of LongMemEval and BEAM, the gold describes a good reply and is not one.
+_DESCRIBED = frozenset({"single-session-preference", "instruction_following", "preference_following"})
 
 
 @dataclass(frozen=True)
@@ -26,8 +32,10 @@ class KnownAnswers:
 
 @dataclass(frozen=True)
 class Calibration:
+    judge: Judge
     known: KnownAnswers
-    grades: Sequence[Grade]  # without those that the protocol leaves out
+    grades: Sequence[Grade]
+    failures: Sequence[Failure]
 
     @property
     def mistakes(self) -> dict[str, bool]:
@@ -36,15 +44,15 @@ class Calibration:
         return {question: (value > 0.5) != self.known.right for question, value in outcomes if value is not None}
 
 
-def own_golds(attempts: Iterable[Attempt]) -> KnownAnswers:
-    return KnownAnswers("golds", True, [_replying(one, one.gold.answers[0]) for one in attempts if one.gold.answers])
+def own_golds(asked: Asked) -> KnownAnswers:
+    return KnownAnswers("golds", True, [_replying(one, one.gold.answers[0]) for one in _with_gold(asked)])
 
 
-def other_golds(attempts: Iterable[Attempt]) -> KnownAnswers:
-    """Each question with the gold of another of its type. It shares no word with its own, so it is surely wrong."""
+def other_golds(asked: Asked) -> KnownAnswers:
+    """Each question with the gold of another of its type, which shares no word with its own."""
     by_type = defaultdict(list)
-    for attempt in shuffled(attempts):
-        if attempt.gold.answers and not attempt.gold.abstention:
+    for attempt in _shuffled(_with_gold(asked)):
+        if not attempt.gold.abstention:
             by_type[attempt.gold.question_type].append(attempt)
     swapped = []
     for alike in by_type.values():
@@ -56,14 +64,24 @@ def other_golds(attempts: Iterable[Attempt]) -> KnownAnswers:
     return KnownAnswers("golds of other questions", False, swapped)
 
 
-def shuffled(attempts: Iterable[Attempt]) -> list[Attempt]:
-    """In an order that looks random and is always the same, so that its first few are a fair sample."""
+def given_answers(name: str, right: bool, asked: Asked, answers: Sequence[Answer]) -> KnownAnswers:
+    answered = (one for one in attempts_of(asked, answers) if one.answer.status is Status.OK)
+    return KnownAnswers(name, right, [_replying(one, one.reply) for one in answered])
+
+
+def calibrate(judge: Judge, known: KnownAnswers, size: int, calls: Calls) -> Calibration:
+    """On up to `size` of the answers that the protocol covers. A larger sample holds every smaller one."""
+    sample = list(islice(judge.covered(_shuffled(known.attempts)), size))
+    judged = list(track(judge.grade(sample, calls), known.name, len(sample)))
+    return Calibration(judge, known, [one.grade for one in judged], [one.failure for one in judged if one.failure])
+
+
+def _with_gold(asked: Asked) -> Iterator[Attempt]:
+    return (one for one in attempts_of(asked, ()) if one.gold.answers and one.gold.question_type not in _DESCRIBED)
+
+
+def _shuffled(attempts: Iterable[Attempt]) -> list[Attempt]:
     return sorted(attempts, key=lambda attempt: fingerprint(attempt.question.id))
-
-
-def calibrate(judge: Judge, known: KnownAnswers, calls: Calls) -> Calibration:
-    grades = (judgement.grade for judgement in judge.grade(known.attempts, calls))
-    return Calibration(known, [grade for grade in grades if grade.status is not Status.UNSCORABLE])
 
 
 def _replying(attempt: Attempt, text: str) -> Attempt:

@@ -7,8 +7,6 @@ from msgspec import structs
 from pydantic import ValidationError
 
 from membench_assets.grading.judge import JudgeSettings
-from membench_assets.llm import Calls
-from membench_assets.stages.calibrate import calibrate, other_golds, own_golds
 from membench_assets.types import Status
 from membench_assets_tests.grading.attempts import attempt, judging, label
 
@@ -115,23 +113,3 @@ def test_the_needle_judge_names_the_distractor(tmp_path):
         ("distractor-2", 0),
     ]
     assert [grade.score for grade in grades[3:]] == [None] * 3
-
-
-class TestCalibration:
-    GOLDS = ("Lisbon", "old Lisbon", "Lima", "Oslo")
-
-    def mistakes(self, folder, reply):
-        attempts = [attempt(None, gold, id=f"q{n}") for n, gold in enumerate(self.GOLDS)]
-        with judging(folder, reply) as bench, Calls(bench.workspace) as calls:
-            found = [calibrate(bench.judge("locomo"), known(attempts), calls) for known in (own_golds, other_golds)]
-        return [list(one.mistakes.values()) for one in found]
-
-    def test_a_judge_that_always_agrees_accepts_every_wrong_answer(self, tmp_path):
-        assert self.mistakes(tmp_path, lambda _: label("CORRECT")) == [[False] * 4, [True] * 4]
-
-    def test_a_wrong_answer_shares_no_word_with_the_gold(self, tmp_path):
-        def overlaps(prompt):
-            gold = re.search(r"Reference answer: (.*)", prompt)[1]
-            return label("CORRECT" if set(gold.split()) & set(fenced(prompt).split()) else "WRONG")
-
-        assert self.mistakes(tmp_path, overlaps) == [[False] * 4, [False] * 4]

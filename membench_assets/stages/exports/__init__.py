@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from membench_assets.benchmarks.base import Terms
 from membench_assets.stages.exports.answered import Answered
 from membench_assets.stages.exports.easylocomo import write_easylocomo
 from membench_assets.stages.exports.lines import write_holt, write_longmemeval
@@ -15,5 +16,17 @@ WRITERS: dict[str, Callable[[Answered, Path, str], list[Path]]] = {
     "easylocomo": write_easylocomo,
     "swebench": write_swebench,
 }
+_HOLDS = {
+    "longmemeval": {"longmemeval"},
+    "holt": {"longmemeval", "locomo", "beam"},
+    "easylocomo": {"locomo"},
+    "swebench": {"patch"},
+}
 
-__all__ = ["WRITERS", "Answered"]
+
+def suits(form: str, terms: Terms) -> bool:
+    """Whether a format can hold a benchmark, which its protocol or scorer tells."""
+    return not _HOLDS[form].isdisjoint((terms.protocol, terms.scorer))
+
+
+__all__ = ["WRITERS", "Answered", "suits"]

@@ -3,11 +3,16 @@
 from pathlib import Path
 from typing import Literal, Self
 
-from pydantic import model_validator
+from pydantic import field_validator, model_validator
 
-from membench_assets.config import Settings, Workspace
+from membench_assets.config import Settings, Workspace, check_name
+from membench_assets.errors import MembenchError
 
 Format = Literal["longmemeval", "holt", "locomo", "mem0", "zep", "locomo-audit", "chroma", "table"]
+
+PUBLISHED = "published"
+
+_ALIASES = {"easylocomo": "locomo", "memobase": "mem0"}
 
 
 class Columns(Settings):
@@ -33,6 +38,21 @@ class Import(Settings):
     model: str | None = None  # that answered; it also chooses among the models of a `locomo` file
     grades: dict[str, str] = {}  # noqa: RUF012  Holt's separate files, by judge
 
+    @field_validator("format", mode="before")
+    @classmethod
+    def _spelling(cls, written: object) -> object:
+        return _ALIASES.get(written.lower(), written.lower()) if isinstance(written, str) else written
+
+    @field_validator("grades")
+    @classmethod
+    def _judge_names(cls, grades: dict[str, str]) -> dict[str, str]:
+        for position, judge in enumerate(grades):
+            try:
+                check_name(judge, list(grades)[:position])
+            except MembenchError as error:
+                raise ValueError(f"`{judge}`: {error}") from None
+        return grades
+
     @model_validator(mode="after")
     def _keys_suit_format(self) -> Self:
         if self.format is not None and (self.format == "table") != (self.columns is not None):
@@ -40,6 +60,11 @@ class Import(Settings):
         if self.grades and self.format not in (None, "holt"):
             raise ValueError("`grades` names the separate files of `format: holt`")
         return self
+
+    @property
+    def judges(self) -> list[str]:
+        """What tables call the grades that may come with the answers."""
+        return [f"{PUBLISHED}-{judge}" for judge in self.grades] or [PUBLISHED]
 
     def files(self, workspace: Workspace) -> list[Path]:
         return [workspace.path(written) for written in (self.path, *self.grades.values())]

@@ -1,5 +1,6 @@
 """Turns an import's rows into answers and grades, one for every question of the benchmark."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,12 +14,11 @@ from membench_assets.grading.rows import scored, unscored
 from membench_assets.stages.imports.layouts import COLUMNS, LAYOUTS, holt_grades, recognise
 from membench_assets.stages.imports.questions import Questions
 from membench_assets.stages.imports.rows import Row
-from membench_assets.stages.imports.settings import Format, Import
+from membench_assets.stages.imports.settings import PUBLISHED, Format, Import
 from membench_assets.store.records import Record, read_records
 from membench_assets.types import Answer, CaseEntry, Gold, Grade, Status
 
 VERSION = 1
-PUBLISHED = "published"
 
 
 class Published(Struct, frozen=True):
@@ -36,6 +36,11 @@ class Imported:
     published: list[Published]
     unmatched: list[str]  # the places of rows that name no question of the benchmark
 
+    def warning(self) -> str | None:
+        if not self.unmatched:
+            return None
+        return f"Rows that name no question of the benchmark are left out: {len(self.unmatched):,}, from {self.unmatched[0]}."
+
 
 def detect_format(settings: Import, workspace: Workspace) -> Format:
     if settings.columns:
@@ -52,6 +57,12 @@ def detect_format(settings: Import, workspace: Workspace) -> Format:
     )
 
 
+def holt_grade_files(answers: Path) -> dict[str, Path]:
+    """By judge: Holt keeps the grades of `X.jsonl` beside it, in `X.graded-<judge>.jsonl`."""
+    pattern = re.compile(re.escape(answers.name.rpartition(".jsonl")[0]) + r"\.graded-(.+)\.jsonl(\.gz)?")
+    return {found[1]: path for path in sorted(answers.parent.iterdir()) if (found := pattern.fullmatch(path.name))}
+
+
 def import_answers(
     settings: Import, workspace: Workspace, cases: Sequence[CaseEntry], gold: Sequence[Gold]
 ) -> Imported:
@@ -64,7 +75,7 @@ def import_answers(
         raise MembenchError(f"No row of {path} has a grade under `{settings.columns.grade}`.")
     answers = [_answer(one, rows.get(one.question_id)) for one in gold]
 
-    graded = {PUBLISHED: rows}
+    graded = {} if settings.grades else {PUBLISHED: rows}
     for judge, written in settings.grades.items():
         path = workspace.path(written)
         graded[f"{PUBLISHED}-{judge}"], _ = _by_question(holt_grades(read_records(path), questions), path, settings)

@@ -1,0 +1,89 @@
+"""The history of how each judge grades a fixed sample, and the cell that shows its latest entries."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from filelock import FileLock
+
+from membench_assets.config import Workspace
+from membench_assets.errors import MembenchError
+from membench_assets.graph.cells import Built, RowsCell, Step
+from membench_assets.graph.grades import JudgeGrades
+from membench_assets.graph.graph import Graph
+from membench_assets.graph.state import States
+from membench_assets.hygiene.ledger import now
+from membench_assets.llm import Calls
+from membench_assets.stages.drift import FORMAT, Graded, Recheck, fixed_sample, recheck
+from membench_assets.stages.grade import attempts_of
+from membench_assets.store.files import fingerprint, read_rows, write_rows
+from membench_assets.store.manifest import Manifest
+
+
+class History:
+    def __init__(self, workspace: Workspace) -> None:
+        self.path = workspace.results / "drift.jsonl"
+        self._workspace = workspace
+
+    def rows(self) -> list[Recheck]:
+        rows = read_rows(self.path, Recheck) if self.path.exists() else []
+        if any(row.format > FORMAT for row in rows):
+            raise MembenchError(f"{self.path} was written by a newer membench. Upgrade to open it.")
+        return rows
+
+    def add(self, row: Recheck) -> None:
+        with FileLock(self._workspace.guard("drift")):
+            write_rows(self.path, [*self.rows(), row])
+
+
+class Drift(RowsCell[Recheck]):
+    """How each judge last graded its fixed sample. The `regrade` job does the asking; this asset calls no model."""
+
+    TOLERANT = True
+    ON_DEMAND = True
+    ROW = Recheck
+
+    def __init__(self, graph: Graph) -> None:
+        self._history = History(graph.workspace)
+        hashes = {name: _judge_hash(graph, name) for name in graph.project.judges}
+        super().__init__(graph.workspace, ("drift",), None, graph.workspace.results / "drift-latest.jsonl", hashes)
+
+    def latest(self) -> list[Recheck]:
+        """What an earlier model or protocol did says nothing of the judge as it is now."""
+        current = (row for row in self._history.rows() if self.recipe.get(row.judge) == row.judge_hash)
+        return list({row.judge: row for row in current}.values())
+
+    def build(self, step: Step) -> Built:
+        return self.write(self.latest())
+
+    def live_inputs(self) -> dict[str, str]:
+        return {self._history.path.name: fingerprint(self.latest())}
+
+    def metadata(self, manifest: Manifest) -> dict[str, Any]:
+        """Numbers, which Dagster plots over time."""
+        return {f"drift/{row.judge}": float(row.drift) for row in self.rows() if row.drift is not None}
+
+
+def recheck_judges(graph: Graph, states: States, size: int, calls: Calls) -> list[Recheck]:
+    """Ask each judge that has grades in force, and add the result to the history."""
+    rows = []
+    for name in graph.project.judges:
+        if sample := fixed_sample(_graded(graph, states, name), size):
+            rows.append(recheck(name, _judge_hash(graph, name), sample, calls, now()))
+            History(graph.workspace).add(rows[-1])
+    return rows
+
+
+def _graded(graph: Graph, states: States, name: str) -> Iterator[Graded]:
+    for cell in graph.cells:
+        if isinstance(cell, JudgeGrades) and cell.judge_name == name and states[cell].usable:
+            models = {row.id: row.model for row in cell.usage()}
+            attempts = attempts_of(cell.questions.read(), cell.answers.rows())
+            for attempt, grade in zip(attempts, cell.rows(), strict=True):
+                yield Graded(cell.questions.benchmark, cell.judge, attempt, grade, models.get(grade.question_id))
+
+
+def _judge_hash(graph: Graph, name: str) -> str:
+    judges = graph.graders.judges
+    return fingerprint(
+        {benchmark: judges[benchmark][name].recipe() for benchmark in judges if name in judges[benchmark]}
+    )
