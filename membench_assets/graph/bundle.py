@@ -95,7 +95,8 @@ def _copies(graph: Graph, states: States) -> Iterator[tuple[str, Path]]:
             yield f"judges/{name}/{path.name}", path
     whole = {cell for lane in graph.lanes for cell in lane.cells if cell is not lane.recalls}
     whole.update(cell for searches in graph.searches.values() for cell in searches)
-    paths = [path for dataset in graph.datasets.values() for path in dataset.folder.glob("trials/[!.]*")]
+    tried = ("trials/[!.]*", "tuning/*/searches.jsonl")
+    paths = [path for dataset in graph.datasets.values() for pattern in tried for path in dataset.folder.glob(pattern)]
     for cell in graph.cells:
         if states[cell].usable and states[cell].manifest and not cell.TOLERANT:
             paths += [manifest_path(cell.output), *([cell.output] if cell in whole else [])]

@@ -100,6 +100,11 @@ def test_evidence_later_than_the_question_is_kept(tmp_path):
     assert (case.gold[0].evidence, case.gold[0].evidence_sessions) == ((1,), (1,))
 
 
+def test_both_copies_of_a_repeated_session_id_are_kept(tmp_path):
+    (case,) = load_records(tmp_path, "longmemeval", [record(haystack_session_ids=["answer_1", "answer_1"])])
+    assert [(item.session, item.date.day) for item in case.history] == [(0, 1), (1, 30)]
+
+
 def test_errata_mark_a_question_and_leave_its_gold(tmp_path):
     (tmp_path / "errata.jsonl").write_text('{"question_id": "q", "reason": "81 days are not 15 weeks"}\n')
     (case,) = load_records(tmp_path, "longmemeval", [record()], errata="errata.jsonl")

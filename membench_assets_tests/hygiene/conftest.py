@@ -3,6 +3,7 @@ from copy import deepcopy
 
 import pytest
 
+from membench_assets_tests.hygiene.building import build
 from membench_assets_tests.projects import SAMPLE, Project
 from membench_assets_tests.servers import OpenAIServer
 
@@ -31,8 +32,9 @@ def first_round(tmp_path_factory, server):
         "readers": {"reader": model | {"prompt": "prompt.txt"}},
         "judges": {"judge": model},
     }
-    for command in ("run", "lock", "run"):
-        project.cli(command)
+    build(project)
+    project.cli("lock")
+    project.cli("run")
     return project
 
 
