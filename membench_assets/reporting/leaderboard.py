@@ -131,11 +131,12 @@ def _pareto_rows(rows: Sequence[Row]) -> Iterator[Row]:
     tokens = {
         (row.system, row.round, row.reader, row.question_type): row.value
         for row in rows
-        if row.metric == "prompt_tokens"
+        if row.metric in ("prompt_tokens", "context_tokens")
     }
     fields: defaultdict[tuple[str | None, ...], list[tuple[Row, float, float]]] = defaultdict(list)
     for row in rows:
-        if row.main and row.complete and not row.ceiling and row.metric not in LOWER_IS_BETTER:
+        ranked = row.metric == "evidence_all" or (row.main and row.metric not in LOWER_IS_BETTER)
+        if ranked and row.complete and not row.ceiling:
             spent = tokens.get((row.system, row.round, row.reader, row.question_type))
             if spent is not None and row.value is not None:
                 fields[row.judge, row.protocol_hash, row.metric, row.question_type].append((row, row.value, spent))

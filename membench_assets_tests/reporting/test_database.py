@@ -58,7 +58,9 @@ def test_text_stays_text_and_held_out_text_stays_out(query):
 
 
 def test_the_documented_queries_run_and_every_column_is_documented(query):
-    page = (Path(__file__).parents[2] / "docs" / "database.md").read_text()
+    page = "".join(
+        (Path(__file__).parents[2] / "docs" / name).read_text() for name in ("database.md", "leaderboards.md")
+    )
     examples = re.findall(r"```sql\n(.*?)```", page, re.DOTALL)
     assert len(examples) >= 4
     assert all(query(example) for example in examples)

@@ -96,8 +96,9 @@ def test_pareto_rank_leaves_out_ceilings_and_gaps():
     gappy = entry("gappy", TEN, [1] * 9 + [Status.FAILED], tokens=1)
     systems = [system("cheap", 5, 10), system("good", 8, 900), system("worse", 4, 950), gappy]
     rows = leaderboard(split(TEN, [system("oracle", 10, 5, ceiling=True), *systems]))
-    ranks = {row.system: row.value for row in rows if (row.metric, row.group) == ("pareto_rank", "overall")}
-    assert ranks == {"cheap": 1, "good": 1, "worse": 3}
+    ranks = [row for row in rows if (row.metric, row.group) == ("pareto_rank", "overall")]
+    assert {row.system: row.value for row in ranks if row.judge} == {"cheap": 1, "good": 1, "worse": 3}
+    assert {row.system: row.value for row in ranks if not row.judge} == {"gappy": 1, "cheap": 2, "good": 3, "worse": 4}
     listed = [line.split()[0] for line in format_rows(rows).splitlines()[4:9]]
     assert listed == ["gappy", "good", "cheap", "worse", "oracle"]
 

@@ -1,4 +1,4 @@
-"""Coverage and error rates, by seeded simulation. `python test_statistics.py` prints the table in the docs."""
+"""Coverage and error rates, by seeded simulation. Run as a script, it prints the table in the docs."""
 
 import numpy as np
 import pytest
