@@ -1,15 +1,20 @@
 """ROUGE, from Google's `rouge-score`."""
 
 import re
+import sys
 from collections.abc import Sequence
 from types import SimpleNamespace
 
+from absl.logging import get_absl_handler
 from rapidfuzz.distance import LCSseq
 from rouge_score.rouge_scorer import RougeScorer
 from rouge_score.tokenizers import DefaultTokenizer
 
 from membench_assets.grading.base import Attempt, Scorer, Scores, Unscored
 from membench_assets.grading.scorers.qa import NO_GOLD
+
+# The library's logger holds on to a redirected `sys.stderr`, and would close it when Dagster sets up logging.
+get_absl_handler().python_handler.stream = sys.__stderr__
 
 _IDEOGRAPH = re.compile(r"([\u3040-\u30ff\u3400-\u9fff])")
 _STEMMING = DefaultTokenizer(use_stemmer=True)

@@ -20,6 +20,14 @@ def patch(value):
 REPLIES = [*(f"Try this.\n```diff\n{patch(value)}```" for value in ("2 - 1", 1, 3, 4)), "I cannot."]
 
 
+def export(replies, folder):
+    gold = Loaded("swebench").gold
+    answers = [Answer(name, reply, 1, Status.OK) for name, reply in zip(NAMES, replies, strict=False)]
+    answers.append(Answer("failed", None, 1, Status.FAILED))
+    [path] = WRITERS["swebench"](Answered(gold, answers, {}, [], gold, lambda case: ()), folder, "run")
+    return path
+
+
 @pytest.fixture
 def project(tmp_path, monkeypatch):
     """Predictions as they are exported, and a report with the keys that the harness writes."""
@@ -27,10 +35,7 @@ def project(tmp_path, monkeypatch):
     row = {"repo": "x/y", "base_commit": "abc", "patch": patch(1), "problem_statement": "a is 0"}
     (tmp_path / "standard/swebench.jsonl").write_bytes(lines(row | {"instance_id": name} for name in NAMES))
     monkeypatch.setenv("MEMBENCH_MIRROR", str(tmp_path))
-    gold = Loaded("swebench").gold
-    answers = [Answer(name, reply, 1, Status.OK) for name, reply in zip(NAMES, REPLIES, strict=False)]
-    answers.append(Answer("failed", None, 1, Status.FAILED))
-    WRITERS["swebench"](Answered(gold, answers, {}, [], gold, lambda case: ()), tmp_path, "run")
+    export(REPLIES, tmp_path).rename(tmp_path / "run.jsonl")
     report = {
         "submitted_ids": NAMES[:5],
         "resolved_ids": ["fixed"],
@@ -46,7 +51,8 @@ def project(tmp_path, monkeypatch):
 
 def test_predictions_hold_the_bare_patch_and_leave_out_failures(project):
     rows = rows_of(project / "run.jsonl")
-    assert rows[0] == {"instance_id": "fixed", "model_name_or_path": "run", "model_patch": patch("2 - 1")}
+    model = export(REPLIES, project).stem
+    assert rows[0] == {"instance_id": "fixed", "model_name_or_path": model, "model_patch": patch("2 - 1")}
     assert [(row["instance_id"], row["model_patch"]) for row in rows[4:]] == [("no-patch", "")]
 
 
@@ -68,6 +74,7 @@ def test_a_report_decides_and_a_broken_container_is_no_verdict(project):
 def test_a_verdict_does_not_pass_to_another_patch(project):
     [grade] = Loaded("swebench", project, reports=REPORTS).grades([patch(9)])
     assert (grade.status, grade.score) == (Status.MISSING, None)
+    assert export([patch(9), *REPLIES[1:]], project) != export(REPLIES, project)
 
 
 def test_the_wrong_files_are_refused(project):

@@ -1,7 +1,6 @@
 import json
 
 import pytest
-from rouge_score.rouge_scorer import RougeScorer
 
 from membench_assets.grading import SCORERS
 from membench_assets.grading.base import Attempt, Unscored
@@ -113,6 +112,8 @@ def test_math_compares_values_in_one_worker():
 
 
 def test_rouge_equals_the_library_on_real_summaries(mirror):
+    from rouge_score.rouge_scorer import RougeScorer  # not at collection: see the note on its logger in the scorer
+
     summaries = [json.loads(line)["summary"] for line in (mirror / "standard/dialogsum.jsonl").read_text().splitlines()]
     library = RougeScorer(["rouge1", "rouge2", "rougeL"], use_stemmer=True)
     for place, reply in enumerate(summaries[:-2]):
