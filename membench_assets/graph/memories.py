@@ -12,7 +12,7 @@ from membench_assets.graph.seats import Seat
 from membench_assets.llm import Calls, Estimate
 from membench_assets.progress import track
 from membench_assets.stages import ingest
-from membench_assets.stages.metering import reused
+from membench_assets.stages.metering import reused, unmetered
 from membench_assets.store.memories import MemoryShelf
 from membench_assets.systems.base import Memory, Services, System
 from membench_assets.types import CaseEntry, Failure, Status, Usage
@@ -51,6 +51,7 @@ class Memories(RowsCell[MemoryRow]):
         usage, failures = self.ingest(cases, step.calls, overwrite=step.overwrite and self.asks_again)
         status = {failure.id: failure.status for failure in failures}
         rows = [MemoryRow(c.id, c.history, status.get(c.id, Status.OK), shelf and shelf.name) for c in cases]
+        usage = usage if self.system.metered() else [unmetered(row) for row in usage]
         return self.write(rows, usage, failures)
 
     def unsaved(self) -> list[CaseEntry]:
