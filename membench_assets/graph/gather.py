@@ -80,12 +80,14 @@ def _split_results(questions: Questions, lanes: Sequence[Lane], states: States, 
 
 
 def _reading(lane: ReaderLane, states: States, gold: Sequence[Gold]) -> Reading:
+    # An import's own grades have no rows when its file has none.
+    graded = [cell for cell in lane.grades if states[cell].usable and (made := states[cell].manifest) and made.rows]
     return Reading(
         lane.reader,
         lane.model,
         _aligned(lane.answers, gold, lambda one: Answer(one.question_id, None, None, Status.MISSING)),
         usage=lane.answers.usage(),
-        gradings=[_grading(cell, gold) for cell in lane.grades if states[cell].usable],
+        gradings=[_grading(cell, gold) for cell in graded],
         proxy=lane.proxy,
         settings=lane.settings,
     )

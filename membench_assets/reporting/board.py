@@ -101,7 +101,10 @@ class Board:
         ]
         title = f"{self.title}: grades that came with the imports; not like for like, and not ranked"
         brought = Table(title, ["import", "judge", "model", "metric", "score", "n"], rows, keys=4)
-        return [self._headline(), brought] if rows else [self._headline()]
+        ranked = self._headline()
+        if len(ranked.header) == ranked.keys and rows:
+            return [replace(brought, notes=ranked.notes)]
+        return [ranked, brought] if rows else [ranked]
 
     def _headline(self) -> Table:
         columns = [self._column(one.name, one, with_interval) for one in self.scores]

@@ -134,7 +134,7 @@ def _shown(passage: Passage, history: Sequence[Item], limit: int) -> Shown:
     item = history[passage.item]
     start, end = passage.span or (0, len(item.text))
     who = item.speaker or item.role or item.details.get("title") or item.details.get("key")
-    heading = ", ".join(filter(None, (who, item.date and spell_date(item.date), passage.span and "in part")))
+    heading = ", ".join(filter(None, (who, spell_date(item.date) if item.date else None, passage.span and "in part")))
     return Shown(heading, _clipped(item.text[start:end], limit), (item.id,))
 
 
@@ -191,7 +191,7 @@ def _asked(
         [numbers[Passage(item)] for item in gold.evidence],
         recalls,
         replies,
-        question.date and spell_date(question.date),
+        spell_date(question.date) if question.date else None,
         gold.erratum,
         gold.abstention,
     )

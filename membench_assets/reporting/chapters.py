@@ -40,8 +40,9 @@ def chapters(results: Results, rows: Sequence[Row], published: Sequence[Publishe
 def _sections(board: Board, results: SplitResults | None) -> Iterator[Section]:
     """Both splits together have rows but no results of their own, and get the leaderboard alone."""
     measures = [*board.scores, *board.evidence]
+    others = board.other_metrics()
     rankings = _charts("ranking", ((measure, plots.ranking(board, measure)) for measure in measures))
-    yield Section("Leaderboard", "", board.headlines(), rankings if results else {}, [board.other_metrics()])
+    yield Section("Leaderboard", "", board.headlines(), rankings if results else {}, [others] if others.rows else [])
     if not results:
         return
     leading = [*board.scores[:1], *board.evidence[:1]]
@@ -138,12 +139,14 @@ def _causes(board: Board, results: SplitResults) -> Section:
     """Under the first judge, so that the bars share a protocol."""
     counts: dict[str, Counter[Cause]] = {}
     scored: dict[str, int] = {}
+    title = "Why answers were wrong"
+    if not board.scores:
+        return Section(title)
     for line, entry, reading in _readings(board, results):
         for grading in verdicts(reading):
             if _measure(grading) == board.scores[0] and (row := board.find(line, board.scores[0])) and row.n_scored:
                 counts[board.name(line)] = count_causes(results.gold, entry, reading, grading)
                 scored[board.name(line)] = row.n_scored
-    title = "Why answers were wrong"
     if not (chart := counts and plots.failures(f"Causes of failure ({board.scores[0].name})", counts, scored)):
         return Section(title)
     present = [cause for cause in Cause if any(found[cause] for found in counts.values())]

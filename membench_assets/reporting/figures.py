@@ -43,7 +43,7 @@ class Figures:
                 yield self._row(metric, "score", part, estimate, members, known)
                 continue
             worst, best = (self._mean(part, np.where(gaps, fill, scores.values), members) for fill in (0.0, 1.0))
-            statuses = Counter(scores.grades[index].status for index in np.flatnonzero(gaps))
+            statuses = Counter(scores.grades[index].status for index in np.flatnonzero(gaps).tolist())
             bounded = self.under(
                 bound_low=_rounded(worst.value),
                 bound_high=_rounded(best.value),

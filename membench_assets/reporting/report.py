@@ -138,7 +138,7 @@ def _vega() -> str:
         return kept.read_text(encoding="utf-8")
     import vl_convert
 
-    script = vl_convert.javascript_bundle()
+    script = vl_convert.javascript_bundle()  # type: ignore[call-arg]  # its stub lacks the default
     with suppress(OSError):  # a home that cannot be written costs only the time
         write_text(kept, script)
     return script

@@ -10,7 +10,7 @@ from playwright.sync_api import expect, sync_playwright
 from membench_assets.reporting import browser as limits
 from membench_assets.reporting.leaderboard import leaderboards
 from membench_assets.reporting.report import Report
-from membench_assets.reporting.results import Results
+from membench_assets.reporting.results import Entry, Results
 from membench_assets.types import Item, Passage, Status
 from membench_assets_tests.reporting.made_up import HISTORY, entry, golds, grading, split
 
@@ -131,6 +131,16 @@ def test_held_out_text_is_not_in_the_file_unless_asked_for():
             assert text in opened
             assert text not in closed
     assert "good (round 1)" in report(*splits).html()
+
+
+def test_an_import_with_only_its_own_grades():
+    own = grading(GOLD, [1] * 10, "published", "accuracy", "published by theirs")
+    reading = replace(entry("theirs", GOLD, [0] * 10).readings[0], usage=(), gradings=[own])
+    reading = replace(reading, answers=[changed(answer, prompt_tokens=None) for answer in reading.answers])
+    made = report(split(GOLD, [Entry("theirs", imported=True, readings=[reading])]))
+    [table] = made.chapters[0].sections[0].tables
+    assert "not like for like" in table.title
+    assert table.rows[0][4] in made.markdown()
 
 
 def test_a_page_that_is_full_keeps_the_evidence(monkeypatch):

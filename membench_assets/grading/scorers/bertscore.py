@@ -50,7 +50,7 @@ class BertScore(Scorer):
         name = self.model if self.model in known else self.model.rpartition("/")[2]
         if not self.layers and name not in known:
             raise MembenchError(f"bert-score does not know which layer of `{self.model}` to use. Set `layers`.")
-        baseline = Path(package.__file__).parent / "rescale_baseline" / "en" / f"{name}.tsv"
+        baseline = Path(package.__path__[0]) / "rescale_baseline" / "en" / f"{name}.tsv"
         if self.rescale and not baseline.is_file():
             raise MembenchError(f"bert-score has no baseline for `{self.model}`. Set `rescale: false`.")
         try:
