@@ -6,6 +6,7 @@ from pathlib import Path
 import dagster as dg
 from dagster._core.instance.ref import InstanceRef
 
+from membench_assets.assets.bookkeeping import quick_bookkeeping
 from membench_assets.assets.cluster import check_shared_storage, note_outcomes, on_cluster
 from membench_assets.assets.instance import open_instance, project_instance
 from membench_assets.assets.location import asset_definitions
@@ -73,7 +74,7 @@ def materialize(graph: Graph, cells: Sequence[Cell], launch: Launch, instance: I
         return [cell for cell in batch if cell not in launch.outcomes]
 
     resume()
-    with open_instance(instance or project_instance(graph.workspace)) as opened:
+    with quick_bookkeeping(), open_instance(instance or project_instance(graph.workspace)) as opened:
         try:
             run_in_batches([cell for cell in cells if not cell.TOLERANT], run, stop, overlap=job is not None)
             if tables := {cell for cell in cells if cell.TOLERANT}:
