@@ -39,7 +39,7 @@ def _by_judge(results: SplitResults) -> list[list[Outcome]]:
 
 def _measure(found: Sequence[Outcome]) -> str:
     first = found[0]
-    return first.metric if first.judge == "metrics" else f"{first.metric} by {first.judge}"
+    return first.metric if first.judge == "metrics" else f"{first.metric} ({first.judge})"
 
 
 def _unit(results: SplitResults) -> str:

@@ -1,5 +1,6 @@
 """The grid of a needle run that Chroma's tool wrote, so that its replies and verdicts can be imported."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -15,11 +16,27 @@ from membench_assets.store.records import Record, read_records
 from membench_assets.types import Case, Gold, Question
 
 
+_LENGTH = "approximate_input_length"
+_THOUSANDS = re.compile(r"(?<=\d)[,.'\s](?=\d{3}(?!\d))")
+
+
 class _Row(Struct):
     approximate_input_length: Annotated[int, Meta(gt=0)]
     needle_depth: Annotated[float, Meta(ge=0, le=100)]
     question: Annotated[str, Meta(min_length=1)]
     answer: Annotated[str, Meta(min_length=1)]
+
+
+def _row(record: Record) -> _Row:
+    """A length is a whole number, so `1.000` and `1,000`, as spreadsheets save it, can only be a thousand."""
+    length = {_LENGTH: _THOUSANDS.sub("", str(record.fields[_LENGTH]))} if _LENGTH in record.fields else {}
+    return Record(record.fields | length, record.place).shaped(_Row)
+
+
+def cell_id(record: Record) -> str:
+    """The id of the question that a row of the file is about."""
+    row = _row(record)
+    return f"{row.approximate_input_length}-{row.needle_depth:g}"
 
 
 class ChromaNeedles(OwnFile):
@@ -29,8 +46,7 @@ class ChromaNeedles(OwnFile):
 
     def read(self, path: Path, workspace: Workspace) -> Iterator[tuple[Record, Case]]:
         for record in read_records(path, _Row.__struct_fields__):
-            row = record.shaped(_Row)
-            name = f"{row.approximate_input_length}-{row.needle_depth:g}"
+            row, name = _row(record), cell_id(record)
             details = {"length": row.approximate_input_length, "depth": row.needle_depth / 100, "needle": row.answer}
             gold = Gold(name, "needle", (row.answer,), details=details)
             yield record, Case(name, (), (Question(name, row.question),), (gold,))

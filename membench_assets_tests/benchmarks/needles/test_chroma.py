@@ -3,6 +3,9 @@ import re
 
 import pytest
 
+from membench_assets.benchmarks import create_benchmark
+from membench_assets.benchmarks.base import Materials
+from membench_assets.config import Workspace
 from membench_assets.graph.gather import gather
 from membench_assets.graph.state import States
 from membench_assets.reporting.charts import to_svg
@@ -38,3 +41,11 @@ def test_chromas_published_results_are_reproduced(project, mirror):
     cells = re.findall(r">(0|100)</text>", to_svg(section.charts["needles-heatmap-published"]))
     assert (cells.count("100"), len(cells)) == (49, 88)
     assert (project.results / "chroma/all/needles-heatmap-published.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize("length", ["10000", "10000.0", "10,000", "10.000", "10 000"])
+def test_a_length_is_read_as_a_spreadsheet_saves_it(tmp_path, length):
+    (tmp_path / "run.csv").write_text(f"approximate_input_length;needle_depth;question;answer\n{length};50;Who?;Ada\n")
+    benchmark = create_benchmark("run", {"format": "chroma-niah", "path": "run.csv"})
+    [case] = benchmark.load(Materials(Workspace(tmp_path)))
+    assert (case.id, case.gold[0].details["length"], case.gold[0].details["depth"]) == ("10000-50", 10_000, 0.5)
