@@ -7,7 +7,6 @@ by its id or else in the provider's list, and never submits it twice.
 import asyncio
 import dataclasses
 import json
-import time
 import uuid
 from collections.abc import Awaitable, Callable, Iterator
 from typing import NamedTuple, TypeVar
@@ -103,7 +102,7 @@ class Batches:
                 else:
                     self._outcomes[call.key] = Outcome(NOT_ASKED, reused=False)
             if new:
-                batch = Batch(label, None, len(new), time.time())
+                batch = Batch(label, None, len(new), self._database.now())
                 self._database.add_batch(batch, [(call.key, call.max_tokens, call.temperature) for call in new])
                 self._limits.claim(label)
                 batches[batch] = new
@@ -198,7 +197,7 @@ class Batches:
             self._starved[sent.key] = completion
         else:
             kept = after(self._starved.get(sent.key), completion)
-            self._cache.put(sent.key, kept, request)
+            self._cache.put(self._model, sent, kept, request)
             self._outcomes[sent.key] = Outcome(kept, reused=not ours)
         return completion.cost
 

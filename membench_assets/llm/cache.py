@@ -54,6 +54,18 @@ class Cache:
         completion = msgspec.json.decode(stored, type=Completion)
         return completion if readable(completion, request) else None
 
-    def put(self, key: str, completion: Completion, request: Request) -> None:
-        if completion.status in _KEPT and readable(completion, request):
-            self._database.store_reply(key, msgspec.json.encode(completion).decode(), self._run)
+    def put(self, model: ModelSettings, call: Call, completion: Completion, request: Request) -> None:
+        if completion.status not in _KEPT or not readable(completion, request):
+            return
+        self._database.store_reply(call.key, msgspec.json.encode(completion).decode(), self._run)
+        if completion.input_tokens and model.provider != "local":
+            self._database.add_counts(_counted_as(model), call.tokens, completion.input_tokens)
+
+    def token_ratio(self, model: ModelSettings) -> float:
+        """The provider's prompt tokens for each o200k token, as its replies so far have shown."""
+        sent, read = self._database.counts(_counted_as(model)) or (1, 1)
+        return read / sent
+
+
+def _counted_as(model: ModelSettings) -> str:
+    return f"{model.model} {model.endpoint}"

@@ -16,7 +16,7 @@ from membench_assets.llm.messages import Reply, Request
 from membench_assets.llm.outcomes import reply_to, unsent
 from membench_assets.llm.providers.base import Call
 from membench_assets.llm.settings import ModelSettings
-from membench_assets.llm.spending import Cap, Estimate, estimate_blind, with_reply
+from membench_assets.llm.spending import Cap, Estimate, estimate_calls, with_reply
 from membench_assets.llm.stopping import raise_if_interrupted
 from membench_assets.llm.windows import window
 from membench_assets.types import Status, Usage
@@ -35,7 +35,7 @@ class Calls:
 
     def __init__(self, workspace: Workspace, *, cap: Cap | None = None, overwrite: bool | str = False) -> None:
         self.spent = Usage("total")
-        self._database = Database(workspace.cache / "calls.sqlite")
+        self._database = Database(workspace.cache)
         self._cache = Cache(self._database, uuid.uuid4().hex if overwrite is True else overwrite or None)
         self._limits = Limits(self._database, cap)
         self._lock = threading.Lock()
@@ -64,17 +64,19 @@ class Calls:
     def estimate(self, model: ModelSettings, requests: Iterable[Request]) -> Estimate:
         """What `ask` would take. Calls no model."""
         total, seen = Estimate(), set()
+        stored = self._database.exists  # a plan creates no file
+        ratio = self._cache.token_ratio(model) if stored else 1.0
         room = cache(partial(window, model))
         for request in requests:
             call = call_for(model, request)
-            if call.key in seen or (self._database.path.exists() and self._cache.get(call.key, request)):
+            if call.key in seen or (stored and self._cache.get(call.key, request)):
                 total += Estimate(cached=1)
                 continue
             fits = room(call.max_tokens)
             tokens = fits.count(call.messages) if fits else call.tokens
             if fits is None or tokens <= fits.limit:
                 seen.add(call.key)
-                total += estimate_blind(model, 1, tokens, call.max_tokens)
+                total += estimate_calls(model, 1, round(ratio * tokens), call.max_tokens)
         return total
 
     def _ask_now(self, model: ModelSettings, requests: Iterable[Request]) -> Iterator[Reply]:

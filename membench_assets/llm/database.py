@@ -1,25 +1,24 @@
 """The call cache's tables, and all of its SQL. Every process of a project shares them.
 
-Past the connection itself, the statements keep to what SQLite and PostgreSQL have in common.
+The statements keep to what SQLite and PostgreSQL have in common.
 """
 
-import sqlite3
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from filelock import FileLock
-
 from membench_assets.errors import MembenchError
+from membench_assets.llm.connections import connection_to
 
 FORMAT = 1
 
 _TABLES = (
-    "format (version INTEGER NOT NULL)",
     # `run` names the --overwrite that asked for the reply, if one did.
     "replies (key TEXT PRIMARY KEY, completion TEXT NOT NULL, run TEXT)",
+    # The prompt tokens of a model's calls so far, in o200k and by the provider's own count.
+    "counts (model TEXT PRIMARY KEY, sent BIGINT NOT NULL, read BIGINT NOT NULL)",
     # Calls under way. A row counts until `expires`, which its owner pushes back for as long as it lives.
     "flights (key TEXT PRIMARY KEY, owner TEXT NOT NULL, endpoint TEXT NOT NULL, cap TEXT,"
     " reserved DOUBLE PRECISION NOT NULL, expires DOUBLE PRECISION NOT NULL)",
@@ -40,30 +39,32 @@ class Batch(NamedTuple):
 
 
 class Database:
-    """Safe to share between threads. The file is opened at the first statement."""
+    """Safe to share between threads."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, folder: Path) -> None:
+        self._connection = connection_to(folder)
         self._lock = threading.RLock()
-        self._connection: sqlite3.Connection | None = None
+        self._prepared = False
+
+    @property
+    def exists(self) -> bool:
+        return self._connection.exists
+
+    def now(self) -> float:
+        with self._lock:
+            return self._connection.now()
 
     def close(self) -> None:
         with self._lock:
-            if self._connection:
-                self._connection.close()
-                self._connection = None
+            self._connection.close()
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        """No other process writes until the block ends."""
+        """No other transaction runs until the block ends."""
         with self._lock:
-            self._run("BEGIN IMMEDIATE")
-            try:
+            self._prepare()
+            with self._alone():
                 yield
-                self._run("COMMIT")
-            finally:
-                if self._connection and self._connection.in_transaction:
-                    self._connection.rollback()
 
     def reply(self, key: str, run: str | None) -> str | None:
         """The stored completion; with `run`, only one which that run stored."""
@@ -77,6 +78,16 @@ class Database:
             "INSERT INTO replies VALUES (?, ?, ?)"
             " ON CONFLICT (key) DO UPDATE SET completion = excluded.completion, run = excluded.run",
             *(key, completion, run),
+        )
+
+    def counts(self, model: str) -> tuple[int, int] | None:
+        return next(iter(self._run("SELECT sent, read FROM counts WHERE model = ?", model)), None)
+
+    def add_counts(self, model: str, sent: int, read: int) -> None:
+        self._run(
+            "INSERT INTO counts VALUES (?, ?, ?)"
+            " ON CONFLICT (model) DO UPDATE SET sent = counts.sent + excluded.sent, read = counts.read + excluded.read",
+            *(model, sent, read),
         )
 
     def expire_flights(self, now: float) -> None:
@@ -148,31 +159,33 @@ class Database:
 
     def _run(self, statement: str, *values: object) -> list[Any]:
         with self._lock:
-            try:
-                self._connection = self._connection or self._open()
-                return self._connection.execute(statement, values).fetchall()
-            except (sqlite3.Error, OSError) as error:
-                damaged = type(error) is sqlite3.DatabaseError
-                fix = " Move it away to start an empty one." if damaged else ""
-                raise MembenchError(f"The call cache {self.path} cannot be used: {error}.{fix}") from error
+            self._prepare()
+            return self._connection.run(statement, values)
 
-    def _open(self) -> sqlite3.Connection:
-        self.path.parent.mkdir(parents=True, exist_ok=True)
-        connection = sqlite3.connect(self.path, timeout=120, isolation_level=None, check_same_thread=False)
-        # SQLite does not wait for its turn to switch a new file to WAL, so processes that start together queue here.
-        with FileLock(f"{self.path}.lock"):
-            connection.execute("PRAGMA journal_mode = WAL")
-            connection.execute("PRAGMA synchronous = NORMAL")  # survives a kill, with no fsync for each reply
-            connection.execute(f"CREATE TABLE IF NOT EXISTS {_TABLES[0]}")
-            found = connection.execute("SELECT version FROM format").fetchone()
-            if found is None:
-                for table in _TABLES[1:]:
-                    connection.execute(f"CREATE TABLE IF NOT EXISTS {table}")
-                connection.execute("INSERT INTO format VALUES (?)", (FORMAT,))
-            elif found[0] != FORMAT:
-                connection.close()
+    @contextmanager
+    def _alone(self) -> Iterator[None]:
+        try:
+            self._connection.begin()
+            yield
+            self._connection.run("COMMIT")
+        except BaseException:
+            self._connection.close()
+            raise
+
+    def _prepare(self) -> None:
+        if self._prepared:
+            return
+        run = self._connection.run
+        with self._alone():
+            run("CREATE TABLE IF NOT EXISTS format (version INTEGER NOT NULL)")
+            found = run("SELECT version FROM format")
+            if not found:
+                run("INSERT INTO format VALUES (?)", [FORMAT])
+            elif found[0][0] != FORMAT:
                 raise MembenchError(
-                    f"The call cache {self.path} has format {found[0]}, and this membench reads {FORMAT}. "
-                    "Upgrade membench, or move the file away to start an empty cache."
+                    f"The call cache {self._connection.name} has format {found[0][0]}, and this membench reads "
+                    f"{FORMAT}. Upgrade membench, or move the cache away to start an empty one."
                 )
-        return connection
+            for table in _TABLES:
+                run(f"CREATE TABLE IF NOT EXISTS {table}")
+        self._prepared = True

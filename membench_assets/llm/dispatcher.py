@@ -1,11 +1,13 @@
 """An event loop on a thread of its own, so that plain code can have many calls under way and can abandon them."""
 
 import asyncio
+import contextlib
 import threading
 from collections.abc import Coroutine
 from concurrent.futures import Future
 from typing import Any, TypeVar
 
+from membench_assets.errors import MembenchError
 from membench_assets.llm.batches import Batches, groups
 from membench_assets.llm.cache import Cache
 from membench_assets.llm.database import Database
@@ -71,7 +73,8 @@ class Dispatcher:
     async def _keep_leases(self) -> None:
         while True:
             await asyncio.sleep(LEASE_SECONDS / 8)
-            self._limits.renew()
+            with contextlib.suppress(MembenchError):  # the calls themselves report a database that is gone
+                self._limits.renew()
 
     async def _wind_up(self) -> None:
         tasks = asyncio.all_tasks() - {asyncio.current_task()}

@@ -1,6 +1,5 @@
 """Whether a call may start now. The counts are in the database, so the limits hold across processes."""
 
-import time
 import uuid
 from enum import Enum, auto
 
@@ -8,7 +7,7 @@ from membench_assets.errors import MembenchError
 from membench_assets.llm.database import Database
 from membench_assets.llm.providers.base import Call
 from membench_assets.llm.settings import ModelSettings
-from membench_assets.llm.spending import Cap, estimate_blind
+from membench_assets.llm.spending import Cap, estimate_calls
 
 LEASE_SECONDS = 8  # a killed process holds up its calls no longer than this
 
@@ -32,7 +31,7 @@ class Limits:
 
     def start(self, model: ModelSettings, call: Call, most: float, concurrency: int | None, first: bool) -> Turn:
         """Start an attempt that costs at `most` this much. Only a call's `first` attempt counts as a call."""
-        database, now = self._database, time.time()
+        database, now = self._database, self._database.now()
         database.expire_flights(now)
         if database.in_flight(call.key):
             return Turn.TWIN
@@ -57,7 +56,7 @@ class Limits:
 
     def claim(self, name: str) -> bool:
         """Take a piece of work, unless a living process has it."""
-        now = time.time()
+        now = self._database.now()
         self._database.expire_flights(now)
         if self._database.in_flight(name):
             return False
@@ -71,7 +70,7 @@ class Limits:
         """What a cap on cost sets aside for a call until its real cost is known."""
         if self.cap is None or self.cap.max_cost is None:
             return 0.0
-        cost = estimate_blind(model, 1, call.tokens, call.max_tokens).cost
+        cost = estimate_calls(model, 1, call.tokens, call.max_tokens).cost
         if cost is None and self.cap.max_calls is None:
             raise MembenchError(
                 f"The price of {model.model} is not known, so a cap on cost cannot hold. "
@@ -98,10 +97,10 @@ class Limits:
     def pause(self, endpoint: str, seconds: float) -> None:
         """A server that asks one call to wait means all of them."""
         name = f"pause {endpoint}"
-        self._database.set_clock(name, max(self._database.clock(name), time.time() + seconds))
+        self._database.set_clock(name, max(self._database.clock(name), self._database.now() + seconds))
 
     def renew(self) -> None:
-        self._database.renew_flights(self._owner, time.time() + LEASE_SECONDS)
+        self._database.renew_flights(self._owner, self._database.now() + LEASE_SECONDS)
 
 
 def _shares(model: ModelSettings, call: Call) -> dict[str, float]:

@@ -64,7 +64,7 @@ class Sender:
                         starved = completion
                         continue
                     completion = after(starved, completion)
-                    self._cache.put(sent.key, completion, request)
+                    self._cache.put(self._model, sent, completion, request)
                     return Outcome(completion, reused=False)
                 except Fault as error:
                     fault = error

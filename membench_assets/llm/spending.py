@@ -13,6 +13,7 @@ from membench_assets.types import Status, Usage
 N = TypeVar("N", int, float)
 
 _UNLIMITED_REPLY = 1024  # what estimates and caps allow for a served model's reply when nothing limits it
+_AROUND_A_PROMPT = 24  # tokens of the chat format, and of asking for JSON
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,11 @@ class Estimate:
 
 
 def estimate_blind(model: ModelSettings, calls: int, input_tokens: int, max_tokens: int | None = None) -> Estimate:
-    """An upper bound on `calls` calls whose prompts, not yet known, have `input_tokens` in all."""
+    """An upper bound on `calls` calls whose prompts, not yet known, have `input_tokens` of text in all."""
+    return estimate_calls(model, calls, input_tokens + calls * _AROUND_A_PROMPT, max_tokens)
+
+
+def estimate_calls(model: ModelSettings, calls: int, input_tokens: int, max_tokens: int | None) -> Estimate:
     if not calls:
         return Estimate()
     reply = model.max_tokens or max_tokens or (REPLY_ROOM if model.provider == "local" else _UNLIMITED_REPLY)

@@ -64,7 +64,8 @@ def ask_in_another_process(workspace, model, count):
         "from membench_assets.llm import ModelSettings, limits\n"
         "from membench_assets_tests.llm.asking import ask, numbered\n"
         "limits.LEASE_SECONDS = 1\n"
-        "ask(Workspace(pathlib.Path(sys.argv[1])), ModelSettings.model_validate_json(sys.argv[2]), numbered(int(sys.argv[3])))"
+        "model = ModelSettings.model_validate_json(sys.argv[2])\n"
+        "ask(Workspace(pathlib.Path(sys.argv[1])), model, numbered(int(sys.argv[3])))"
     )
     return subprocess.Popen([sys.executable, "-c", script, workspace.root, model.model_dump_json(), str(count)])
 

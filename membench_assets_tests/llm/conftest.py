@@ -24,6 +24,7 @@ def quick_and_keyless(request, monkeypatch):
     monkeypatch.setattr(batches, "FIRST_POLL_SECONDS", 0.01)
     monkeypatch.setattr(credentials, "_secrets", set())
     monkeypatch.setattr(credentials, "_private_urls", {})
+    monkeypatch.delenv("MEMBENCH_CACHE_URL", raising=False)
     for service in SERVICES.values():
         for name in service.url_variables + service.key_variables:
             monkeypatch.delenv(name, raising=False)

@@ -1,5 +1,6 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 
 import pytest
 
@@ -48,6 +49,10 @@ def test_results_are_joined_by_id_at_half_price_and_only_failures_are_sent_again
 def test_a_stopped_run_finds_its_batch_again(workspace, vendor, when, capsys):
     stopped = threading.Event()
 
+    def interrupt_before_replying():
+        interrupt()
+        stopped.wait()
+
     def interrupt_later():
         until(lambda: "submitted" in capsys.readouterr().err)
         interrupt()
@@ -58,7 +63,7 @@ def test_a_stopped_run_finds_its_batch_again(workspace, vendor, when, capsys):
         capsys.readouterr()
         server.batches_end = False
         if when == "submitting":
-            server.on_batch = lambda: (interrupt(), stopped.wait()) and None
+            server.on_batch = interrupt_before_replying
         else:
             threading.Thread(target=interrupt_later).start()
         interrupted(workspace, model, "abc")
@@ -107,7 +112,7 @@ def test_a_batch_that_the_provider_no_longer_has_fails_its_calls_and_frees_them(
 
 def test_two_steps_share_a_batch(workspace):
     with OPENAI.server(latency=0.05) as server, ThreadPoolExecutor(2) as steps:
-        replies = sum(steps.map(lambda _: ask(workspace, OPENAI.model(server, batch=True), "abc"), range(2)), [])
+        replies = list(chain(*steps.map(lambda _: ask(workspace, OPENAI.model(server, batch=True), "abc"), range(2))))
     assert (sizes(server), usage_of("all", replies).calls, set(statuses(replies))) == ([3], 3, {"ok"})
 
 

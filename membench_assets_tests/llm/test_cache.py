@@ -3,7 +3,7 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from itertools import count, islice
+from itertools import chain, count, islice
 
 import pytest
 
@@ -120,7 +120,7 @@ def test_an_unreadable_reply_is_asked_again_even_if_another_caller_stored_it(wor
 
 def test_identical_calls_share_one_request_within_a_step_and_between_steps(workspace):
     with OpenAIServer(counting(), latency=0.2) as server, ThreadPoolExecutor(3) as steps:
-        replies = sum(steps.map(lambda _: ask(workspace, OPENAI.model(server), "qqq"), range(3)), [])
+        replies = list(chain(*steps.map(lambda _: ask(workspace, OPENAI.model(server), "qqq"), range(3))))
     assert len(server.requests) == 1
     assert {reply.text for reply in replies} == {"reply 0"}
     assert sum(not reply.reused for reply in replies) == 1

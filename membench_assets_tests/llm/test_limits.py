@@ -19,7 +19,7 @@ def in_two_steps(workspace, model, count, max_tokens=None, **options):
         return ask(workspace, model, numbered(count, trial=trial, max_tokens=max_tokens), **options)
 
     with ThreadPoolExecutor(2) as steps:
-        return sum(steps.map(step, range(2)), [])
+        return [reply for replies in steps.map(step, range(2)) for reply in replies]
 
 
 def test_concurrency_is_reached_and_holds_across_steps(workspace):
@@ -106,9 +106,19 @@ def test_an_estimate_counts_what_would_be_sent_and_writes_nothing(workspace):
         assert calls.estimate(model, requests) == Estimate(cached=4)
 
 
+def test_an_estimate_learns_another_vendors_tokenizer_from_its_first_replies(workspace):
+    requests = [request(f"{number}" + " word" * 500) for number in range(5)]
+    with OpenAIServer(Scripted("x", input_tokens=700)) as server, Calls(workspace) as calls:
+        model = OPENAI.model(server)
+        assert calls.estimate(model, requests).input_tokens == 5 * 508
+        calls.ask_one(model, requests[0])
+        assert calls.estimate(model, requests).input_tokens == 4 * 700
+
+
 def test_a_blind_estimate_prices_each_call_and_halves_for_a_batch(vendor):
     with vendor.server() as server:
         one, many = (estimate_blind(vendor.model(server), calls, 1000 * calls, 10) for calls in (1, 5000))
         batched = estimate_blind(vendor.model(server, batch=True), 1, 1000, 10)
+    assert one.input_tokens >= 1000 + 7  # with the chat format
     assert many.cost == pytest.approx(5000 * one.cost)
     assert batched.cost == pytest.approx(one.cost / 2)

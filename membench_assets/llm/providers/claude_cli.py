@@ -42,7 +42,8 @@ class ClaudeCli(Provider):
             raise MembenchError(f"{model.model} needs the `claude` command, which is not on the PATH.")
         self._command = str(Path(command).absolute())
         self._environment = {name: value for name, value in os.environ.items() if name not in _WITHHELD}
-        self._environment["CLAUDE_CODE_MAX_RETRIES"] = "0"
+        # With attachments on, `@path` in a benchmark's text would send that file of the user's along with it.
+        self._environment |= {"CLAUDE_CODE_DISABLE_ATTACHMENTS": "1", "CLAUDE_CODE_MAX_RETRIES": "0"}
         if model.max_tokens:
             self._environment["CLAUDE_CODE_MAX_OUTPUT_TOKENS"] = str(model.max_tokens)
 
@@ -96,11 +97,12 @@ def _completion(result: Any) -> Completion:
         }
     )
     read = replace(read, cost=result.get("total_cost_usd"), temperature="unsupported")
-    # `subtype` can be "success" for an error.
-    if not result.get("is_error") or read.status is not Status.OK:
-        return read
-    if "output token maximum" in read.text:
-        return replace(read, status=Status.CUT_OFF)
+    if not result.get("is_error"):  # `subtype` is "success" for errors too
+        # At the limit of tokens the command asks the model to go on, and reports only the last piece.
+        return replace(read, status=Status.CUT_OFF) if result.get("num_turns", 1) > 1 else read
+    if read.status is Status.REFUSED or "output token maximum" in read.text:
+        status = Status.REFUSED if read.status is Status.REFUSED else Status.CUT_OFF
+        return replace(read, status=status, text="", error=read.text)
     raise _fault(result.get("api_error_status"), read.text or str(result.get("errors") or result.get("subtype")))
 
 

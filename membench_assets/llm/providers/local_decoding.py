@@ -4,6 +4,7 @@ Padding changes logits in their last digits, which can change the choice between
 So the reply of a prompt run alone is the true one, and a row that met a near tie is run again alone.
 """
 
+import logging
 import threading
 import time
 from collections.abc import Sequence
@@ -131,6 +132,7 @@ class _Chooser:
 def _load(name: str, seq2seq: bool) -> Any:
     kind = transformers.AutoModelForSeq2SeqLM if seq2seq else transformers.AutoModelForCausalLM
     transformers.logging.disable_progress_bar()
+    logging.getLogger("transformers.modeling_utils").addFilter(_not_about_tying)
     try:
         try:
             return kind.from_pretrained(name, dtype=torch.float32, local_files_only=True)
@@ -138,6 +140,11 @@ def _load(name: str, seq2seq: bool) -> Any:
             return kind.from_pretrained(name, dtype=torch.float32)
     except (OSError, ValueError) as error:
         raise MembenchError(f"local:{name} cannot be loaded: {str(error).strip().splitlines()[0]}") from error
+
+
+def _not_about_tying(record: logging.LogRecord) -> bool:
+    """transformers warns that it keeps flan-t5's output layer apart from its embeddings, which is right."""
+    return "will NOT tie them" not in record.getMessage()
 
 
 _loading = threading.Lock()
