@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from membench_assets.reporting.formats import FEW_CASES, Format, brief, plural, serialised, split_title, with_interval
-from membench_assets.reporting.results import LOWER_IS_BETTER
+from membench_assets.reporting.results import LOWER_IS_BETTER, Grading
 from membench_assets.reporting.rows import OVERALL, Row
 from membench_assets.reporting.text import Table, render
 
@@ -33,7 +33,7 @@ class Measure:
     qualifier: str = field(default="", compare=False)  # tells it from another measure of the same name
 
     @classmethod
-    def of(cls, row: Row) -> "Measure":
+    def of(cls, row: Row | Grading) -> "Measure":
         return cls(row.metric, row.judge, row.protocol, row.protocol_hash)
 
     @property

@@ -12,14 +12,15 @@ from membench_assets.reporting import needles, plots
 from membench_assets.reporting.board import Board, Line, Measure, boards
 from membench_assets.reporting.causes import Cause, count_causes, verdicts
 from membench_assets.reporting.charts import Chart
-from membench_assets.reporting.formats import p_value, percent, signed
-from membench_assets.reporting.measures import PASS_THRESHOLD, Scores, column
+from membench_assets.reporting.formats import percent
+from membench_assets.reporting.leads import lead_table
+from membench_assets.reporting.measures import PASS_THRESHOLD, column
 from membench_assets.reporting.published import Published, published_table
-from membench_assets.reporting.results import Entry, Grading, Reading, Results, SplitResults
+from membench_assets.reporting.results import Entry, Reading, Results, SplitResults
 from membench_assets.reporting.rows import Row, system_label
 from membench_assets.reporting.sections import Chapter, Section
 from membench_assets.reporting.slices import case_numbers
-from membench_assets.reporting.statistics import Floats, holm, mean_score, paired
+from membench_assets.reporting.statistics import mean_score
 from membench_assets.reporting.text import Table
 
 
@@ -50,7 +51,7 @@ def _sections(board: Board, results: SplitResults | None) -> Iterator[Section]:
         "Is the lead real?",
         "Paired tests on the questions that both sides scored. The p-values are corrected for every pair that "
         "could have been shown. Detectable is the smallest true difference that would be found four times in five.",
-        [table for measure in leading if (table := _lead(board, results, measure))],
+        [table for measure in leading if (table := lead_table(board, results, measure))],
     )
     yield Section(
         "Score against tokens and cost",
@@ -80,61 +81,6 @@ def _readings(board: Board, results: SplitResults) -> Iterator[tuple[Line, Entry
     return ((line, *found[line[0], line[1]]) for line in board.lines if line[1])
 
 
-def _measure(grading: Grading) -> Measure:
-    return Measure(grading.metric, grading.judge, grading.protocol, grading.protocol_hash)
-
-
-def _ranked_scores(board: Board, results: SplitResults, measure: Measure) -> dict[str, Floats]:
-    if measure.judge:
-        graded = [
-            (board.name(line), entry, grading.grades)
-            for line, entry, reading in _readings(board, results)
-            for grading in reading.gradings
-            if _measure(grading) == measure
-        ]
-    else:
-        graded = [(system_label(entry), entry, entry.evidence) for entry in results.entries]
-    columns = {
-        name: Scores.by_metric(grades, measure.judge and measure.metric) for name, e, grades in graded if not e.ceiling
-    }
-    headline = np.array([gold.headline for gold in results.gold])
-    scores = {
-        name: np.where(headline, found[measure.metric].values, np.nan)
-        for name, found in columns.items()
-        if measure.metric in found
-    }
-    scores = {name: values for name, values in scores.items() if not np.isnan(values).all()}
-    return dict(sorted(scores.items(), key=lambda pair: -np.nanmean(pair[1])))
-
-
-def _lead(board: Board, results: SplitResults, measure: Measure) -> Table | None:
-    """The best against each other line. Since the data chose the best, every pair counts as a test."""
-    scores = _ranked_scores(board, results, measure)
-    cases = case_numbers(results)
-    tests = []
-    for first, second in combinations(scores, 2):
-        differences = scores[first] - scores[second]
-        if (both := ~np.isnan(differences)).any():
-            tests.append((first, second, differences[both], paired(differences[both], cases[both])))
-    most = max((np.count_nonzero(~np.isnan(values)) for values in scores.values()), default=0)
-    rows = [
-        [
-            second,
-            f"{len(differences):,}",
-            signed(test.value, test.low, test.high),
-            p_value(p),
-            *(f"{np.count_nonzero(sign * differences > 1e-9):,}" for sign in (1, -1)),
-            percent(test.detectable),
-            ("more than chance" if p < 0.05 else "could be chance")
-            + (", with gaps" if len(differences) < most else ""),
-        ]
-        for (first, second, differences, test), p in zip(tests, holm([test.p for *_, test in tests]), strict=True)
-        if first == next(iter(scores))
-    ]
-    header = ["against", "n", "lead [95% CI]", "p (Holm)", "won", "lost", "detectable", ""]
-    return Table(f"{measure.title}: the lead of {next(iter(scores))}", header, rows) if rows else None
-
-
 def _causes(board: Board, results: SplitResults) -> Section:
     """Under the first judge, so that the bars share a protocol."""
     counts: dict[str, Counter[Cause]] = {}
@@ -144,7 +90,7 @@ def _causes(board: Board, results: SplitResults) -> Section:
         return Section(title)
     for line, entry, reading in _readings(board, results):
         for grading in verdicts(reading):
-            if _measure(grading) == board.scores[0] and (row := board.find(line, board.scores[0])) and row.n_scored:
+            if Measure.of(grading) == board.scores[0] and (row := board.find(line, board.scores[0])) and row.n_scored:
                 counts[board.name(line)] = count_causes(results.gold, entry, reading, grading)
                 scored[board.name(line)] = row.n_scored
     if not (chart := counts and plots.failures(f"Causes of failure ({board.scores[0].name})", counts, scored)):

@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from itertools import zip_longest
+from typing import Any
 
 from msgspec import Struct
 
 from membench_assets.reporting.causes import causes
 from membench_assets.reporting.measures import passed
 from membench_assets.reporting.results import Entry, SplitResults
-from membench_assets.types import Usage
+from membench_assets.types import Answer, Grade, Recall, Usage
 
 
 class Record(Struct, frozen=True, kw_only=True):
@@ -102,12 +103,7 @@ class Outcomes:
                 spent = usage.get(recall.question_id)
                 metrics = evidence.metrics if evidence else {}
                 yield RecallRecord(
-                    benchmark=results.benchmark,
-                    split=results.split,
-                    question_id=recall.question_id,
-                    round=entry.round,
-                    system=entry.system,
-                    status=recall.status.value,
+                    **_whose(results, entry, recall),
                     tokens=recall.tokens,
                     items=[passage.item for passage in recall.passages],
                     evidence_all=metrics.get("evidence_all"),
@@ -123,13 +119,8 @@ class Outcomes:
                 for answer in reading.answers:
                     spent = usage.get(answer.question_id)
                     yield AnswerRecord(
-                        benchmark=results.benchmark,
-                        split=results.split,
-                        question_id=answer.question_id,
-                        round=entry.round,
-                        system=entry.system,
+                        **_whose(results, entry, answer),
                         reader=reading.reader,
-                        status=answer.status.value,
                         hypothesis=answer.hypothesis if readable else None,
                         prompt_tokens=answer.prompt_tokens,
                         dropped=answer.dropped,
@@ -143,17 +134,12 @@ class Outcomes:
             for reading, grading in ((one, grading) for one in entry.readings for grading in one.gradings):
                 for grade, cause in zip(grading.grades, causes(results.gold, entry, reading, grading), strict=True):
                     yield GradeRecord(
-                        benchmark=results.benchmark,
-                        split=results.split,
-                        question_id=grade.question_id,
-                        round=entry.round,
-                        system=entry.system,
+                        **_whose(results, entry, grade),
                         reader=reading.reader,
                         judge=grading.judge,
                         protocol=grading.protocol,
                         protocol_hash=grading.protocol_hash,
                         metric=grading.metric,
-                        status=grade.status.value,
                         score=grade.score,
                         passed=passed(grade) if grading.rates_correctness else None,
                         cause=cause.value if cause else None,
@@ -162,6 +148,18 @@ class Outcomes:
 
     def _entries(self) -> Iterator[tuple[SplitResults, Entry, bool]]:
         return ((results, entry, readable) for results, readable in self._splits for entry in results.entries)
+
+
+def _whose(results: SplitResults, entry: Entry, row: Recall | Answer | Grade) -> dict[str, Any]:
+    """The fields of a `SystemRecord`."""
+    return {
+        "benchmark": results.benchmark,
+        "split": results.split,
+        "question_id": row.question_id,
+        "round": entry.round,
+        "system": entry.system,
+        "status": row.status.value,
+    }
 
 
 def _by_id(usage: Sequence[Usage]) -> dict[str, Usage]:

@@ -133,6 +133,16 @@ def test_held_out_text_is_not_in_the_file_unless_asked_for():
     assert "good (round 1)" in report(*splits).html()
 
 
+@pytest.mark.parametrize(("cases", "verdict"), [(20, "more than chance"), (2, "shown for 2 cases only")])
+def test_a_lead_says_how_far_it_reaches(cases, verdict):
+    gold = golds(60)
+    better = entry("better", gold, [int(number % 2 == 0 or number < 20) for number in range(60)])
+    lines = [entry("oracle", gold, [1] * 60, ceiling=True), entry("worse", gold, [0] * 60), better]
+    lead = report(split(gold, lines, cases=cases)).chapters[0].sections[1].tables[0]
+    assert lead.title == "F1: the lead of better"
+    assert [(row[0], row[4], row[5], row[-1]) for row in lead.rows] == [("worse", "40", "0", verdict)]
+
+
 def test_an_import_with_only_its_own_grades():
     own = grading(GOLD, [1] * 10, "published", "accuracy", "published by theirs")
     reading = replace(entry("theirs", GOLD, [0] * 10).readings[0], usage=(), gradings=[own])
