@@ -1,14 +1,17 @@
 """What the memory services have in common: a key, and work that finishes some time after it is accepted."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Annotated, TypeVar
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator
 
 from membench_assets.errors import MembenchError
+from membench_assets.llm import Estimate
 from membench_assets.llm.credentials import read_key
+from membench_assets.systems.base import Services, System
+from membench_assets.types import Item, Query
 
 T = TypeVar("T")
 
@@ -25,6 +28,22 @@ def _address(url: str) -> str:
 
 
 Address = Annotated[str, AfterValidator(_address)]
+
+
+class Hosted(System):
+    """A system behind an address. What it spends there cannot be foreseen or counted."""
+
+    COSTLY_RECALL = True
+    OPERATIONAL = System.OPERATIONAL | {"api_key_env", "timeout"}
+
+    def metered(self) -> bool:
+        return False
+
+    def ingest_estimate(self, services: Services, history: Sequence[Item]) -> Estimate | None:
+        return None
+
+    def recall_estimate(self, services: Services, questions: Sequence[Query]) -> Estimate | None:
+        return None
 
 
 def api_key(variable: str, kind: str) -> str:

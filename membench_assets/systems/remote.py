@@ -10,10 +10,9 @@ from msgspec.structs import asdict
 from pydantic import PositiveFloat
 
 from membench_assets.errors import MembenchError
-from membench_assets.llm import Estimate
 from membench_assets.llm.credentials import masked
-from membench_assets.systems.base import Memory, Recalled, Services, System
-from membench_assets.systems.hosted import Address, api_key
+from membench_assets.systems.base import Memory, Recalled, Services
+from membench_assets.systems.hosted import Address, Hosted, api_key
 from membench_assets.systems.plugin import OwnIngest, OwnRecall
 from membench_assets.systems.returned import Returned
 from membench_assets.types import Item, Query
@@ -23,11 +22,8 @@ MAX_REPLY_BYTES = 64 << 20
 _CONNECT_SECONDS = 10
 
 
-class Remote(System):
+class Remote(Hosted):
     """Every key under `ingest` and `recall` is sent to the server."""
-
-    COSTLY_RECALL = True
-    OPERATIONAL = System.OPERATIONAL | {"api_key_env", "timeout"}
 
     base_url: Address
     ingest: OwnIngest = OwnIngest()
@@ -37,15 +33,6 @@ class Remote(System):
 
     def open(self, services: Services) -> Memory:
         return _RemoteMemory(self)
-
-    def metered(self) -> bool:
-        return False
-
-    def ingest_estimate(self, services: Services, history: Sequence[Item]) -> Estimate | None:
-        return None
-
-    def recall_estimate(self, services: Services, questions: Sequence[Query]) -> Estimate | None:
-        return None
 
 
 class _RemoteMemory(Memory):

@@ -13,11 +13,10 @@ from pydantic import PositiveFloat
 
 from membench_assets.config import Workspace
 from membench_assets.errors import MembenchError, import_extra
-from membench_assets.llm import Estimate
 from membench_assets.store.files import read_json, write_json
-from membench_assets.systems.base import Memory, Services, System
+from membench_assets.systems.base import Memory, Services
 from membench_assets.systems.blocks import cut_blocks, in_utc
-from membench_assets.systems.hosted import Address, api_key, wait_for
+from membench_assets.systems.hosted import Address, Hosted, api_key, wait_for
 from membench_assets.systems.notes import NoteRecall, facts_and_entities, graph_fact
 from membench_assets.types import Item, Passage, Query
 
@@ -30,10 +29,7 @@ class ZepRecall(NoteRecall):
     reranker: Literal["cross_encoder", "rrf"] = "cross_encoder"
 
 
-class Zep(System):
-    COSTLY_RECALL = True
-    OPERATIONAL = System.OPERATIONAL | {"api_key_env", "timeout"}
-
+class Zep(Hosted):
     recall: ZepRecall = ZepRecall()
     base_url: Address = "https://api.getzep.com/api/v4"
     api_key_env: str = "ZEP_API_KEY"
@@ -44,15 +40,6 @@ class Zep(System):
 
     def saves(self, workspace: Workspace) -> bool:
         return True
-
-    def metered(self) -> bool:
-        return False
-
-    def ingest_estimate(self, services: Services, history: Sequence[Item]) -> Estimate | None:
-        return None
-
-    def recall_estimate(self, services: Services, questions: Sequence[Query]) -> Estimate | None:
-        return None
 
 
 class _Graph(Struct):
