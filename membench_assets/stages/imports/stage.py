@@ -39,7 +39,8 @@ class Imported:
     def warning(self) -> str | None:
         if not self.unmatched:
             return None
-        return f"Rows that name no question of the benchmark are left out: {len(self.unmatched):,}, from {self.unmatched[0]}."
+        count, first = len(self.unmatched), self.unmatched[0]
+        return f"Left out, since they name no question of the benchmark: {count:,} of its rows. The first is {first}."
 
 
 def detect_format(settings: Import, workspace: Workspace) -> Format:
