@@ -80,7 +80,9 @@ class VectorCache:
 
     def _open(self) -> Any:
         # A folder with no manifest is left by a process that was killed during its first write.
-        if self._table is None and any((self._folder / f"{self._name}.lance" / "_versions").glob("*.manifest")):
+        if not any((self._folder / f"{self._name}.lance" / "_versions").glob("*.manifest")):
+            self._table = None
+        elif self._table is None:
             self._table = self._connect().open_table(self._name)
         return self._table
 
