@@ -35,10 +35,10 @@ def command(
     graph = load_graph()
     workspace, known = graph.workspace, read_imports(graph.project)
     settings = file_settings(graph, one_benchmark(graph, benchmark), file, columns, format=layout, model=model)
-    found = {"format": detect_format(settings, workspace)}
-    if found["format"] == "holt":
-        found["grades"] = {judge: workspace.shown(path) for judge, path in holt_grade_files(file.resolve()).items()}
-    settings = file_settings(graph, settings.benchmark, file, columns, model=model, **found)
+    layout = detect_format(settings, workspace)
+    beside = holt_grade_files(file.resolve()) if layout == "holt" else {}
+    grades = {judge: workspace.shown(path) for judge, path in beside.items()}
+    settings = file_settings(graph, settings.benchmark, file, columns, format=layout, model=model, grades=grades)
 
     stem = re.sub(r"(\.(jsonl?|[ct]sv|gz))+$", "", file.name, flags=re.IGNORECASE)
     name = name or re.sub(r"[^A-Za-z0-9]+", "-", stem)[:MAX_LENGTH].strip("-")

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from typing import Any
 
+from membench_assets.benchmarks.needles.chroma import cell_id
 from membench_assets.errors import MembenchError
 from membench_assets.stages.imports.questions import Questions
 from membench_assets.stages.imports.rows import Mark, Row, score_of, text_of
@@ -133,8 +134,7 @@ def _locomo_audit(records: Iterable[Record], questions: Questions, settings: Imp
 
 def _chroma(records: Iterable[Record], questions: Questions, settings: Import) -> Iterator[Row]:
     for record in records:
-        keys = ["custom_id"] if "custom_id" in record.fields else ["approximate_input_length", "needle_depth"]
-        written = "-".join((text_of(record, key) or "").removesuffix(".0") for key in keys)
+        written = (text_of(record, "custom_id") or "") if "custom_id" in record.fields else cell_id(record)
         mark = Mark.of(score_of(record, record.fields.get("llm_judge_output")))
         yield Row(record, questions.with_id(written), text_of(record, "output"), mark)
 
