@@ -55,7 +55,10 @@ def export_bundle(graph: Graph, found: Audit, folder: Path) -> Index:
 
 
 def _write(graph: Graph, states: States, results: Results, found: Audit, folder: Path) -> Index:
-    for name, path in dict(_copies(graph, states)).items():
+    sheets = [Sheet.of(one, partial(_row_files, graph, states, one)) for one in results.splits]
+    listed = (name for sheet in sheets for one in sheet.entries for name in one.files.values())
+    copies = {name: graph.workspace.results / name.removeprefix(f"{RESULTS}/") for name in listed}
+    for name, path in (copies | dict(_records(graph, states))).items():
         inside(folder, name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(path, inside(folder, name))
     rows = leaderboards(results.splits)
@@ -67,7 +70,7 @@ def _write(graph: Graph, states: States, results: Results, found: Audit, folder:
     config = _URL_WITH_MORE.sub(lambda url: public_url(url[0]), read_text(graph.workspace.config))
     write_text(folder / graph.workspace.config.name, masked(config))
     write_json(folder / LEADERBOARD, rows)
-    write_rows(folder / SHEETS, (Sheet.of(one, partial(_row_files, graph, states, one)) for one in results.splits))
+    write_rows(folder / SHEETS, sheets)
     write_text(folder / PAGE, found.page())
     write_text(folder / "README.md", _readme(rows, datasets, results))
     write_text(folder / ".gitattributes", "* -text\n")  # or git on Windows would change the hashes
@@ -84,8 +87,8 @@ def _name(graph: Graph, path: Path) -> str:
     return f"{RESULTS}/{path.relative_to(graph.workspace.results).as_posix()}"
 
 
-def _copies(graph: Graph, states: States) -> Iterator[tuple[str, Path]]:
-    """What is published as it is. Questions, memories, recalls and error logs can hold the dataset's text."""
+def _records(graph: Graph, states: States) -> Iterator[tuple[str, Path]]:
+    """What is published besides answers and grades. Questions, recalls and error logs can quote the dataset."""
     workspace, project = graph.workspace, graph.project
     for pattern in ("ledger.jsonl", "*.split.json", "locks/*/round-*"):
         yield from ((workspace.shown(path), path) for path in workspace.splits.glob(pattern))
@@ -93,13 +96,12 @@ def _copies(graph: Graph, states: States) -> Iterator[tuple[str, Path]]:
         for benchmark in project.narrowed(judge.benchmarks):
             path = find_protocol(judge.protocol_for(benchmark), project.terms[benchmark].protocol, workspace)
             yield f"judges/{name}/{path.name}", path
-    whole = {cell for lane in graph.lanes for cell in lane.cells if cell is not lane.recalls}
-    whole.update(cell for searches in graph.searches.values() for cell in searches)
+    searches = {cell for cells in graph.searches.values() for cell in cells}
     tried = ("trials/[!.]*", "tuning/*/searches.jsonl")
     paths = [path for dataset in graph.datasets.values() for pattern in tried for path in dataset.folder.glob(pattern)]
     for cell in graph.cells:
         if states[cell].usable and states[cell].manifest and not cell.TOLERANT:
-            paths += [manifest_path(cell.output), *([cell.output] if cell in whole else [])]
+            paths += [manifest_path(cell.output), *([cell.output] if cell in searches else [])]
     yield from ((_name(graph, path), path) for path in paths if path.is_relative_to(workspace.results))
 
 

@@ -1,7 +1,7 @@
 """Checks a bundle that anyone may have written. It only reads: no code in it runs, and no model is asked."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from membench_assets.reporting.leaderboard import leaderboards
 from membench_assets.reporting.results import SplitResults
 from membench_assets.reporting.rows import Row
 from membench_assets.store.files import file_hash, iter_rows, read_json
+from membench_assets.store.manifest import Manifest
 
 MAX_FILE_BYTES = 1 << 30
 
@@ -31,6 +32,13 @@ class Verified:
 
 
 def verify(folder: Path) -> Verified:
+    try:
+        return _verify(folder)
+    except RecursionError:
+        raise MembenchError(f"A file in {folder} nests deeper than the limit of about 900 levels.") from None
+
+
+def _verify(folder: Path) -> Verified:
     present = _files(folder)
     index = _read_index(folder)
     if problems := list(_hash_problems(folder, index, present)):
@@ -51,6 +59,7 @@ def verify(folder: Path) -> Verified:
             problems.append(f"{path.as_posix()} does not match its manifest")
     sheets = list(iter_rows(listed(SHEETS), Sheet))
     problems += [problem for sheet in sheets for problem in _misplaced(sheet)]
+    problems += _omissions(sheets, {f"{RESULTS}/{path.as_posix()}": one for path, one in stored.items()}, index)
     try:
         rows = leaderboards([_counted(sheet.results(listed), index, ledger) for sheet in sheets])
     except (LookupError, ValueError, ArithmeticError) as error:
@@ -102,6 +111,19 @@ def _misplaced(sheet: Sheet) -> Iterator[str]:
         for name in listed.files.values():
             if name.split("/")[0] != RESULTS or name.split("/")[2 : 2 + len(place)] != place:
                 yield f"{name} is shown as a held-out result of {entry.system}, but is not one"
+
+
+def _omissions(sheets: Sequence[Sheet], manifests: Mapping[str, Manifest | None], index: Index) -> Iterator[str]:
+    """Tables that agree with the grades could still skip a round, or the hard questions."""
+    used = set()
+    for sheet in sheets:
+        for listed in sheet.entries:
+            used.update(listed.files.values())
+            # An import spans both splits, and a closed round has the questions of its day.
+            for name in () if listed.entry.imported or listed.entry.closed else listed.files.values():
+                if (manifest := manifests.get(name)) and manifest.rows != len(sheet.gold):
+                    yield f"the tables use {len(sheet.gold):,} of the {manifest.rows:,} rows of {name}"
+    yield from (f"the tables leave out {name}" for name in manifests if name in index.files and name not in used)
 
 
 def _counted(results: SplitResults, index: Index, ledger: Ledger) -> SplitResults:

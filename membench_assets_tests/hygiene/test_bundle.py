@@ -43,6 +43,13 @@ def raise_scores(text):
     return text.replace('"score":0.0', '"score":1.0').replace('"f1":0.0', '"f1":1.0')
 
 
+def without_a_question(text):
+    sheets = [json.loads(line) for line in text.splitlines()]
+    for rows in (sheets[-1]["gold"], *(sheets[-1]["entries"][0]["entry"][key] for key in ("recalls", "recall_usage"))):
+        rows.pop()
+    return "\n".join(map(json.dumps, sheets))
+
+
 def refusal(bundle):
     result = CliRunner().invoke(main, ["verify", str(bundle)], catch_exceptions=False)
     assert result.exit_code == 1
@@ -106,6 +113,8 @@ def test_changed_missing_and_added_files(bundle):
         (GRADES, raise_scores, "grades.jsonl was edited after it was made"),
         ("results/sample/tuning/words/reader/metrics/grades.jsonl", raise_scores, "does not match its manifest"),
         ("leaderboard.json", lambda text: text.replace('"looks": 1', '"looks": 0'), "leaderboard.json differs"),
+        ("sheets.jsonl", lambda text: text.splitlines()[0], f"the tables leave out {GRADES}"),
+        ("sheets.jsonl", without_a_question, "the tables use 9 of the 10 rows"),
         ("leaderboard.json", lambda text: "[]", "leaves out results"),
         ("splits/ledger.jsonl", lambda text: "".join(text.splitlines(True)[:-1]), "has lost the look"),
         ("sheets.jsonl", lambda text: text.replace("heldout/words/round-1", "tuning/words"), "but is not one"),
@@ -133,6 +142,8 @@ def test_links_newer_formats_and_other_folders_are_refused(bundle, tmp_path):
     assert "is not a bundle" in refusal(tmp_path)
     (bundle / "bundle.json").write_text('{"format": 2}')
     assert "newer membench" in refusal(bundle)
+    (bundle / "bundle.json").write_text('{"a":' + "[" * 100_000)
+    assert "nests deeper" in refusal(bundle)
     (bundle / "results/link").symlink_to(tmp_path)
     assert "is a link" in refusal(bundle)
 
