@@ -131,8 +131,10 @@ class _Handler(BaseHTTPRequestHandler):
     wbufsize = -1
 
     def do_POST(self):
-        content = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        response = self.owner.route(self.command, self.path, self.headers, content)
+        length = int(self.headers.get("Content-Length", 0))
+        content = self.rfile.read(length)
+        gone = len(content) < length  # the client, before its body arrived
+        response = Response(0) if gone else self.owner.route(self.command, self.path, self.headers, content)
         if response.status == 0:
             self.close_connection = True
             return

@@ -27,7 +27,12 @@ class Anthropic(BatchProvider):
         super().__init__(model)
         url, query = http.address(model)
         self._client = anthropic.AsyncAnthropic(
-            api_key=api_key(model), base_url=url, default_query=query, timeout=http.timeout(model), max_retries=0
+            api_key=api_key(model),
+            base_url=url,
+            default_query=query,
+            timeout=http.timeout(model),
+            max_retries=0,
+            http_client=anthropic.DefaultAsyncHttpxClient(verify=http.tls()),
         )
         self._create = self._client.messages.with_raw_response.create
 

@@ -30,8 +30,14 @@ class Google(BatchProvider):
         super().__init__(model)
         url, query = http.address(model)
         # With a client of its own choice the SDK takes aiohttp, if that is installed, and retries unasked.
-        self._http = httpx2.AsyncClient(params=query, limits=httpx2.Limits(), follow_redirects=True)
-        options = types.HttpOptions(base_url=url, timeout=int(model.timeout * 1000), httpx_async_client=self._http)
+        self._http = httpx2.AsyncClient(params=query, limits=httpx2.Limits(), follow_redirects=True, verify=http.tls())
+        options = types.HttpOptions(
+            base_url=url,
+            timeout=int(model.timeout * 1000),
+            httpx_async_client=self._http,
+            client_args={"verify": http.tls()},
+            async_client_args={"ssl": http.tls()},
+        )
         self._owner = genai.Client(vertexai=False, api_key=api_key(model), http_options=options)
         self._client = self._owner.aio
 

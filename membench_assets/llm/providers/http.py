@@ -2,8 +2,10 @@
 
 import json
 import logging
+import ssl
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
@@ -25,6 +27,12 @@ def address(model: ModelSettings) -> tuple[str, dict[str, str]]:
     """The base URL with its credentials, and apart from it the query, after which the SDKs would put the path."""
     url = urlsplit(private_url(model.endpoint))
     return url._replace(query="").geturl(), dict(parse_qsl(url.query))
+
+
+@cache
+def tls() -> ssl.SSLContext:
+    """Shared, since loading the certificates takes as long as ten calls and each step has its own clients."""
+    return httpx2.create_ssl_context()
 
 
 def timeout(model: ModelSettings) -> httpx2.Timeout:

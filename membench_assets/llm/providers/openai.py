@@ -29,7 +29,12 @@ class OpenAI(BatchProvider):
         super().__init__(model)
         url, query = http.address(model)
         self._client = openai.AsyncOpenAI(
-            api_key=api_key(model), base_url=url, default_query=query, timeout=http.timeout(model), max_retries=0
+            api_key=api_key(model),
+            base_url=url,
+            default_query=query,
+            timeout=http.timeout(model),
+            max_retries=0,
+            http_client=openai.DefaultAsyncHttpxClient(verify=http.tls()),
         )
         self._create = self._client.chat.completions.with_raw_response.create
         self._official = model.base_url == model.service.url
