@@ -9,12 +9,12 @@ import dagster as dg
 from membench_assets.errors import MembenchError, import_extra
 from membench_assets.graph.cells import Cell
 from membench_assets.graph.steps import Launch, Outcome
+from membench_assets.llm.connections import URL_VARIABLE as CACHE
 from membench_assets.progress import say
 from membench_assets.store.manifest import read_manifest
 from membench_assets.types import Usage
 
 BROKER = "MEMBENCH_BROKER_URL"
-CACHE = "MEMBENCH_CACHE_URL"
 
 
 def on_cluster() -> bool:

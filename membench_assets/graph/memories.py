@@ -44,7 +44,9 @@ class Memories(RowsCell[MemoryRow]):
         self.asks_again = system.COSTLY_RECALL or system.asks_models()
 
     def shelf(self) -> MemoryShelf | None:
-        return MemoryShelf(self.workspace.cache, self.recipe) if self.system.saves(self.workspace) else None
+        if not self.system.saves(self.workspace):
+            return None
+        return MemoryShelf(self.workspace.cache, self.recipe, costly=self.system.COSTLY_RECALL)
 
     def build(self, step: Step) -> Built:
         cases, shelf = self.seat.questions.read().cases, self.shelf()

@@ -22,10 +22,13 @@ class _Saved(Struct, frozen=True):
     format: int
     usage: Usage
     files: dict[str, Stamp]
+    costly: bool = False
 
 
 class MemoryShelf:
-    def __init__(self, cache: Path, ingest_recipe: dict[str, Any]) -> None:
+    def __init__(self, cache: Path, ingest_recipe: dict[str, Any], *, costly: bool = False) -> None:
+        """`costly` marks memories that may have been paid for outside the call cache."""
+        self._costly = costly
         self.name = fingerprint(ingest_recipe)[:32]
         self._folder = cache / "memories" / self.name
 
@@ -51,10 +54,18 @@ class MemoryShelf:
             state.mkdir()
             save(state)
             files = {path.relative_to(state).as_posix(): Stamp.of(path) for path in state.rglob("*") if path.is_file()}
-            write_json(partial / "memory.json", _Saved(FORMAT, usage, files))
+            write_json(partial / "memory.json", _Saved(FORMAT, usage, files, self._costly))
             with FileLock(self._folder / ".lock"):
                 if overwrite or self.usage(history_hash) is None:  # else another run saved the same memory first
                     shutil.rmtree(final, ignore_errors=True)
                     partial.rename(final)
         finally:
             shutil.rmtree(partial, ignore_errors=True)
+
+
+def is_costly(shelf_folder: Path) -> bool:
+    """Whether the call cache might not be enough to make these memories again. In doubt, it is not."""
+    try:
+        return any(read_json(path, _Saved).costly for path in shelf_folder.glob("*/memory.json"))
+    except MembenchError:
+        return True

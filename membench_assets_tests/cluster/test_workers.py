@@ -4,13 +4,13 @@ import os
 import signal
 import threading
 import time
-import zlib
 from contextlib import suppress
 
 import pytest
 import yaml
 
 from membench_assets.assets.worker import LEASE_SECONDS
+from membench_assets_tests.faults import reply
 from membench_assets_tests.history import History
 from membench_assets_tests.projects import Project
 from membench_assets_tests.servers import OpenAIServer
@@ -44,10 +44,6 @@ class Spread:
 """
 
 
-def reply(prompt):
-    return '{"label": "CORRECT"}' if "CORRECT" in prompt else f"reply {zlib.crc32(prompt.encode())}"
-
-
 def configure(project, server, **model):
     (project.root / "spread.py").write_text(SYSTEM_CODE)
     model = {"model": "openai:m", "base_url": server.url, "concurrency": AT_ONCE, **model}
@@ -64,10 +60,13 @@ def outputs(project):
 
 
 @pytest.fixture
-def workers(project, postgres, redis):
+def workers(project, postgres, redis, monkeypatch):
     """Set up as docs/cluster.md says."""
-    (project.root / ".env").write_text(f"MEMBENCH_BROKER_URL={redis}\nMEMBENCH_CACHE_URL={postgres}\n")
-    storage = {"postgres": {"postgres_url": postgres.replace("postgresql:", "postgresql+psycopg2:")}}
+    history = postgres.replace("postgresql:", "postgresql+psycopg2:")
+    variables = f"MEMBENCH_BROKER_URL={redis}\nMEMBENCH_CACHE_URL={postgres}\nDAGSTER_PG_URL={history}\n"
+    (project.root / ".env").write_text(variables)
+    monkeypatch.setenv("DAGSTER_PG_URL", history)  # for reading the history in this process
+    storage = {"postgres": {"postgres_url": {"env": "DAGSTER_PG_URL"}}}
     (project.root / "data/dagster").mkdir(parents=True)
     (project.root / "data/dagster/dagster.yaml").write_text(
         yaml.safe_dump({"telemetry": {"enabled": False}, "storage": storage})

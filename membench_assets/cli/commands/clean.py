@@ -1,0 +1,34 @@
+import click
+
+
+@click.command()
+@click.option("--downloads", is_flag=True, help="Also the downloaded datasets.")
+@click.option("--vectors", is_flag=True, help="Also the cache of embeddings.")
+@click.option("--history", is_flag=True, help="Also Dagster's history of runs.")
+@click.option("--replies", is_flag=True, help="Also the model replies that you paid for.")
+@click.option("--dry-run", is_flag=True, help="Only say what would go.")
+@click.option("--yes", "-y", is_flag=True, help="Do not ask.")
+def command(dry_run: bool, yes: bool, **also: bool) -> None:
+    """Free space. It says what it would drop, and asks first.
+
+    Splits, locks, the ledger, trials and held-out results always stay.
+    """
+    from rich.filesize import decimal
+
+    from membench_assets.graph.cleaning import find_heaps
+    from membench_assets.pipeline import load_graph
+
+    graph = load_graph()
+    heaps = find_heaps(graph, {name for name, chosen in also.items() if chosen})
+    if not heaps:
+        click.echo("There is nothing to drop.")
+        return
+    total = decimal(sum(heap.size for heap in heaps))
+    for heap in heaps:
+        click.echo(f"{decimal(heap.size):>10}  {heap.what}")
+        for place in dict.fromkeys(path if path.is_dir() else path.parent for path in heap.paths):
+            click.echo(f"{'':>14}{graph.workspace.shown(place)}")
+    if not dry_run and (yes or click.confirm(f"Drop these {total}?", err=True, abort=True)):
+        for heap in heaps:
+            heap.remove()
+        click.echo(f"Freed {total}.")
