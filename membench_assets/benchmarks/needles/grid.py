@@ -78,7 +78,7 @@ class Needles(Benchmark):
     def _can_be_built(self) -> Self:
         pairs = self.all_pairs()
         if not pairs:
-            raise ValueError("a haystack of your own needs `pairs`, each with an `id`, a `question` and an `answer`")
+            raise ValueError("this haystack needs `pairs` of your own, each with an `id`, a `question` and an `answer`")
         if twice := [name for name, uses in Counter(pair.id.lower() for pair in pairs).items() if uses > 1]:
             raise ValueError(f"two pairs have the id `{twice[0]}`")
         most = max(len(pair.distractors) for pair in pairs)

@@ -70,6 +70,11 @@ def test_the_fact_occurs_once_even_where_the_code_comes_round_again(django_cache
             compile("#" + whole_file, "shown", "exec")
 
 
+def test_a_default_that_is_not_changed_is_not_asked_about():
+    benchmark = create_benchmark("needles", {"haystack": {"kind": "code_perturbed", "changes": {"timeout=300": 5}}})
+    assert [(pair.id, pair.answer) for pair in benchmark.all_pairs()] == [("lifetime", "5")]
+
+
 def test_numbers_change_whole_and_only_once():
     change = Perturbation({"300": "3", "3": "13"}).text
     assert change("f(300, 3, 3000, 0.3, 3.5, x3). It is 3.") == "f(3, 13, 3000, 0.3, 3.5, x3). It is 13."

@@ -51,14 +51,10 @@ class PerturbedCode(NeedleHaystack):
         return Perturbation(self.changes).code(modules(DJANGO, "django/core/cache", workspace))
 
     def pairs(self) -> Sequence[Pair]:
-        """Django's own defaults, changed as the code is, so that needle and haystack always agree."""
+        """Django's own defaults, changed as the code is. One that stays the same could be answered from memory."""
         change = Perturbation(self.changes).text
         return [
-            Pair(
-                id=pair.id,
-                question=change(pair.question),
-                needle=change(pair.text),
-                answer=change(pair.answer).split()[-1],
-            )
+            Pair(id=pair.id, question=change(pair.question), needle=change(pair.text), answer=number)
             for pair in super().pairs()
+            if (number := change(pair.answer).split()[-1]) != pair.answer.split()[-1]
         ]
