@@ -207,6 +207,7 @@ class Usage(Struct, frozen=True, omit_defaults=True):
     model: str | None = None  # the one that really answered
     temperature: float | Literal["unsupported"] | None = None  # as sent
     redactions: int = 0
+    follow_up_tokens: int = 0  # o200k, as sent in the calls after the first
 
 
 class Failure(Struct, frozen=True):

@@ -19,6 +19,7 @@ from membench_assets.reporting.measures import (
     passed,
     prompt_tokens,
     question_cost,
+    received_tokens,
 )
 from membench_assets.reporting.results import LOWER_IS_BETTER, Entry, Grading, Reading, SplitResults
 from membench_assets.reporting.rows import COMBINED, OVERALL, Row
@@ -101,7 +102,7 @@ def _reading_rows(
     yield from figures.amount("cost", "usd", cost)
     yield from figures.latency("latency", np.where(answered(reading), seconds, np.nan))
     if reading.proxy:
-        yield from figures.saving("compression_ratio", tokens, column(one.prompt_tokens for one in reading.answers))
+        yield from figures.saving("compression_ratio", tokens, received_tokens(results.gold, reading))
 
 
 def _grading_rows(

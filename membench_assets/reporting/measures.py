@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from membench_assets.llm import Message, windows
 from membench_assets.reporting.results import Entry, Reading
 from membench_assets.reporting.statistics import Floats, Mask
 from membench_assets.types import Gold, Grade, Status, Usage
@@ -59,6 +60,12 @@ def prompt_tokens(gold: Sequence[Gold], entry: Entry, reading: Reading) -> Float
     else:
         tokens = column(answer.prompt_tokens for answer in reading.answers)
     return np.where(answered(reading), tokens, np.nan)
+
+
+def received_tokens(gold: Sequence[Gold], reading: Reading) -> Floats:
+    """What a proxy was sent, counted as its own report is: over every turn, with the chat format's tokens."""
+    first = column(answer.prompt_tokens for answer in reading.answers) + windows.prompt_tokens([Message("user", "")])
+    return first + from_usage(gold, reading.usage, lambda row: row.follow_up_tokens)
 
 
 def answered(reading: Reading) -> Mask:

@@ -3,7 +3,10 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from msgspec.structs import replace
+
 from membench_assets.llm import Calls, Message, ModelSettings, Reply, Request, Window, usage_of, window
+from membench_assets.llm.windows import prompt_tokens
 from membench_assets.progress import track
 from membench_assets.stages.asked import Asked
 from membench_assets.stages.prompts import CasePrompts, ReaderPrompt
@@ -31,6 +34,7 @@ class _Dialogue:
     dropped: int
     messages: tuple[Message, ...]
     replies: list[Reply] = field(default_factory=list)
+    follow_up_tokens: int = 0
 
     @property
     def goes_on(self) -> bool:
@@ -39,6 +43,7 @@ class _Dialogue:
     def follow_up(self) -> tuple[Message, ...]:
         turn = self.question.follow_ups[len(self.replies) - 1]
         self.messages += (Message("assistant", self.replies[-1].text), Message("user", turn))
+        self.follow_up_tokens += prompt_tokens(self.messages)
         return self.messages
 
     def result(self) -> AnswerResult:
@@ -53,7 +58,8 @@ class _Dialogue:
             tuple(reply.text for reply in self.replies[1:]) if last.status is Status.OK else (),
         )
         failure = Failure(question_id, last.status, last.error or last.status, last.raw)
-        return AnswerResult(answer, usage_of(question_id, self.replies), None if last.status is Status.OK else failure)
+        usage = replace(usage_of(question_id, self.replies), follow_up_tokens=self.follow_up_tokens)
+        return AnswerResult(answer, usage, None if last.status is Status.OK else failure)
 
 
 @dataclass(frozen=True)

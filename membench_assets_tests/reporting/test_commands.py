@@ -148,6 +148,18 @@ def test_before_any_run(project, arguments, message):
     assert message in project.cli(*arguments, exit_code=1).stderr
 
 
+@pytest.mark.parametrize("benchmark", ["gsm8k", "mt-bench"])
+def test_a_proxy_that_passes_everything_on_saves_nothing(project, mirror, monkeypatch, benchmark):
+    monkeypatch.setenv("MEMBENCH_MIRROR", str(mirror))
+    with OpenAIServer("It is 4.") as server:
+        readers = {"through": {"model": "openai:scripted", "base_url": server.url, "proxy": True}}
+        systems = {"everything": {"kind": "full"}}
+        project.config = {"benchmarks": {benchmark: {"first": 3}}, "systems": systems, "readers": readers}
+        project.cli("run")
+    rows = project.rows(f"{benchmark}/leaderboard.jsonl")
+    assert {row["value"] for row in rows if (row["metric"], row["reader"]) == ("compression_ratio", "through")} == {0}
+
+
 def test_zep_against_memobase(project, mirror):
     published = mirror / "published"
     files = {"zep": "zep/zep_locomo_grades.json.gz", "memobase": "memobase/memobase_eval_0710_3000.json.gz"}
