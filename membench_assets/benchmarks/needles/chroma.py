@@ -15,7 +15,6 @@ from membench_assets.config import Workspace
 from membench_assets.store.records import Record, read_records
 from membench_assets.types import Case, Gold, Question
 
-
 _LENGTH = "approximate_input_length"
 _THOUSANDS = re.compile(r"(?<=\d)[,.'\s](?=\d{3}(?!\d))")
 
