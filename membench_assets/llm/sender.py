@@ -55,22 +55,23 @@ class Sender:
                 sent = self._quirks.adapt(asked)
                 if settled := await self._turn(sent, request, first):
                     return Outcome(settled, reused=True)
-                first, cost = False, 0.0
-                # The reply is stored as its flight ends, so that a twin in another process finds one or the other.
+                first, cost, final = False, 0.0, None
                 try:
                     completion = checked(self._model, sent, with_temperature(asked, sent, await self._attempt(sent)))
                     cost = self._limits.most(self._model, sent) if completion.cost is None else completion.cost
                     if self._quirks.mends_reply(asked, sent, completion):
                         starved = completion
                         continue
-                    completion = after(starved, completion)
-                    self._cache.put(self._model, sent, completion, request)
-                    return Outcome(completion, reused=False)
+                    final = after(starved, completion)
+                    return Outcome(final, reused=False)
                 except Fault as error:
                     fault = error
                 finally:
+                    # The reply is stored as its flight ends, so that a twin elsewhere finds one or the other.
                     with self._database.transaction():
                         self._limits.end(sent.key, cost)
+                        if final:
+                            self._cache.put(self._model, sent, final, request)
             self._fatal = self._fatal or retries.fatal(self._model, fault)
             if self._fatal:
                 raise self._fatal

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
+import httpx2
 import openai
 
 from membench_assets.llm.faults import Fault
@@ -36,7 +37,6 @@ class OpenAI(BatchProvider):
             max_retries=0,
             http_client=openai.DefaultAsyncHttpxClient(verify=http.tls()),
         )
-        self._create = self._client.chat.completions.with_raw_response.create
         self._official = model.base_url == model.service.url
         # Ollama ignores the newer name, and OpenAI's reasoning models reject the older.
         self._limit_field = "max_completion_tokens" if self._official else "max_tokens"
@@ -45,7 +45,8 @@ class OpenAI(BatchProvider):
         body = self.body(call)
         try:
             with faults():
-                response = await self._create(model=body["model"], messages=[], extra_body=body)
+                # The typed `create` would add a quarter to the CPU time of a call.
+                response = await self._client.post("/chat/completions", body=body, cast_to=httpx2.Response)
         except Fault as fault:
             if "max_tokens" not in body or "max_tokens" in self.model.extra_body or not _wants_newer(fault):
                 raise
