@@ -211,7 +211,11 @@ class Board:
                 gaps[" / ".join(filter(None, (row.label, row.reader))), row.gaps].append(row.judge or "evidence")
         for (who, why), graders in gaps.items():
             yield f"Incomplete: {who} has {why} ({', '.join(graders)}). Its range counts them as wrong, then as right."
-        whole = [r.label for r in self.rows if r.metric == "whole_history" and r.group == "overall" and r.value]
+        whole = [
+            row.label if row.value == 1 else f"{row.label} for {round(row.value * row.n_scored):,} of {row.n_scored:,}"
+            for row in self.rows
+            if row.metric == "whole_history" and row.group == "overall" and row.value
+        ]
         if whole:
             yield f"Evidence recall is trivial where the whole history came back: {', '.join(whole)}."
         cases = max(row.cases for row in self.rows)

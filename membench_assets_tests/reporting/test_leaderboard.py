@@ -10,7 +10,7 @@ from membench_assets.benchmarks.base import Terms
 from membench_assets.reporting.leaderboard import format_rows, leaderboard, leaderboards
 from membench_assets.reporting.results import Entry
 from membench_assets.types import Status, Usage
-from membench_assets_tests.reporting.made_up import entry, golds, grading, split
+from membench_assets_tests.reporting.made_up import entry, golds, grades, grading, split
 
 TEN = golds(10)
 
@@ -82,8 +82,8 @@ def test_an_unknown_price_is_unknown_and_no_pass_has_no_cost_per_pass():
 
 def test_a_threshold_overrides_the_protocols_own_pass():
     judged = grading(TEN, [0.5] * 10, "judge", "nugget_score")
-    grades = [msgspec.structs.replace(g, label=True, metrics={"pass_rate": 1.0}) for g in judged.grades]
-    results = split(TEN, [entry("s", TEN, [0] * 10, judges=[replace(judged, grades=grades)])])
+    passing = [msgspec.structs.replace(g, label=True, metrics={"pass_rate": 1.0}) for g in judged.grades]
+    results = split(TEN, [entry("s", TEN, [0] * 10, judges=[replace(judged, grades=passing)])])
     assert one(leaderboard(results), "pass_rate", judge="judge").value == 1
     strict = one(leaderboard(results, 0.9), "pass_rate", judge="judge")
     assert (strict.value, strict.threshold) == (0, 0.9)
@@ -180,6 +180,12 @@ def test_json_and_csv_hold_every_row():
     assert all(set(terms.split()) <= row.keys() for row in loaded)
     assert {(row["reader"], row["judge"]) for row in loaded if row["metric"] == "evidence_all"} == {(None, None)}
     assert [row["metric"] for row in csv.DictReader(io.StringIO(format_rows(rows, "csv")))] == [r.metric for r in rows]
+
+
+def test_a_note_says_how_often_the_whole_history_came_back():
+    shares = {"full": [1] * 10, "wide": [1] * 3 + [0] * 7, "narrow": [0] * 10}
+    systems = [entry(name, TEN, [1] * 10, evidence=grades(TEN, one, "whole_history")) for name, one in shares.items()]
+    assert "came back: full, wide for 3 of 10." in format_rows(leaderboard(split(TEN, systems)))
 
 
 def test_nothing_to_show():
