@@ -27,11 +27,13 @@ class Regraded:
 
 
 def run_regrade(graph: Graph, launch: Launch, instance: InstanceRef | None = None) -> Regraded:
-    """The sample goes first, so that a backlog that uses up the cap cannot hide a drift."""
     settings, states = regrade_settings(graph.project), States()
-    with Calls(graph.workspace, cap=Cap(launch.id, launch.max_calls, launch.max_cost)) as calls:
-        rechecks = recheck_judges(graph, states, settings.sample, calls)
     grades = due_grades(graph, states)
+    # The sample goes first, so that a backlog cannot hide a drift. It leaves half of the cap for that backlog.
+    parts = 2 if any(cell.asks_again for cell in grades) else 1
+    cap = Cap(launch.id, launch.max_calls and launch.max_calls // parts, launch.max_cost and launch.max_cost / parts)
+    with Calls(graph.workspace, cap=cap) as calls:
+        rechecks = recheck_judges(graph, states, settings.sample, calls)
     tables = [cell for cell in graph.cells if cell.TOLERANT and not cell.ON_DEMAND and set(grades) & cell.ancestors]
     cells = [*grades, *tables, *(cell for cell in graph.cells if isinstance(cell, Drift))]
     if cells:

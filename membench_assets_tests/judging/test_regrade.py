@@ -78,11 +78,13 @@ def test_a_changed_judge_is_regraded_under_the_cap_and_no_reader_is_called(proje
     assert project.rows(GRADES)[0]["protocol_hash"] == new_hash != old_hash
 
 
-def test_an_import_is_graded_by_a_regrade_alone(project, judge, golds, answers_file):
+def test_regrades_alone_work_through_an_import_under_a_small_cap(project, judge, golds, answers_file):
     answers_file("a.jsonl", golds)
     project.config |= {"judges": {"j": judge.settings}, "imports": {"a": {"benchmark": "sample", "path": "a.jsonl"}}}
-    project.cli("regrade")
-    assert (project.due(), len(judge.requests)) == (set(), 45)
+    assert "cap was reached with 5 left" in project.cli("regrade", "--max-calls", 40, exit_code=1).stderr
+    # The 40 that are graded could fill the sample, and with it the next cap.
+    assert "no verdict on 35 of the 40" in project.cli("regrade", "--max-calls", 10).stderr
+    assert (project.due(), len(judge.requests)) == (set(), 50)
 
 
 def test_the_schedule_is_on_when_the_section_is_there(project):
