@@ -1,0 +1,45 @@
+"""membench from Python. The names load on first use, so that the command line starts without them."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from membench_assets.api import (
+        Evaluation,
+        Evaluator,
+        Item,
+        MembenchError,
+        MemorySystem,
+        Metric,
+        OpenAIProxy,
+        Query,
+        System,
+        evaluate,
+        evaluate_memory,
+    )
+
+__all__ = [
+    "Evaluation",
+    "Evaluator",
+    "Item",
+    "MembenchError",
+    "MemorySystem",
+    "Metric",
+    "OpenAIProxy",
+    "Query",
+    "System",
+    "evaluate",
+    "evaluate_memory",
+]
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+if not TYPE_CHECKING:  # else a type checker would accept any name
+
+    def __getattr__(name: str) -> Any:
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(importlib.import_module(f"{__name__}.api"), name)

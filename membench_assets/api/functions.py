@@ -1,0 +1,150 @@
+"""`evaluate` and `evaluate_memory`."""
+
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any, TypedDict, Unpack
+
+import polars as pl
+from msgspec import structs
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
+
+from membench_assets.api import datasets
+from membench_assets.api.contenders import AnySystem, Contender, Model, contenders
+from membench_assets.api.datasets import Dataset
+from membench_assets.api.evaluation import Evaluation
+from membench_assets.api.frames import figure_frame, metric_frame, question_frame
+from membench_assets.api.graders import Graders
+from membench_assets.api.protocols import Evaluator, Metric
+from membench_assets.api.running import Run
+from membench_assets.config import Names, Settings
+from membench_assets.errors import MembenchError
+from membench_assets.graph.steps import Launch
+from membench_assets.one_off import alone_in, read_keys
+from membench_assets.reporting.board import format_rows
+from membench_assets.reporting.leaderboard import leaderboard
+from membench_assets.reporting.results import SplitResults
+from membench_assets.shorthand import blaming, first_histories
+
+Systems = Iterable[AnySystem] | Mapping[str, AnySystem]
+
+
+class Options(TypedDict, total=False):
+    reader: Model | None
+    judge: Model | None
+    n: int | None
+    question_types: Sequence[str] | None
+    columns: Mapping[str, str | None] | None
+    budget_tokens: int | None
+    threshold: float | None
+    cache_dir: str | PathLike[str]
+    overwrite: bool
+    max_calls: int | None
+    max_cost: float | None
+
+
+class _Checked(Settings):
+    reader: str | dict[str, Any] | None = None
+    judge: str | dict[str, Any] | None = None
+    n: PositiveInt | None = None
+    question_types: Names | None = None
+    columns: dict[str, str | None] | None = None
+    budget_tokens: PositiveInt | None = None
+    threshold: float | None = Field(None, ge=0, le=1)
+    cache_dir: Path = Path(".membench/python")
+    overwrite: bool = False
+    max_calls: NonNegativeInt | None = None
+    max_cost: NonNegativeFloat | None = None
+
+
+def evaluate(
+    systems: Systems,
+    dataset: Dataset,
+    evaluators: Iterable[Evaluator | str] = (),
+    metrics: Iterable[Metric] = (),
+    **options: Unpack[Options],
+) -> Evaluation:
+    """Score proxies and context systems on a dataset: a benchmark's name, a file, or rows.
+
+    The dataset's own scorer and the leaderboard's metrics always run; `evaluators` and `metrics` add to them.
+    `n` keeps the first questions. `reader` is the model that answers for a system that returns only a context.
+    """
+    return _evaluate(systems, dataset, evaluators, metrics, options, by_history=False)
+
+
+def evaluate_memory(
+    systems: Systems,
+    dataset: Dataset = "locomo",
+    evaluators: Iterable[Evaluator | str] = (),
+    metrics: Iterable[Metric] = (),
+    **options: Unpack[Options],
+) -> Evaluation:
+    """Score memory systems, which ingest each history once and are then asked its questions.
+
+    It takes what `evaluate` takes, but `n` counts histories. With no `reader`, only evidence recall is scored.
+    """
+    return _evaluate(systems, dataset, evaluators, metrics, options, by_history=True)
+
+
+def _evaluate(
+    systems: Systems,
+    dataset: Dataset,
+    evaluators: Iterable[Evaluator | str],
+    metrics: Iterable[Metric],
+    given: Options,
+    *,
+    by_history: bool,
+) -> Evaluation:
+    with blaming("options"):
+        options = _Checked.model_validate(given)
+    metrics = _listed(metrics)
+    if strange := [one for one in metrics if isinstance(one, type) or not isinstance(one, Metric)]:
+        raise MembenchError(f"metrics: {strange[0]!r:.80} is not an instance with a `compute` method.")
+    read_keys()
+    entrants = contenders(systems, options.reader, options.budget_tokens)
+    with alone_in(options.cache_dir):
+        filters = {"question_types": options.question_types, "columns": options.columns}
+        source = datasets.source_of(dataset, options.cache_dir, first=None if by_history else options.n, **filters)
+        if by_history:
+            source = replace(source, entry=first_histories(source.entry, options.n))
+        loaded = datasets.load(source, options.cache_dir)
+        graders = Graders(loaded, _listed(evaluators), options.judge)
+        _check_scorable(entrants, graders, loaded)
+        with Launch(options.overwrite, options.max_calls, options.max_cost).calls(loaded.workspace) as calls:
+            done = [Run(loaded, graders, calls, options.overwrite).entry(one) for one in entrants]
+
+    asked, entries = loaded.asked, [entry for entry, _ in done]
+    results = SplitResults(loaded.name, "all", loaded.terms, asked.cases, asked.gold, asked.history, entries)
+    questions = question_frame(results, {entry.system: failures for entry, failures in done})
+    figures = leaderboard(results, options.threshold)
+    frame = pl.concat([figure_frame(figures), metric_frame(questions, metrics)])
+    # Each system has at most one reader, so the table needs no column for it.
+    evaluation = Evaluation(questions, frame, format_rows([structs.replace(row, reader=None) for row in figures]))
+    if not evaluation.complete:
+        gaps = questions.filter(~pl.col("status").is_in(["ok", "unscorable"]))
+        first = "{system}, {question_id}: {error}".format(**gaps.row(0, named=True))
+        warnings.warn(f"{gaps.height:,} of {questions.height:,} rows have no score. The first is {first}", stacklevel=3)
+    return evaluation
+
+
+def _listed(things: Any) -> list[Any]:
+    if things is None:
+        return []
+    return list(things) if isinstance(things, Iterable) and not isinstance(things, str) else [things]
+
+
+def _check_scorable(entrants: Sequence[Contender], graders: Graders, loaded: datasets.Loaded) -> None:
+    """Refuse, before any call, what could give no score."""
+    has_evidence = any(gold.evidence for gold in loaded.asked.gold)
+    for one in entrants:
+        if one.reader or one.system.returns == "answer":
+            if not graders:
+                raise MembenchError(f"{loaded.name} has no model-free score. Give a `judge` or an evaluator.")
+        elif graders.wanted or not has_evidence:
+            why = "there is nothing to grade" if has_evidence else f"{loaded.name} labels no evidence to score it by"
+            raise MembenchError(
+                f"{one.name} gives no answers of its own, and {why}. "
+                'Give a `reader`, or set returns = "answer" on a system that does answer.'
+            )

@@ -1,0 +1,49 @@
+"""A notebook's thread already runs an event loop, and cannot start another."""
+
+import asyncio
+import inspect
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import Any, TypeVar
+
+from membench_assets.llm import interrupt, resume
+
+T = TypeVar("T")
+
+
+@cache
+def _loop() -> asyncio.AbstractEventLoop:
+    """One for the whole process: an async client is tied to its loop, and outlives an evaluation."""
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, name="membench's async systems", daemon=True).start()
+    return loop
+
+
+def awaited(result: Any) -> Any:
+    """What a user's method gave, be it plain or `async`."""
+    if not inspect.isawaitable(result):
+        return result
+
+    async def wait() -> Any:
+        return await result
+
+    future = asyncio.run_coroutine_threadsafe(wait(), _loop())
+    try:
+        return future.result()
+    finally:
+        future.cancel()
+
+
+def in_a_thread(work: Callable[[], T]) -> T:
+    """For a system that starts a loop of its own."""
+    try:
+        with ThreadPoolExecutor(1) as thread:
+            try:
+                return thread.submit(work).result()
+            except KeyboardInterrupt:
+                interrupt()
+                raise
+    finally:
+        resume()

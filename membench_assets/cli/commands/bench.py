@@ -1,0 +1,59 @@
+from typing import Any
+
+import click
+
+from membench_assets.cli.one_liners.flags import Running, running_flags, scoring_flags
+
+
+@click.command()
+@click.option("--proxy", "urls", multiple=True, required=True, metavar="URL", help="A server to test. Repeatable.")
+@click.option("--name", "names", multiple=True, help="The name of each --proxy, in order.  [default: its host]")
+@click.option(
+    "--dataset",
+    "datasets",
+    multiple=True,
+    required=True,
+    metavar="NAME|FILE",
+    help="A benchmark, such as hotpotqa or mmlu:anatomy, or a JSONL, JSON or CSV file. Repeatable.",
+)
+@click.option("-n", "count", type=click.IntRange(1), help="Only the first N questions of each dataset.")
+@click.option("--model", default="gpt-4", show_default=True, help="The model to ask each proxy for.")
+@click.option(
+    "--max-workers", type=click.IntRange(1), default=1, show_default=True, help="Calls at a time to each server."
+)
+@scoring_flags
+@running_flags("bench")
+def command(
+    urls: tuple[str, ...],
+    names: tuple[str, ...],
+    datasets: tuple[str, ...],
+    count: int | None,
+    model: str,
+    max_workers: int,
+    output: Any,
+    score_field: str | None,
+    threshold: float | None,
+    judge_url: str | None,
+    judge_model: str | None,
+    columns: tuple[str, ...],
+    **running: Any,
+) -> None:
+    """Measure OpenAI-compatible proxies: whether they help, and what they save. Needs no config.
+
+    Each proxy gets every question with its whole context. Compression comes from the usage that it reports.
+
+    \b
+    membench bench --proxy http://127.0.0.1:7878 --name mine --dataset hotpotqa -n 50
+    """
+    from membench_assets.cli.one_liners import configs, runs
+    from membench_assets.cli.one_liners.scores import Scores
+    from membench_assets.one_off import read_keys
+
+    read_keys()
+    config = {
+        "benchmarks": configs.benchmarks(datasets, columns, first=count),
+        "systems": {"full": {"kind": "full"}},
+        "readers": configs.proxies(urls, names, model, max_workers),
+        **configs.judges(judge_url, judge_model, model, max_workers),
+    }
+    runs.run(config, Running(**running), Scores(output, score_field, threshold).show)

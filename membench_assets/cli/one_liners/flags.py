@@ -1,0 +1,84 @@
+"""The flags that `bench`, `memory` and `locomo` share."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from membench_assets.cli import options
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def _a_number(context: click.Context, option: click.Parameter, share: float | None) -> float | None:
+    if share is not None and math.isnan(share):
+        raise click.BadParameter("expected a number from 0 to 1")
+    return share
+
+
+def _together(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
+    def decorate(function: F) -> F:
+        for decorator in reversed(decorators):
+            function = decorator(function)
+        return function
+
+    return decorate
+
+
+def running_flags(name: str) -> Callable[[F], F]:
+    """The fields of `Running`."""
+    return _together(
+        click.option(
+            "--cache-dir",
+            type=click.Path(file_okay=False, path_type=Path),
+            default=f".membench/{name}",
+            show_default=True,
+            help="The folder for the generated project, with its cache and results.",
+        ),
+        options.overwrite,
+        options.max_calls,
+        options.max_cost,
+        click.option("--dry-run", is_flag=True, help="List the calls, tokens and cost. Calls no model."),
+        click.option(
+            "--save-config", type=click.Path(path_type=Path), metavar="FILE", help="Also write the config here."
+        ),
+    )
+
+
+scoring_flags = _together(
+    click.option(
+        "--output",
+        type=click.Choice(["table", "md", "csv", "json", "html"], case_sensitive=False),
+        default="table",
+        help="What to print. json and csv are the leaderboard's, and html is the report.",
+    ),
+    click.option("--score-field", metavar="METRIC", help="What to rank and pass by.  [default: the dataset's own]"),
+    click.option(
+        "--threshold",
+        type=click.FloatRange(0, 1),
+        callback=_a_number,
+        help="The score that counts as a pass.  [default: a judge's verdict, or else 0.7]",
+    ),
+    click.option("--judge-url", metavar="URL", help="Also grade by a model at this OpenAI-compatible server."),
+    click.option("--judge-model", metavar="MODEL", help="Also grade by this model.  [default: --model]"),
+    click.option(
+        "--column",
+        "columns",
+        multiple=True,
+        metavar="FIELD=NAME",
+        help="What your own file calls its `id`, `context`, `question` or `answer`. Repeatable.",
+    ),
+)
+
+
+@dataclass(frozen=True)
+class Running:
+    cache_dir: Path
+    overwrite: bool
+    max_calls: int | None
+    max_cost: float | None
+    dry_run: bool
+    save_config: Path | None

@@ -1,0 +1,136 @@
+"""Config entries from the short forms that flags and the Python API take: a dataset, a model, a system."""
+
+import re
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from pydantic import ValidationError
+
+from membench_assets.benchmarks import create_benchmark
+from membench_assets.config.file import first_problem
+from membench_assets.config.names import MAX_LENGTH
+from membench_assets.errors import MembenchError
+from membench_assets.llm import ModelSettings
+from membench_assets.llm.providers import SERVICES
+from membench_assets.store.records import read_records
+from membench_assets.systems import create_system
+
+Entry = dict[str, Any]
+
+# context-bench's names
+_DATASETS = {"longmemeval": "longmemeval-s"}
+_SYSTEMS = {"naive": "full"}
+
+_WRITE_WITH_A_MODEL = ("entity", "triples", "mem0", "graphiti")
+_FORMAT_MARKS = {"locomo": {"conversation", "qa"}, "longmemeval": {"haystack_sessions"}}
+
+
+@contextmanager
+def blaming(what: str) -> Iterator[None]:
+    """Name the flag or argument, in place of a line in a config that the user never wrote."""
+    try:
+        yield
+    except ValidationError as error:
+        place, problem = first_problem(error)
+        raise MembenchError(": ".join((what, *map(str, place), problem))) from None
+    except MembenchError as error:
+        raise MembenchError(f"{what}: {error}") from None
+
+
+def entry_name(text: str, taken: Collection[str] = ()) -> str:
+    """`text` as a config can have it for a name, with a number if it is taken."""
+
+    def plain(name: str) -> str:
+        return re.sub(r"[\W_]", "-", name).lower()
+
+    stem = re.sub(r"[^A-Za-z0-9]{2,}|[^\w.]", "-", text, flags=re.ASCII)[: MAX_LENGTH - 4].strip("-._")
+    stem = name = stem or "unnamed"
+    number = 1
+    while plain(name) in {"self", "metrics", *map(plain, taken)}:
+        number += 1
+        name = f"{stem}-{number}"
+    return name
+
+
+def dataset_entry(written: str | Path, settings: Mapping[str, Any], taken: Collection[str] = ()) -> tuple[str, Entry]:
+    """A benchmark's name or a file. Settings that are None are left out, and so are `columns` where none apply."""
+    entry = {key: value for key, value in settings.items() if value is not None}
+    columns = entry.pop("columns", None)
+    if isinstance(written, Path) or re.search(r"[./\\]", written):
+        path = Path(written).expanduser().resolve()
+        if not path.is_file():
+            raise MembenchError(f"there is no file {path}")
+        name = entry_name(re.sub(r"(?i)(\.(jsonl?|[ct]sv|gz))+$", "", path.name), taken)
+        entry = {"format": entry.pop("format", None) or _format_of(path), "path": str(path), **entry}
+        entry |= {"columns": dict(columns)} if columns and entry["format"] in ("jsonl", "json", "csv") else {}
+    else:
+        family, colon, config = (part.strip() for part in written.lower().partition(":"))
+        family = family.replace("_", "-")
+        dataset = _DATASETS.get(family, family) + colon + config.replace(" ", "_")
+        name, entry = (entry_name(dataset, taken) if dataset in taken else dataset), {"dataset": dataset, **entry}
+    create_benchmark(name, entry)
+    return name, entry
+
+
+def first_histories(entry: Entry, count: int | None) -> Entry:
+    """LongMemEval has a history for each question, so there the types are chosen first, or none might be left."""
+    one_each = str(entry.get("dataset", entry.get("format"))).startswith("longmemeval")
+    return entry | {"first" if one_each else "cases": count} if count else entry
+
+
+def _format_of(path: Path) -> str:
+    if path.name.lower().removesuffix(".gz").endswith((".csv", ".tsv")):
+        return "csv"
+    with closing(read_records(path)) as records:  # type: ignore[type-var]
+        fields = next((record.fields.keys() for record in records), ())
+    return next((name for name, marks in _FORMAT_MARKS.items() if marks <= set(fields)), "jsonl")
+
+
+def model_entry(model: str, url: str | None = None, **settings: Any) -> Entry:
+    """A name with no provider is an OpenAI-compatible server's. Credentials in `url` stay out of the entry."""
+    provider = model.partition(":")[0].strip().lower()
+    if not model.strip():
+        raise MembenchError("name a model")
+    if url is not None and not url.strip():  # as from an unset shell variable: the vendor would be asked instead
+        raise MembenchError("the URL is empty")
+    if ":" not in model or provider not in SERVICES:  # `llama3:8b` is a name
+        provider, model = "openai", f"openai:{model}"
+    written = {"model": model, "base_url": url} | {key: value for key, value in settings.items() if value is not None}
+    checked = ModelSettings.model_validate(written)
+    if url and provider == "openai":
+        checked = ModelSettings.model_validate(written | {"base_url": _api_root(url)})
+    return checked.model_dump(mode="json", exclude_defaults=True)
+
+
+def _api_root(url: str) -> str:
+    """People give the server's own address, its `/v1`, or the whole route."""
+    parts = urlsplit(url.strip())
+    path = parts.path.rstrip("/")
+    if path.endswith("/chat/completions"):
+        path = path.removesuffix("/chat/completions")
+    elif not re.search(r"/v\d", path):
+        path += "/v1"
+    return parts._replace(path=path).geturl()
+
+
+def host_of(model: Entry) -> str:
+    return urlsplit(model.get("base_url", "")).netloc or name_of(model)
+
+
+def name_of(model: Entry) -> str:
+    return str(model["model"]).partition(":")[2].rpartition("/")[2]
+
+
+def system_entry(name: str, model: Entry | None, **settings: Any) -> Entry:
+    """A built-in system. One that writes its memories with a model does so with `model`."""
+    kind = _SYSTEMS.get(name.lower(), name.lower())
+    entry = {"kind": kind, **settings}
+    if kind in _WRITE_WITH_A_MODEL and not entry.keys() & {"ingest", "platform"}:
+        if model is None:
+            raise MembenchError("this system writes its memories with a model, and none is named")
+        entry["ingest"] = {"model": {key: model[key] for key in model if key in ModelSettings.model_fields}}
+    create_system(name, entry)
+    return entry

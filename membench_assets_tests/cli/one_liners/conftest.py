@@ -1,0 +1,3 @@
+from membench_assets_tests.elsewhere import here, server
+
+__all__ = ["here", "server"]
