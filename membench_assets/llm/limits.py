@@ -46,7 +46,8 @@ class Limits:
         # limit therefore starts like any other, and those after it wait for longer than a minute.
         for name, seconds in shares.items():
             database.set_clock(name, max(database.clock(name), now - _SLACK) + seconds)
-        database.add_flight(call.key, self._owner, model.endpoint, self.cap and self.cap.id, most, now + LEASE_SECONDS)
+        cap = self.cap.id if self.cap else None
+        database.add_flight(call.key, self._owner, model.endpoint, cap, most, now + LEASE_SECONDS)
         self.charge(int(first), 0.0)
         return Turn.GO
 

@@ -48,10 +48,11 @@ def _listing(name: str, vendor: str | None, url: str | None) -> Any:
     """The model in genai-prices' bundled table: at the host that serves it if that is listed, or else its vendor."""
     from genai_prices import Usage, calc_price
 
-    for where in ({"provider_api_url": url}, {"provider_id": vendor}):
+    places: list[dict[str, Any]] = [{"provider_api_url": url}, {"provider_id": vendor}]
+    for where in places:
         if all(where.values()):
             try:
-                return calc_price(Usage(), name, **where)  # type: ignore[call-overload]
+                return calc_price(Usage(), name, **where)
             except LookupError:
                 continue
     return None
