@@ -50,7 +50,8 @@ class Dispatcher:
             await asyncio.wait([twin])
             if not twin.cancelled():
                 return twin.result()._replace(reused=True)
-        shared = self._twins[call.key] = self._loop.create_future()
+        shared: asyncio.Future[Outcome] = self._loop.create_future()
+        self._twins[call.key] = shared
         try:
             shared.set_result(await sender.send(call, request))
         finally:
