@@ -1,6 +1,7 @@
 """Runs steps on Celery workers, when `MEMBENCH_BROKER_URL` names a Redis server."""
 
 import os
+import warnings
 from collections.abc import Sequence
 from typing import cast
 
@@ -33,6 +34,7 @@ def broker_url() -> str:
 
 def celery_executor() -> dg.ExecutorDefinition:
     broker_url()
+    warnings.filterwarnings("ignore", "Task name 'execute_plan'")  # the executor declares it anew for each step
     redis = {"env": BROKER}  # by name, so that its password stays out of Dagster's history
     executor = import_extra("dagster_celery", "cluster").celery_executor
     return cast(dg.ExecutorDefinition, executor.configured({"broker": redis, "backend": redis}, name="celery"))

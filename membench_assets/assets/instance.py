@@ -37,11 +37,7 @@ def dagster_home(workspace: Workspace) -> Path:
 def open_instance(ref: InstanceRef) -> dg.DagsterInstance:
     """Dagster captures a step's output by redirecting the whole process's, which steps in threads cannot share."""
     no_capture = ConfigurableClassData("dagster._core.storage.noop_compute_log_manager", "NoOpComputeLogManager", "{}")
-    instance = dg.DagsterInstance.from_ref(ref._replace(compute_logs_data=no_capture))
-    # Each run would call `logging.config.dictConfig` for these, which deadlocks with a run that is logging.
-    handlers = instance.get_yaml_python_handlers()
-    instance.get_yaml_python_handlers = lambda: handlers  # type: ignore[method-assign]
-    return instance
+    return dg.DagsterInstance.from_ref(ref._replace(compute_logs_data=no_capture))
 
 
 def project_instance(workspace: Workspace) -> InstanceRef:

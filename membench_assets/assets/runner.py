@@ -28,17 +28,18 @@ def worker_job(
     root: str, overwrite: bool, max_calls: int | None, max_cost: float | None, launch_id: str
 ) -> dg.JobDefinition:
     """How a worker makes the job again, from the project on the shared folder."""
-    return _asset_job(load_graph(Path(root)), Launch(overwrite, max_calls, max_cost, launch_id))
+    definitions = _definitions(load_graph(Path(root)), Launch(overwrite, max_calls, max_cost, launch_id))
+    job = dg.define_asset_job("on_workers")
+    return dg.Definitions.merge(definitions, dg.Definitions(jobs=[job])).resolve_job_def(job.name)
 
 
-def _asset_job(graph: Graph, launch: Launch) -> dg.JobDefinition:
-    definitions = asset_definitions(graph, (), dg.ResourceDefinition.hardcoded_resource(launch))
-    return definitions.resolve_implicit_global_asset_job_def()
+def _definitions(graph: Graph, launch: Launch) -> dg.Definitions:
+    return asset_definitions(graph, (), dg.ResourceDefinition.hardcoded_resource(launch))
 
 
 def materialize(graph: Graph, cells: Sequence[Cell], launch: Launch, instance: InstanceRef | None = None) -> None:
     """Build `cells`. What became of each is in `launch`."""
-    job = None if on_cluster() else _asset_job(graph, launch)
+    job = None if on_cluster() else _definitions(graph, launch).resolve_implicit_global_asset_job_def()
 
     def stop() -> None:
         launch.stopped = launch.stopped or INTERRUPTED

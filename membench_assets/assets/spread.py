@@ -1,5 +1,6 @@
 """The memories asset on a cluster: its cases are ingested by many steps, and one more writes its files."""
 
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -50,7 +51,8 @@ def spread_by_case(
         if made := sum(calls):  # the last step found their memories on the shelf, and counted them as reused
             metadata["calls_made"] += made
             metadata["calls_reused"] = max(0, metadata["calls_reused"] - made)
-        return dg.Output(None, metadata=metadata, data_version=version)
+        with warnings.catch_warnings(action="ignore", category=dg.BetaWarning):
+            return dg.Output(None, metadata=metadata, data_version=version)
 
     @dg.graph_asset(ins={parent: dg.AssetIn(key, dagster_type=dg.Nothing) for parent, key in inputs.items()}, **spec)
     def memories(**parents: Any) -> Any:

@@ -6,19 +6,23 @@ from socket import gethostname
 from typing import Any
 
 from membench_assets.assets.cluster import broker_url
+from membench_assets.assets.runner import worker_job
+from membench_assets.config import Workspace
 from membench_assets.errors import import_extra
+from membench_assets.tokens import count_tokens
 
 LEASE_SECONDS = 20
 
 
-def serve(steps: int) -> None:
+def serve(workspace: Workspace, steps: int) -> None:
     """Run this many steps at a time, until a signal stops it."""
     url = broker_url()
     import_extra("dagster_celery", "cluster")
     from dagster_celery.app import app
 
-    import membench_assets.assets.runner  # noqa: F401  (once, here, and not again in each step's process)
-
+    # Each step gets a forked process, so what is imported and built here is not done again there.
+    worker_job(str(workspace.root), False, None, None, "")
+    count_tokens("")
     app.conf.update(
         broker_url=url,
         result_backend=url,

@@ -100,7 +100,8 @@ def test_a_killed_worker_costs_only_its_calls_in_flight(project, workers, tmp_pa
 
     with OpenAIServer(hold_once_both_readers_have_asked, latency=0.5) as server:
         run = configure(project, server).start("run")
-        assert both_busy.wait(600), finish(run)
+        while not both_busy.wait(1):
+            assert run.poll() is None, finish(run)[1]
         os.killpg(workers[0].pid, signal.SIGKILL)
         server.latency = 0
         killed.set()

@@ -8,5 +8,4 @@ def command(steps: int) -> None:
     from membench_assets.assets.worker import serve
     from membench_assets.config import Workspace
 
-    Workspace.find()
-    serve(steps)
+    serve(Workspace.find(), steps)
