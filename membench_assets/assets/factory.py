@@ -23,7 +23,9 @@ def cell_assets(graph: Graph, due: Sequence[Cell]) -> Iterator[dg.AssetsDefiniti
     by_key: defaultdict[Key, dict[str | None, Cell]] = defaultdict(dict)
     for cell in graph.cells:
         by_key[cell.key][cell.benchmark] = cell
-    tickets = {("heldout", lock.system, lock.name): ("locks", lock.system, lock.name) for lock in graph.locks}
+    tickets: dict[Key, Key] = {
+        ("heldout", lock.system, lock.name): ("locks", lock.system, lock.name) for lock in graph.locks
+    }
     outdated = _outdated_tags(due)
     for key, cells in by_key.items():
         deps = {parent.key for cell in cells.values() for parent in _nearest_parents(cell)}
@@ -68,13 +70,13 @@ def _asset(
     if isinstance(first, Memories) and on_cluster():
         return spread_by_case(cells, parents, spec)
 
-    @dg.asset(deps=parents, required_resource_keys={"launch"}, **spec)
     def materialize(context: dg.AssetExecutionContext) -> dg.MaterializeResult[None]:
         metadata, version = step(cells.get(context.partition_key if partitions else None), context.resources.launch)
         context.log.info(metadata["work"])
         return dg.MaterializeResult(metadata=metadata, data_version=version)
 
-    return materialize
+    asset: dg.AssetsDefinition = dg.asset(deps=parents, required_resource_keys={"launch"}, **spec)(materialize)
+    return asset
 
 
 def _nearest_parents(cell: Cell) -> list[Cell]:

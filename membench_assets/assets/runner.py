@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import dagster as dg
 from dagster._core.instance.ref import InstanceRef
@@ -58,7 +59,7 @@ def materialize(graph: Graph, cells: Sequence[Cell], launch: Launch, instance: I
                 result = subset.execute_in_process(_QUIET, opened, partition, raise_on_error=False, tags=tags)
         else:
             check_shared_storage(opened)
-            settings = (str(graph.workspace.root), launch.overwrite, launch.max_calls, launch.max_cost, launch.id)
+            settings: Any = (str(graph.workspace.root), launch.overwrite, launch.max_calls, launch.max_cost, launch.id)
             portable = dg.build_reconstructable_job(__name__, worker_job.__name__, settings, None, str(Path.cwd()))
             tags |= {"dagster/partition": partition} if partition else {}
             result = dg.execute_job(portable, opened, _QUIET, tags, asset_selection=list(keys))

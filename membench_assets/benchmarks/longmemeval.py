@@ -45,9 +45,9 @@ def _history(row: _Row, record: Record) -> tuple[list[Item], list[int], list[str
 
     Sessions later than the question stay, as some are its evidence, and so do both copies of a repeated id.
     """
-    columns = (row.haystack_dates, row.haystack_session_ids, row.haystack_sessions)
-    if len({len(column) for column in columns}) > 1:
-        raise record.error("the haystack has {} dates, {} session ids and {} sessions".format(*map(len, columns)))
+    lengths = (len(row.haystack_dates), len(row.haystack_session_ids), len(row.haystack_sessions))
+    if len(set(lengths)) > 1:
+        raise record.error("the haystack has {} dates, {} session ids and {} sessions".format(*lengths))
     dates = [read_date(date, record, f"haystack_dates[{index}]") for index, date in enumerate(row.haystack_dates)]
     items: list[Item] = []
     evidence: list[int] = []

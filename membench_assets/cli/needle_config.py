@@ -110,12 +110,17 @@ def _benchmarks(choices: Choices, project: Project | None) -> dict[str, Entry]:
         for name in wanted:
             if name not in known:
                 raise MembenchError(unknown("pair", name, known))
-    axes = {"lengths": choices.context_lengths, "depths": choices.needle_positions, "trials": choices.trials}
+    axes: dict[str, Any] = {
+        "lengths": choices.context_lengths,
+        "depths": choices.needle_positions,
+        "trials": choices.trials,
+    }
     benchmarks = {}
     for name, grid in variants.items():
         if not (pairs := [_written(pair) for pair in grid.all_pairs() if pair.id in wanted]):
             continue
-        entry = _written(grid) | {key: value for key, value in axes.items() if value is not None} | {"pairs": pairs}
+        entry = _written(grid) | {key: value for key, value in axes.items() if value is not None}
+        entry["pairs"] = pairs
         if project and "path" in entry["haystack"]:
             entry["haystack"]["path"] = str(project.workspace.path(entry["haystack"]["path"]))
         with _blaming(name):

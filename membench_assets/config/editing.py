@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import yaml
 
@@ -14,7 +14,7 @@ def with_entry(path: Path, section: str, name: str, settings: Mapping[str, Any])
     """The config's text with `name: settings` at the end of `section`."""
     before = path.read_bytes().decode("utf-8-sig")
     text, data = before.replace("\r\n", "\n").rstrip("\n") + "\n", yaml.safe_load(before)
-    root = yaml.compose(text, yaml.SafeLoader)
+    root = cast(yaml.MappingNode, yaml.compose(text, yaml.SafeLoader))  # the config has been loaded before
     key, value = next(((key, value) for key, value in root.value if key.value == section), (None, None))
     # JSON is YAML, and keeps a config that is itself JSON as it is.
     entry = json.dumps({name: settings}) if root.flow_style else _flow({name: settings})

@@ -87,7 +87,7 @@ class ConfigFile:
                 if isinstance(key, yaml.ScalarNode) and not key.tag.endswith(":merge"):
                     key.tag = "tag:yaml.org,2002:str"  # a system named `off` or `2024` is still a name
                 self._index(value, here)
-        elif node.tag.endswith(":timestamp"):
+        elif isinstance(node, yaml.ScalarNode) and node.tag.endswith(":timestamp"):
             try:
                 yaml.constructor.SafeConstructor().construct_yaml_timestamp(node)
             except ValueError as error:

@@ -28,7 +28,7 @@ class JudgeSettings(ModelSettings):
 
     benchmarks: Names | None = None
     protocol: str | dict[str, str] | None = None  # one for all benchmarks, or one for each that is named
-    votes: int = Field(1, ge=1, le=99)
+    votes: int = Field(default=1, ge=1, le=99)
 
     @field_validator("votes")
     @classmethod

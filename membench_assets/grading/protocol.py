@@ -28,7 +28,7 @@ class Protocol(Settings):
     format: Literal[1] = 1
     source: str = ""
     licence: str = ""
-    metric: str = Field("accuracy", pattern=r"^[a-z][a-z0-9_]*$")
+    metric: str = Field(default="accuracy", pattern=r"^[a-z][a-z0-9_]*$")
     each: Literal["answer", "nugget", "turn"] = "answer"  # what one call grades; the score is their mean
     pass_at: Share | None = None
     json_key: str | None = None

@@ -80,7 +80,9 @@ def _pairs(lane: Lane, reader: ReaderLane, states: States) -> Iterator[Pair]:
 
 
 def _shown(pair: Pair) -> list[str]:
-    answers = "/".join(filter(None, (pair.split, pair.system, pair.round and f"round-{pair.round}", pair.reader)))
+    answers = "/".join(
+        filter(None, (pair.split, pair.system, f"round-{pair.round}" if pair.round else "", pair.reader))
+    )
     kappa = "-" if pair.kappa is None else f"{pair.kappa:.2f}"
     return [
         answers,

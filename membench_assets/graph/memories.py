@@ -52,7 +52,7 @@ class Memories(RowsCell[MemoryRow]):
         cases, shelf = self.seat.questions.read().cases, self.shelf()
         usage, failures = self.ingest(cases, step.calls, overwrite=step.overwrite and self.asks_again)
         status = {failure.id: failure.status for failure in failures}
-        rows = [MemoryRow(c.id, c.history, status.get(c.id, Status.OK), shelf and shelf.name) for c in cases]
+        rows = [MemoryRow(c.id, c.history, status.get(c.id, Status.OK), shelf.name if shelf else None) for c in cases]
         usage = usage if self.system.metered() else [unmetered(row) for row in usage]
         return self.write(rows, usage, failures)
 

@@ -24,7 +24,7 @@ class RegradeSettings(Settings):
     cron: str = "0 3 * * *"
     timezone: str = "UTC"
     sample: NonNegativeInt = 50  # answers that each judge is asked about again
-    tolerance: float = Field(0.05, ge=0, le=1)
+    tolerance: float = Field(default=0.05, ge=0, le=1)
     max_cost: NonNegativeFloat = 2
     max_calls: NonNegativeInt | None = None
 

@@ -36,10 +36,10 @@ def check_locks(
         snapshot = lock.snapshot_path(workspace)
         if not snapshot.is_file() or file_hash(snapshot) != lock.snapshot:
             findings.append(Finding(f"{workspace.shown(snapshot)}, a lock's tuning results, was edited or removed"))
-    tickets = {(lock.system, lock.name): lock for lock in locks}
+    tickets: dict[tuple[str, ...], Lock] = {(lock.system, lock.name): lock for lock in locks}
     heldout = {path: manifest for path, manifest in stored.items() if path.parts[1] == "heldout"}
     for path, manifest in heldout.items():
-        if problem := _ticket_problem(results, path, manifest, tickets.get((*path.parts[2:4], "")[:2])):
+        if problem := _ticket_problem(results, path, manifest, tickets.get(path.parts[2:4])):
             findings.append(Finding(f"{path.as_posix()} {problem}"))
     return Check.of("locks", f"{plural(len(locks), 'lock')}, {plural(len(heldout), 'result')}", findings)
 

@@ -79,7 +79,8 @@ def declare_split(workspace: Workspace, name: str, benchmark: Benchmark, cases: 
 def _frozen(ledger: Ledger, name: str) -> set[str] | None:
     """The tuning cases, once a lock has fixed them."""
     declared = [split for split in ledger.events(SplitDeclared) if split.benchmark == name]
-    return set(declared[-1].tuning) if declared and ledger.events(Locked) else None
+    locks = ledger.events(Locked)
+    return set(declared[-1].tuning) if declared and locks else None
 
 
 def _by_rule(benchmark: Benchmark, cases: Sequence[CaseEntry], listed: set[str] | None) -> set[str]:

@@ -115,7 +115,7 @@ def _misplaced(sheet: Sheet) -> Iterator[str]:
 
 def _omissions(sheets: Sequence[Sheet], manifests: Mapping[str, Manifest | None], index: Index) -> Iterator[str]:
     """Tables that agree with the grades could still skip a round, or the hard questions."""
-    used = set()
+    used: set[str] = set()
     for sheet in sheets:
         for listed in sheet.entries:
             used.update(listed.files.values())

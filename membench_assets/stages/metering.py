@@ -38,7 +38,7 @@ class Meter:
 
         asked = after.calls + after.reused > before.calls + before.reused
         seconds = round(time.perf_counter() - self._started, 6)
-        counts = {field: growth(field) for field in _COUNTS} | {"model": after.model} if asked else {}
+        counts: dict[str, Any] = {field: growth(field) for field in _COUNTS} | {"model": after.model} if asked else {}
         self.usage = Usage(self.usage.id, seconds=seconds, **counts)
         if not isinstance(error, Exception) or isinstance(error, MembenchError | MemoryError):
             return False

@@ -16,7 +16,7 @@ from membench_assets.types import Item, Passage, Query
 
 
 class EmbeddingRecall(RecallSettings):
-    recency_weight: float = Field(0.0, ge=0, le=1)
+    recency_weight: float = Field(default=0.0, ge=0, le=1)
 
 
 class _Memory(SearchMemory[EmbeddingRecall]):

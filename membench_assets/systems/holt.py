@@ -36,7 +36,7 @@ class HoltRecall(RecallSettings):
     neighbour_chars: PositiveInt = 250
     budget_chars: PositiveInt = 24_000
     user_boost: PositiveFloat = 1.15
-    keyword_weight: float = Field(0.25, ge=0, le=1)
+    keyword_weight: float = Field(default=0.25, ge=0, le=1)
 
     @property
     def passage_limit(self) -> None:

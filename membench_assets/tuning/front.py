@@ -29,7 +29,7 @@ def winner(searches: Sequence[Sequence[SearchRow]], max_tokens: int | None = Non
         least = min(max(row.tokens for row in rows) for rows in settings)
         raise MembenchError(f"No setting stays within {max_tokens:,} tokens. The smallest takes {least:,.0f}.")
     best = min(allowed, key=lambda rows: (-fmean(r.evidence_all for r in rows), fmean(r.tokens for r in rows)))
-    return best[0].recall
+    return dict(best[0].recall)
 
 
 def to_paste(settings: Mapping[str, Any]) -> str:

@@ -3,13 +3,15 @@
 import copy
 import json
 import shutil
-import zlib
 
 import pytest
 
+from membench_assets.graph.trials import list_trials
+from membench_assets_tests.faults import reply
 from membench_assets_tests.history import History
 from membench_assets_tests.projects import SAMPLE, Project
 from membench_assets_tests.servers import OpenAIServer
+from membench_assets_tests.servers.embedders import OpenAIEmbedder
 
 BOTH = ("one", "two")
 SYSTEM_CODE = '''
@@ -38,10 +40,6 @@ class Newest:
     def query(self, question, budget):
         return self.items
 '''
-
-
-def reply(prompt):
-    return f"reply {zlib.crc32(prompt.encode())}"
 
 
 def below(lane, *stages, benchmarks=BOTH):
@@ -132,12 +130,22 @@ def test_a_recall_edit_asks_only_about_changed_prompts_and_editing_it_back_asks_
     assert server.requests == []
     assert answers.read_bytes() == first_answers
 
+    workspace = project.graph().workspace
+    trials = [trial.entry(workspace) for trial in list_trials(workspace, "one") if trial.system == "words"]
+    assert [max(recall.tokens for recall in trial.recalls) > 120 for trial in trials] == [False, True]
 
-def test_a_recall_edit_ingests_nothing(project):
-    before = ingests(project)
-    project.config["systems"]["own"]["recall"]["k"] = 3
-    assert run(project) == below("tuning/own", *RECALLING) | tables(*BOTH)
-    assert ingests(project) == before
+
+def test_a_recall_edit_embeds_nothing(tmp_path):
+    project = Project(tmp_path)
+    with OpenAIEmbedder() as embedder:
+        ingest = {"embedder": {"model": "openai:e", "base_url": embedder.url}}
+        project.config["systems"] = {"hybrid": {"ingest": ingest, "recall": {"k": 2}}}
+        project.cli("run")
+        assert embedder.requests
+        embedder.requests.clear()
+        project.config["systems"]["hybrid"]["recall"]["k"] = 3
+        assert run(project) == below("all/hybrid", "recalls", "evidence", benchmarks=["sample"]) | tables("sample")
+        assert embedder.requests == []
 
 
 def test_an_ingest_edit_starts_at_the_memories_and_the_old_ones_are_kept(project, server):
@@ -229,15 +237,3 @@ def test_overwrite_asks_every_distinct_prompt_once(project, server):
     project.cli("run", "--overwrite")
     assert 0 < len(server.prompts) == len(set(server.prompts)) <= sum(step["calls"] or 0 for step in planned)
     assert project.due() == set()
-
-
-def test_every_trial_is_kept(project):
-    from membench_assets.graph.trials import list_trials
-
-    for budget in (60, 120):
-        project.config["systems"]["words"]["recall"]["budget_tokens"] = budget
-        project.cli("run")
-    workspace = project.graph().workspace
-    trials = [trial for trial in list_trials(workspace, "one") if trial.system == "words"]
-    assert [trial.number for trial in trials] == [1, 2]
-    assert [max(recall.tokens for recall in trial.entry(workspace).recalls) > 60 for trial in trials] == [True, False]

@@ -39,7 +39,7 @@ class Pair(Settings):
     answer: Text
     needle: Text | None = None  # the answer itself, unless it is set
     match: Annotated[tuple[Text, ...], BeforeValidator(_one_or_more)] | None = None
-    distractors: tuple[Distractor, ...] = Field((), max_length=MAX_DISTRACTORS)
+    distractors: tuple[Distractor, ...] = Field(default=(), max_length=MAX_DISTRACTORS)
     exclude: Names = ()  # the haystack's documents whose names start like this are left out
 
     @property

@@ -21,7 +21,7 @@ class RepeatedWords(Benchmark):
     common: Word = "apple"
     odd: Word = "apples"
     words: Counts = (25, 50, 75, 100, 250, 500, 750, 1000, 2500, 5000, 7500, 10_000)
-    positions: PositiveInt = Field(100, le=1000)  # about how many places the odd word takes in each text
+    positions: PositiveInt = Field(default=100, le=1000)  # about how many places the odd word takes in each text
     overflow: Literal["drop", "report"] = "report"
 
     @model_validator(mode="after")

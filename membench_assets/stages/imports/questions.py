@@ -14,7 +14,7 @@ def holt_ids(cases: Sequence[CaseEntry], gold: Sequence[Gold]) -> dict[str, str]
     types = {one.question_id: one.question_type for one in gold}
     if not set(types.values()) <= LOCOMO_CATEGORIES.keys():
         return {question: question for question in types}
-    ids = {}
+    ids: dict[str, str] = {}
     for case in cases:
         asked = (question.id for question in case.questions if types[question.id] != "adversarial")
         ids |= {question: f"{case.id}-{index}" for index, question in enumerate(asked)}

@@ -34,8 +34,8 @@ class _Passing(Exception):
 
 
 class Abstracts(NeedleHaystack):
-    categories: Names = Field(("cs.IR", "cs.CL"), min_length=1)
-    papers: int = Field(600, ge=1, le=10_000)
+    categories: Names = Field(default=("cs.IR", "cs.CL"), min_length=1)
+    papers: int = Field(default=600, ge=1, le=10_000)
     url: str = "https://export.arxiv.org/api/query"
 
     def documents(self, workspace: Workspace) -> Iterator[Document]:

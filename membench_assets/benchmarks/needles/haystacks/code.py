@@ -39,7 +39,7 @@ class Code(NeedleHaystack):
 
 
 class PerturbedCode(NeedleHaystack):
-    changes: dict[str, str] = Field(CHANGES, max_length=1000)
+    changes: dict[str, str] = Field(default=CHANGES, max_length=1000)
 
     @field_validator("changes")
     @classmethod
