@@ -6,9 +6,9 @@ systems:
   none: {kind: none}
   full: {kind: full}
   oracle: {kind: oracle}
-  bm25: {kind: bm25, recall: {budget_tokens: 300}}
-  embedding: {kind: embedding, recall: {budget_tokens: 300}}
-  hybrid: {kind: hybrid, recall: {budget_tokens: 300}}
+  bm25: {kind: bm25, recall: {budget_tokens: 150}}
+  embedding: {kind: embedding, recall: {budget_tokens: 150}}
+  hybrid: {kind: hybrid, recall: {budget_tokens: 150}}
 
 readers:
   small: {model: "local:google/flan-t5-small"}
