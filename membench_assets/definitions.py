@@ -2,6 +2,7 @@
 
 import dagster as dg
 
+from membench_assets.assets.evolve import evolve, evolve_queue
 from membench_assets.assets.jobs import lock, refresh
 from membench_assets.assets.location import asset_definitions
 from membench_assets.assets.regrade import regrade, regrade_schedules
@@ -14,7 +15,10 @@ def _definitions() -> dg.Definitions:
     graph = load_graph()
     assets = asset_definitions(graph, graph.due(States()), LaunchSettings())
     return dg.Definitions.merge(
-        assets, dg.Definitions(jobs=[refresh, lock, regrade], schedules=regrade_schedules(graph))
+        assets,
+        dg.Definitions(
+            jobs=[refresh, lock, regrade, evolve], schedules=regrade_schedules(graph), sensors=[evolve_queue]
+        ),
     )
 
 

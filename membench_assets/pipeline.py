@@ -12,6 +12,8 @@ from membench_assets.graph.regrading import add_drift
 from membench_assets.graph.report import add_report
 from membench_assets.graph.tables import add_tables
 from membench_assets.tuning.cells import add_searches
+from membench_assets.tuning.evolve.cells import add_evolutions
+from membench_assets.tuning.optimize.wiring import add_optimizations
 
 
 def load_graph(project: Workspace | Path | None = None) -> Graph:
@@ -19,6 +21,8 @@ def load_graph(project: Workspace | Path | None = None) -> Graph:
     graph = Graph(Project(project if isinstance(project, Workspace) else Workspace.find(project)))
     add_lanes(graph)
     add_searches(graph)
+    add_evolutions(graph)
+    add_optimizations(graph)
     add_imports(graph)
     add_agreement(graph)
     add_drift(graph)

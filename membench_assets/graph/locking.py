@@ -52,9 +52,8 @@ def _tuning_lanes(graph: Graph, name: str) -> list[Lane]:
 def _lock(graph: Graph, states: States, name: str) -> Lock:
     lanes = _tuning_lanes(graph, name)
     entries = {lane.questions.benchmark: gather_entry(lane, states, lane.questions.read().gold) for lane in lanes}
-    cells = [cell for lane in lanes for cell in lane.cells] + [
-        one for one in graph.searches[name] if states[one].manifest
-    ]
+    searches = [one for one in graph.searches[name] if one.output.exists()]  # also one that was broken off
+    cells = [cell for lane in lanes for cell in lane.cells] + searches
     return write_lock(
         graph.workspace,
         name,

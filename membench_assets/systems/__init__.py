@@ -25,6 +25,7 @@ KINDS: Registry[type[System]] = Registry(
         "zep": "zep:Zep",
         "graphiti": "graphiti:Graphiti",
         "http": "remote:Remote",
+        "evolved": "evolved:Evolved",
     },
 )
 

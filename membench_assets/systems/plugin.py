@@ -15,6 +15,7 @@ from membench_assets.llm import Estimate
 from membench_assets.registry import unknown
 from membench_assets.systems.base import IngestSettings, Memory, Recalled, RecallSettings, Services, System
 from membench_assets.systems.context import Context
+from membench_assets.systems.evolved_file import MARK
 from membench_assets.systems.harness import Harness
 from membench_assets.systems.returned import Returned
 from membench_assets.systems.user_code import UserCode
@@ -60,7 +61,14 @@ class Plugin(System):
         return self.kind.partition(":")[2]
 
     def _code(self, workspace: Workspace) -> UserCode:
-        return UserCode(self.kind.partition(":")[0], workspace.root)
+        code = UserCode(self.kind.partition(":")[0], workspace.root)
+        for name in project_files(code, workspace).values():
+            if MARK.encode() in workspace.path(name).read_bytes():
+                raise MembenchError(
+                    f"{name} came from `membench evolve`, and as `{self.kind}` it would run with your keys and gold "
+                    f"answers in reach. Use `{{kind: evolved, path: {name}}}`, or read it and remove its first line."
+                )
+        return code
 
     def code(self, workspace: Workspace) -> dict[str, Any]:
         return {**super().code(workspace), "source": self._code(workspace).hashes}
@@ -111,6 +119,12 @@ class Plugin(System):
                 f"{self.kind}{signature} does not fit the keys under `ingest` and `recall` in the config: {error}."
             ) from None
         return arguments
+
+
+def project_files(code: UserCode, workspace: Workspace) -> dict[str, str]:
+    """The path of each of its modules that is in the project's folder."""
+    places = ((name, name.replace(".", "/") + end) for name in code.hashes for end in (".py", "/__init__.py"))
+    return {name: path for name, path in places if workspace.path(path).is_file()}
 
 
 def _written_methods(tree: ast.Module, name: str) -> set[str] | None:

@@ -1,0 +1,198 @@
+"""The loop: propose, vet, screen, confirm, record."""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+
+from filelock import FileLock, Timeout
+
+from membench_assets.errors import MembenchError
+from membench_assets.reporting.charts import save_chart
+from membench_assets.stages.asked import Asked
+from membench_assets.store.files import fingerprint
+from membench_assets.systems.base import Services
+from membench_assets.systems.evolved import sandbox_works
+from membench_assets.tuning.evolve import rule
+from membench_assets.tuning.evolve.chart import progress_chart
+from membench_assets.tuning.evolve.evaluation import Evaluation
+from membench_assets.tuning.evolve.proposer import prompt_for, propose
+from membench_assets.tuning.evolve.record import (
+    Iteration,
+    Record,
+    Result,
+    Scored,
+    Session,
+    State,
+    mean_score,
+    mean_tokens,
+)
+from membench_assets.tuning.evolve.search import Search
+from membench_assets.tuning.evolve.sides import Posed, case_numbers
+from membench_assets.tuning.evolve.stops import Outage, Rejected, time_limit
+from membench_assets.tuning.evolve.vetting import check_for_gold, program_hash
+
+_OUTAGES = 3  # in one candidate's evaluation; after that, its own requests are the likely cause
+_LOCK_SECONDS = 5
+
+
+class Busy(MembenchError):
+    """Another process is running this search."""
+
+
+class Loop:
+    def __init__(self, search: Search, record: Record, asked: Asked, services: Services) -> None:
+        self._search = search
+        self._settings = search.settings
+        self._record = record
+        self._calls = services.calls
+        self._sides = search.sides(asked)
+        self._evaluation = Evaluation(asked, search.start.system, search.objective, services)
+        self._sandboxed = sandbox_works()
+
+    def advance(self, *, one_step: bool = False) -> State:
+        """Go on from where the search stands. A step is the baseline or an iteration."""
+        with self._session() as restarts:
+            stored = self._record.state()
+            state = self._taken_up(stored) if stored else self._baseline()
+            steps = self._settings.iterations - len(state.log)
+            try:
+                for _ in range(min(steps, int(stored is not None)) if one_step else steps):
+                    self._iterate(state, restarts)
+            finally:
+                save_chart(progress_chart(self._record.folder.name, state), self._record.chart)
+        return state
+
+    @contextmanager
+    def _session(self) -> Iterator[int]:
+        record = self._record
+        lock = FileLock(record.workspace.guard(fingerprint(["evolve", str(record.folder)])[:32]))
+        try:
+            lock.acquire(_LOCK_SECONDS)
+        except Timeout:
+            raise Busy(f"Another process is running the search in {record.folder}.") from None
+        try:
+            before = record.session()
+            session = Session(running=True, restarts=before.restarts + before.running)
+            record.put_session(session)
+            if before.running:
+                done = len(state.log) if (state := record.state()) else 0
+                record.tell(f"Restart {session.restarts}: the search was broken off after {done} iterations.")
+            try:
+                yield session.restarts
+            except BaseException as error:
+                record.tell(f"Stopped: {str(error) or type(error).__name__}")
+                raise
+            record.put_session(Session(restarts=session.restarts))
+        finally:
+            lock.release()
+
+    def _taken_up(self, state: State) -> State:
+        self._search.check_same(state, self._sides, self._record)
+        self._record.publish(state)  # a kill may have come between the state and the files that follow from it
+        return state
+
+    def _baseline(self) -> State:
+        source, metric, (shown, unseen) = self._search.start.source, self._search.objective.metric, self._sides
+        if not self._sandboxed:
+            self._record.tell("warning: there is no sandbox. Candidates can read gold answers, keys and your files.")
+        try:
+            on_shown = [one for batch in self._evaluation.batches(source, shown, explained=True) for one in batch]
+            if mean_score(on_shown) is None:
+                raise MembenchError(f"No question got a score for `{metric}`. Choose another objective.")
+            on_unseen = [one for batch in self._evaluation.batches(source, unseen) for one in batch]
+        except Rejected as error:
+            raise MembenchError(f"The starting pipeline fails in the sandbox: {error}") from None
+        scored = Scored(source, on_shown, on_unseen)
+        state = State(self._search.terms(self._sides), metric, scored, scored, self._sandboxed)
+        state.tried.append(program_hash(source))
+        self._record.put_state(state)
+        cases = len({one.case.id for one in unseen})
+        self._record.tell(
+            f"Baseline: {metric} {mean_score(on_shown):.3f} on {len(shown):,} shown questions. Changes are confirmed "
+            f"on {len(unseen):,} unseen ones, from {cases:,} case{'s' * (cases > 1)}."
+            + (" With so few cases, a confirmed gain holds for these histories only." * (cases < rule.MIN_CASES))
+        )
+        if self._search.objective.by_evidence and not mean_score(on_shown):
+            self._record.tell("warning: evidence counts quoted turns only. For one that writes notes, use f1 or judge.")
+        return state
+
+    def _iterate(self, state: State, restarts: int) -> None:
+        row = Iteration(iteration=len(state.log) + 1, restarts=restarts, sandboxed=self._sandboxed)
+        state.sandboxed &= self._sandboxed
+        before, began = self._calls.spent, time.monotonic()
+        try:
+            with time_limit(self._settings.iteration_seconds) as deadline:
+                winner = self._try(state, row, deadline)
+            state.best, row.accepted = winner, True
+        except Rejected as rejected:
+            row.reason, row.error = rejected.reason, rejected.detail
+        spent = self._calls.spent
+        row.calls, row.reused = spent.calls - before.calls, spent.reused - before.reused
+        row.cost = None if spent.cost is None or before.cost is None else round(spent.cost - before.cost, 6)
+        row.elapsed_s = round(time.monotonic() - began, 2)
+        row.best_score = mean_score(state.best.shown)
+        state.log.append(row)
+        state.outages = 0
+        self._record.put_state(state)
+        verdict = "kept" if row.accepted else f"rejected ({row.reason}{f': {row.error:.200}' if row.error else ''})"
+        self._record.tell(
+            f"Iteration {row.iteration} of {self._settings.iterations}: {verdict}, best {row.best_score:.3f}. "
+            f"{row.mutation}"
+        )
+
+    def _try(self, state: State, row: Iteration, deadline: float) -> Scored:
+        """The candidate, if it is to be kept. What is learnt on the way goes into `row`."""
+        start, seed = self._search.start, self._settings.seed
+        prompt = prompt_for(state, start.system, start.system.helpers(self._record.workspace), seed)
+        row.mutation, source = propose(self._calls, self._search.proposer, prompt, seed)
+        self._record.put_candidate(row.iteration, source, sandboxed=self._sandboxed)
+        if (program := program_hash(source)) in state.tried:
+            raise Rejected("repeat", "this program was tried before")
+        check_for_gold(source, start.source, [*self._sides.shown, *self._sides.unseen])
+        try:
+            shown = self._screen(source, state.best, row, deadline)
+            row.confirmation_level = rule.confirmation_level(self._settings.alpha, state.failed_confirmations)
+            winner = Scored(source, shown, self._confirm(source, state.best, row, deadline, row.confirmation_level))
+        except Outage as outage:
+            state.outages += 1
+            if state.outages >= _OUTAGES:
+                raise Rejected("calls", f"its model calls failed in {_OUTAGES} attempts") from outage
+            self._record.put_state(state)
+            raise
+        except Rejected:
+            state.tried.append(program)
+            raise
+        state.tried.append(program)
+        return winner
+
+    def _screen(self, source: str, best: Scored, row: Iteration, deadline: float) -> list[Result]:
+        results, found = self._race(source, self._sides.shown, best.shown, deadline, explained=True)
+        row.n, row.score, row.mean_input_tokens = len(results), mean_score(results), mean_tokens(results)
+        row.delta, row.p = round(found.gain, 6), found.p_gain
+        if rule.clearly_loses(found):
+            raise Rejected("lost")
+        if not rule.passes_screen(found):
+            raise Rejected("no_gain")
+        return results
+
+    def _confirm(self, source: str, best: Scored, row: Iteration, deadline: float, level: float) -> list[Result]:
+        results, found = self._race(source, self._sides.unseen, best.unseen, deadline, explained=False)
+        row.confirmation_score = mean_score(results)
+        row.confirmation_delta, row.confirmation_p = round(found.gain, 6), found.p_gain
+        if found.p_gain > level:
+            raise Rejected("unconfirmed")
+        return results
+
+    def _race(
+        self, source: str, posed: Sequence[Posed], best: Sequence[Result], deadline: float, *, explained: bool
+    ) -> tuple[list[Result], rule.Comparison]:
+        """Results until the questions run out, or the candidate clearly loses."""
+        results: list[Result] = []
+        old, cases = [result.score for result in best], case_numbers(posed)
+        with closing(self._evaluation.batches(source, posed, deadline, explained=explained)) as batches:
+            for batch in batches:
+                results += batch
+                found = rule.compare([result.score for result in results], old[: len(results)], cases[: len(results)])
+                if rule.clearly_loses(found):
+                    break
+        return results, found

@@ -1,0 +1,87 @@
+"""Asks a model for one change. Nothing of the unseen questions enters its prompt but whether a change was kept."""
+
+import json
+import random
+import re
+from collections.abc import Iterator, Mapping
+from importlib.resources import files
+from typing import NamedTuple
+
+from membench_assets.llm import Calls, Message, ModelSettings, Request
+from membench_assets.llm.embedding import MINILM
+from membench_assets.systems.evolved import Evolved
+from membench_assets.templates import fill
+from membench_assets.tuning.evolve.record import Iteration, State, mean_score
+from membench_assets.tuning.evolve.stops import Rejected, check_answered
+from membench_assets.types import Failure, Status
+
+_FAILURES = 8
+_HISTORY = 30
+_REPLY_TOKENS = 12_000
+_BLOCK = re.compile(r"^(`{3,})[^\n`]*\n(.*?)^\1[ \t]*$", re.DOTALL | re.MULTILINE)
+_IMPORTED = re.compile(r"^from membench_assets\.systems\.(\w+) import", re.MULTILINE)
+_GOALS = {"evidence_all": "the share of questions for which it returns every turn of evidence, whole and unchanged"}
+_VERDICTS = {"lost": "stopped early, as clearly worse", "no_gain": "no significant gain"}
+
+
+class Proposal(NamedTuple):
+    mutation: str
+    source: str
+
+
+def prompt_for(state: State, system: Evolved, helpers: Mapping[str, str], seed: int) -> str:
+    """The same for the same state, so that an iteration that is taken up again finds its proposal in the cache."""
+    iteration, best = len(state.log) + 1, state.best
+    failures = [result.failure for result in best.shown if result.failure]
+    chosen = random.Random(f"{seed}/{iteration}").sample(failures, min(_FAILURES, len(failures)))
+    lent = system.lent()
+    values = {
+        "goal": _GOALS.get(state.metric, f"the {state.metric} of the answers that are given from what it recalls"),
+        "settings": json.dumps(system.own_settings()),
+        "lent": json.dumps(lent | {"embedder": lent["embedder"] or MINILM.model}),
+        "budget": str(system.recall.budget_tokens),
+        "references": "\n\n".join(
+            f"It imports {name}, which you cannot change:\n\n```python\n{text}```"
+            for name, text in (*helpers.items(), *_imported(best.source))
+        ),
+        "score": f"{mean_score(best.shown):.3f}",
+        "source": best.source.rstrip(),
+        "history": "\n".join(map(_told, state.log[-_HISTORY:])) or "Nothing yet.",
+        "failures": "\n\n".join(chosen) or "None.",
+        "iteration": str(iteration),
+    }
+    return fill((files(__package__) / "proposer.txt").read_text(encoding="utf-8"), values)
+
+
+def propose(calls: Calls, model: ModelSettings, prompt: str, seed: int) -> Proposal:
+    reply = calls.ask_one(model, Request((Message("user", prompt),), trial=seed, max_tokens=_REPLY_TOKENS))
+    if reply.status is not Status.OK:
+        check_answered([Failure("", reply.status, reply.error or "")])
+        raise Rejected("unreadable", f"the proposer's reply ended as `{reply.status}`")
+    return read_proposal(reply.text)
+
+
+def read_proposal(reply: str) -> Proposal:
+    """The longest block of code, or else the whole reply: a fence around everything is already gone."""
+    text = reply.replace("\r\n", "\n")
+    block = max(_BLOCK.finditer(text), key=lambda found: len(found[2]), default=None)
+    source = block[2] if block else text
+    lines = (line.strip("#*\"' \t") for line in (_BLOCK.sub("", text) + "\n" + source).splitlines())
+    return Proposal(next(filter(None, lines), "")[:300], source.rstrip() + "\n")
+
+
+def _imported(source: str) -> Iterator[tuple[str, str]]:
+    for name in dict.fromkeys(_IMPORTED.findall(source)):
+        if (file := files("membench_assets.systems") / f"{name}.py").is_file():
+            yield f"membench_assets.systems.{name}", file.read_text(encoding="utf-8")
+
+
+def _told(row: Iteration) -> str:
+    if row.accepted:
+        verdict = "KEPT"
+    elif row.confirmation_level is not None:
+        verdict = "not confirmed"  # its error could quote an unseen question
+    else:
+        verdict = _VERDICTS.get(row.reason or "", f"rejected: {row.error}")
+    scores = "" if row.score is None or row.delta is None else f"score {row.score:.3f} ({row.delta:+.3f}), "
+    return f"{row.iteration}. {row.mutation}\n   {scores}{verdict}"

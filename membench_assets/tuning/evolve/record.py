@@ -1,0 +1,185 @@
+"""A search's folder. `state.json` is replaced whole after each iteration, and the other files follow from it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean
+from typing import Any, TypeVar
+
+from msgspec import Struct
+
+from membench_assets.config import Workspace
+from membench_assets.errors import MembenchError
+from membench_assets.hygiene.ledger import now
+from membench_assets.progress import say
+from membench_assets.store.files import read_json, write_json, write_rows, write_text
+from membench_assets.systems.evolved_file import with_heading
+from membench_assets.tuning.evolve.stops import Reason
+
+FORMAT = 1
+
+
+class Stored(Struct, kw_only=True):
+    format: int = FORMAT
+
+
+S = TypeVar("S", bound=Stored)
+
+
+class Order(Stored):
+    """`search.json`: the flags that the search was given, which stand above the config's `evolve`."""
+
+    id: str
+    benchmark: str
+    flags: dict[str, Any]
+
+
+class Result(Struct, frozen=True, omit_defaults=True):
+    score: float | None
+    tokens: int | None
+    failure: str | None = None  # as the proposer reads it; never for an unseen question
+
+
+class Scored(Struct, frozen=True):
+    source: str
+    shown: list[Result]
+    unseen: list[Result]
+
+
+class Iteration(Struct, kw_only=True):
+    """A row of `loop_log.jsonl`."""
+
+    iteration: int
+    mutation: str = ""
+    accepted: bool = False
+    reason: Reason | None = None
+    error: str | None = None
+    n: int = 0  # shown questions that it was tried on
+    score: float | None = None
+    delta: float | None = None
+    p: float | None = None
+    mean_input_tokens: float | None = None
+    best_score: float | None = None
+    confirmation_level: float | None = None  # set for every candidate that met the unseen questions
+    confirmation_score: float | None = None
+    confirmation_delta: float | None = None
+    confirmation_p: float | None = None
+    calls: int = 0
+    reused: int = 0
+    cost: float | None = 0.0
+    elapsed_s: float = 0.0
+    restarts: int = 0  # of the search so far
+    sandboxed: bool = True
+    format: int = FORMAT
+
+
+class State(Stored):
+    terms: dict[str, Any]  # what the scores depend on
+    metric: str
+    baseline: Scored
+    best: Scored
+    sandboxed: bool  # whether every candidate was
+    log: list[Iteration] = []
+    tried: list[str] = []  # the hashes of the programs that were evaluated
+    outages: int = 0  # in the evaluation of the present candidate
+
+    @property
+    def failed_confirmations(self) -> int:
+        """Since the best pipeline became the best."""
+        since = max((row.iteration for row in self.log if row.accepted), default=0)
+        return sum(row.confirmation_level is not None for row in self.log[since:])
+
+
+class Session(Stored):
+    """`session.json`. Found `running` by one who holds the search's lock, it tells of a kill."""
+
+    running: bool = False
+    restarts: int = 0
+
+
+def mean_score(results: list[Result]) -> float | None:
+    scores = [result.score for result in results if result.score is not None]
+    return round(fmean(scores), 6) if scores else None
+
+
+def mean_tokens(results: list[Result]) -> float | None:
+    tokens = [result.tokens for result in results if result.tokens is not None]
+    return round(fmean(tokens), 1) if tokens else None
+
+
+def summary(scored: Scored) -> dict[str, Any]:
+    return {
+        "score": mean_score(scored.shown),
+        "n": len(scored.shown),
+        "n_scored": sum(result.score is not None for result in scored.shown),
+        "mean_input_tokens": mean_tokens(scored.shown),
+        "confirmation_score": mean_score(scored.unseen),
+        "confirmation_n": len(scored.unseen),
+        "confirmation_n_scored": sum(result.score is not None for result in scored.unseen),
+    }
+
+
+@dataclass(frozen=True)
+class Record:
+    workspace: Workspace
+    folder: Path
+
+    @property
+    def shown(self) -> str:
+        return self.workspace.shown(self.folder)
+
+    @property
+    def log(self) -> Path:
+        return self.folder / "loop_log.jsonl"
+
+    @property
+    def best(self) -> Path:
+        return self.folder / "best_pipeline.py"
+
+    @property
+    def chart(self) -> Path:
+        return self.folder / "progress.svg"
+
+    def order(self) -> Order | None:
+        return self._read("search.json", Order)
+
+    def state(self) -> State | None:
+        return self._read("state.json", State)
+
+    def session(self) -> Session:
+        return self._read("session.json", Session) or Session()
+
+    def put_order(self, order: Order) -> None:
+        write_json(self.folder / "search.json", order)
+
+    def put_session(self, session: Session) -> None:
+        write_json(self.folder / "session.json", session)
+
+    def put_state(self, state: State) -> None:
+        write_json(self.folder / "state.json", state)
+        self.publish(state)
+
+    def publish(self, state: State) -> None:
+        write_rows(self.log, state.log)
+        write_text(self.best, with_heading(state.best.source, self.shown, sandboxed=state.sandboxed))
+        terms = {"format": FORMAT, "metric": state.metric, "sandboxed": state.sandboxed}
+        write_json(self.folder / "baseline_score.json", terms | summary(state.baseline))
+
+    def put_candidate(self, iteration: int, source: str, *, sandboxed: bool) -> None:
+        text = with_heading(source, self.shown, sandboxed=sandboxed)
+        write_text(self.folder / "candidates" / f"{iteration:04}.py", text)
+
+    def tell(self, message: str) -> None:
+        # A candidate's own words may be in it, and must not steer a terminal or pass for a line of the log.
+        line = "".join(letter if letter.isprintable() else " " for letter in message)
+        say(line)
+        self.folder.mkdir(parents=True, exist_ok=True)
+        with (self.folder / "run.log").open("a", encoding="utf-8") as file:
+            file.write(f"{now()} {line}\n")
+
+    def _read(self, name: str, shape: type[S]) -> S | None:
+        path = self.folder / name
+        if not path.exists():
+            return None
+        if read_json(path, Stored).format > FORMAT:
+            raise MembenchError(f"{path} was written by a newer membench. Upgrade to open it.")
+        return read_json(path, shape)

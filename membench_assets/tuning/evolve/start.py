@@ -1,0 +1,135 @@
+"""The pipeline that a search starts from: its source, and the settings that every candidate runs with."""
+
+import ast
+import inspect
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pydantic import ValidationError
+
+from membench_assets.config import Settings, Workspace
+from membench_assets.config.file import first_problem
+from membench_assets.errors import MembenchError
+from membench_assets.graph.project import Project
+from membench_assets.registry import unknown
+from membench_assets.store.files import read_text
+from membench_assets.systems import KINDS, create_system
+from membench_assets.systems.base import System
+from membench_assets.systems.evolved import Evolved
+from membench_assets.systems.evolved_file import without_heading
+from membench_assets.systems.evolved_messages import CLASS
+from membench_assets.systems.plugin import Plugin, project_files
+from membench_assets.systems.user_code import UserCode
+from membench_assets.tuning.evolve.settings import EvolveSettings
+
+DEFAULT_START = "bm25"
+DEFAULT_BUDGET = 3500
+
+_NO_SOURCE = {
+    "oracle": "it is the gold evidence itself",
+    **dict.fromkeys(("http", "zep"), "its logic is on a server"),
+    **dict.fromkeys(("mem0", "graphiti"), "its logic is in a library or on a server"),
+}
+
+
+class Start(NamedTuple):
+    source: str
+    system: Evolved
+
+
+def starting_point(project: Project, settings: EvolveSettings, path: str) -> Start:
+    """`path` is where the best pipeline will be."""
+    written, workspace = settings.start or next(iter(project.systems), DEFAULT_START), project.workspace
+    try:
+        if written in project.systems:
+            source, entry = _of_system(project.systems[written], workspace)
+        elif ".py" in written.lower():
+            source, entry = _of_file(written, workspace)
+        else:
+            source, entry = _of_system(_built_in(written, project, settings), workspace)
+        lent = {"model": settings.pipeline_model, "embedder": settings.embedder}
+        ingest = entry.get("ingest", {}) | {key: _written(value) for key, value in lent.items() if value}
+        recall = entry.get("recall", {})
+        recall |= {"budget_tokens": settings.budget_tokens or recall.get("budget_tokens") or DEFAULT_BUDGET}
+        entry |= {"ingest": ingest, "recall": recall, "allow_unsandboxed": settings.allow_unsandboxed}
+        return Start(source, Evolved.model_validate({**entry, "kind": "evolved", "path": path}))
+    except ValidationError as error:
+        place, problem = first_problem(error)
+        raise MembenchError(f"Cannot start from `{written}`: {'.'.join(map(str, place))}: {problem}") from None
+
+
+def _built_in(written: str, project: Project, settings: EvolveSettings) -> System:
+    kind = written.lower()
+    if ":" in kind:
+        return create_system(written, {})
+    if kind not in KINDS:
+        raise MembenchError(unknown("system to start from", written, {*project.systems, *KINDS}))
+    _check_has_source(kind)
+    model = settings.pipeline_model or settings.model
+    writes_with_a_model = KINDS[kind].model_fields["ingest"].is_required()
+    return create_system(kind, {"ingest": {"model": model}} if writes_with_a_model else {})
+
+
+def _check_has_source(kind: str) -> None:
+    if kind in _NO_SOURCE:
+        raise MembenchError(f"`{kind}` has no code to rewrite: {_NO_SOURCE[kind]}. Start from another system.")
+
+
+def _of_system(system: System, workspace: Workspace) -> tuple[str, dict[str, Any]]:
+    _check_has_source(system.kind)
+    entry = _written(system) | {"ingest": _written(system.ingest), "recall": _written(system.recall)}
+    if isinstance(system, Evolved):
+        return system.source(workspace), entry
+    if isinstance(system, Plugin):
+        module, _, name = system.kind.partition(":")
+        code = UserCode(module, workspace.root)
+        files = project_files(code, workspace)
+        own = files.pop(module, None)
+        source = read_text(workspace.path(own)) if own else ast.unparse(code.tree)
+        return _named(source, name), entry | {"modules": list(files.values())}
+    # The code is told its embedder by name, a default one included.
+    if embedder := getattr(system.ingest, "embedder", None):
+        entry["ingest"]["embedder"] = _written(embedder)
+    entry["recall"].setdefault("budget_tokens", system.recall.budget_tokens)
+    return _named(read_text(Path(inspect.getfile(type(system)))), type(system).__name__), entry
+
+
+def _of_file(written: str, workspace: Workspace) -> tuple[str, dict[str, Any]]:
+    """`pipeline.py`, or `pipeline.py:Class`."""
+    file, _, name = written.rpartition(":") if written.rpartition(":")[2].isidentifier() else (written, "", "")
+    path = workspace.path(file)
+    source = without_heading(read_text(path))
+    try:
+        tree = ast.parse(source)
+    except (SyntaxError, ValueError) as error:
+        raise MembenchError(f"{path} is not valid Python: {error}") from None
+    modules = []
+    if path.is_relative_to(workspace.root) and all(map(str.isidentifier, _parts(path, workspace))):
+        module = ".".join(_parts(path, workspace))
+        files = project_files(UserCode(module, workspace.root), workspace)
+        modules = [one for key, one in files.items() if key != module]
+    return _named(source, name or _only_class(tree, path)), {"modules": modules}
+
+
+def _parts(path: Path, workspace: Workspace) -> tuple[str, ...]:
+    return path.relative_to(workspace.root).with_suffix("").parts
+
+
+def _only_class(tree: ast.Module, path: Path) -> str:
+    classes = [node for node in tree.body if isinstance(node, ast.ClassDef)]
+    assigned = [target for node in tree.body if isinstance(node, ast.Assign) for target in node.targets]
+    if CLASS in {*(node.name for node in classes), *map(ast.unparse, assigned)}:
+        return CLASS
+    for methods in ({"open"}, {"query", "process"}):  # a `System` comes with a memory class of its own
+        found = [node.name for node in classes if any(getattr(one, "name", "") in methods for one in node.body)]
+        if len(found) == 1:
+            return found[0]
+    raise MembenchError(f"Cannot tell which class of {path} is the pipeline. Write {path.name}:CLASS.")
+
+
+def _named(source: str, name: str) -> str:
+    return source.rstrip() + ("\n" if name == CLASS else f"\n\n\n{CLASS} = {name}\n")
+
+
+def _written(settings: Settings) -> dict[str, Any]:
+    return settings.model_dump(mode="json", exclude_defaults=True)

@@ -1,0 +1,63 @@
+"""What ends an iteration early, and whether that is held against the candidate."""
+
+import threading
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Literal
+
+from membench_assets.errors import MembenchError, RunStopped
+from membench_assets.llm import interrupt, resume
+from membench_assets.types import Failure, Status
+
+Reason = Literal[
+    "unreadable", "syntax", "repeat", "gold", "crash", "timeout", "calls", "lost", "no_gain", "unconfirmed"
+]
+
+
+class Rejected(Exception):
+    """Ends the iteration as a logged rejection."""
+
+    def __init__(self, reason: Reason, detail: str | None = None) -> None:
+        super().__init__(detail or reason)
+        self.reason = reason
+        self.detail = detail
+
+
+class CapReached(MembenchError):
+    """The iteration does not count, and is taken up again under a higher cap."""
+
+    def __init__(self) -> None:
+        super().__init__("The cap on spending is reached. To go on, raise it and use --resume.")
+
+
+class Outage(MembenchError):
+    """A model did not answer. The iteration does not count, and is taken up again."""
+
+
+def check_answered(failures: Iterable[Failure | None]) -> None:
+    found = {failure.status: failure.error for failure in failures if failure}
+    if Status.NOT_ASKED in found:
+        raise CapReached
+    if Status.FAILED in found:
+        raise Outage(f"A model call failed: {found[Status.FAILED]:.300}")
+
+
+@contextmanager
+def time_limit(seconds: float) -> Iterator[float]:
+    """Yields the deadline, for the sandbox. Waits for models are broken off here."""
+    deadline = time.monotonic() + seconds
+    alarm = threading.Timer(seconds, interrupt)
+    alarm.daemon = True
+    alarm.start()
+    try:
+        yield deadline
+    except (RunStopped, Rejected):
+        if time.monotonic() < deadline - 0.01:
+            raise
+        raise Rejected("timeout", f"the iteration passed its limit of {seconds:g} seconds") from None
+    finally:
+        alarm.cancel()
+        alarm.join()
+        if time.monotonic() >= deadline:
+            resume()
