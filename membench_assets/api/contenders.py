@@ -82,7 +82,7 @@ def _contender(name: str, given: AnySystem, model: Entry | None, limits: Mapping
         proxy = model_settings({**given._model, "prompt": given._prompt}, "prompt") | given._model
         return Contender(name, create_system("full", {}), ReaderSettings.model_validate(proxy))
     if isinstance(given, str | Mapping):
-        settings = {"kind": given} if isinstance(given, str) else dict(given)
+        settings: Entry = {"kind": given} if isinstance(given, str) else dict(given)
         kind = str(settings.pop("kind", name))
         if ":" in kind:
             raise MembenchError("pass an instance of your class, in place of its name")

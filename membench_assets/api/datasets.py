@@ -67,7 +67,7 @@ def source_of(dataset: Dataset, folder: Path, **settings: Any) -> Source:
 def _rows(dataset: Any) -> list[Mapping[str, Any]]:
     if not isinstance(dataset, pl.DataFrame | Iterable):
         raise MembenchError(f"expected a name, a file or rows, not {dataset!r:.80}")
-    rows = dataset.to_dicts() if isinstance(dataset, pl.DataFrame) else list(dataset)
+    rows: list[Any] = dataset.to_dicts() if isinstance(dataset, pl.DataFrame) else list(dataset)
     if not rows:
         raise MembenchError("there are no rows")
     if strange := [row for row in rows if not isinstance(row, Mapping)]:

@@ -52,7 +52,7 @@ class _Checked(Settings):
     question_types: Names | None = None
     columns: dict[str, str | None] | None = None
     budget_tokens: PositiveInt | None = None
-    threshold: float | None = Field(None, ge=0, le=1)
+    threshold: float | None = Field(default=None, ge=0, le=1)
     cache_dir: Path = Path(".membench/python")
     overwrite: bool = False
     max_calls: NonNegativeInt | None = None
@@ -119,7 +119,8 @@ def _evaluate(
     results = SplitResults(loaded.name, "all", loaded.terms, asked.cases, asked.gold, asked.history, entries)
     questions = question_frame(results, {entry.system: failures for entry, failures in done})
     figures = leaderboard(results, options.threshold)
-    frame = pl.concat([figure_frame(figures), metric_frame(questions, metrics)])
+    scores_first = sorted(figures, key=lambda row: (not row.main, row.unit != "score"))
+    frame = pl.concat([figure_frame(scores_first), metric_frame(questions, metrics)])
     # Each system has at most one reader, so the table needs no column for it.
     evaluation = Evaluation(questions, frame, format_rows([structs.replace(row, reader=None) for row in figures]))
     if not evaluation.complete:

@@ -6,12 +6,12 @@ from membench_assets.reporting.rows import Row
 from membench_assets.reporting.text import Table
 
 
-def savings_table(board: Board) -> Table:
-    """Passes are by the score that the board is ranked by."""
-    main = board.scores[0] if board.scores else Measure("")
+def savings_table(board: Board, metric: str | None = None) -> Table:
+    """Passes are by `metric`, or else by the score that the board is ranked by."""
+    main = min(board.scores, key=lambda one: one.metric != metric, default=Measure(""))
 
-    def graded(line: Line, metric: str) -> Row | None:
-        return board.find(line, Measure(metric, main.judge, main.protocol, main.protocol_hash))
+    def graded(line: Line, name: str) -> Row | None:
+        return board.find(line, Measure(name, main.judge, main.protocol, main.protocol_hash))
 
     rows, notes = [], []
     for line in board.lines:

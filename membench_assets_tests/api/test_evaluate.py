@@ -46,6 +46,7 @@ def test_a_proxy_is_scored_cached_and_asked_again(server, capsys):
     assert result.complete and result.rows["response"].to_list() == [row["answer"] for row in FACTS]
     assert (figure(result, "mine", "f1")["value"], figure(result, "mine", "prompt_tokens")["value"]) == (1, 10)
     assert 0.7 < figure(result, "mine", "compression_ratio")["value"] < 0.9
+    assert result.summary["metric"][0] == "f1"
     assert "mine" in repr(result) and "Reused" not in capsys.readouterr().err
 
     server.reply = "wrong"

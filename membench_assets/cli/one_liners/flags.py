@@ -55,7 +55,7 @@ scoring_flags = _together(
         default="table",
         help="What to print. json and csv are the leaderboard's, and html is the report.",
     ),
-    click.option("--score-field", metavar="METRIC", help="What to rank and pass by.  [default: the dataset's own]"),
+    click.option("--score-field", metavar="METRIC", help="What to show and pass by.  [default: the dataset's own]"),
     click.option(
         "--threshold",
         type=click.FloatRange(0, 1),

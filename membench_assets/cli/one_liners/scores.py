@@ -29,6 +29,10 @@ class Scores:
     score_field: str | None
     threshold: float | None
 
+    @property
+    def _field(self) -> str | None:
+        return self.score_field and "_".join(self.score_field.lower().replace("-", " ").split())
+
     def show(self, graph: Graph, results: Results) -> None:
         results = replace(results, splits=self._rescored([split for split in results.splits if split.gold]))
         rows = leaderboards(results.splits, self.threshold)
@@ -38,30 +42,29 @@ class Scores:
             click.echo(format_rows(rows, self.output))
         else:
             proxies = any(reader.settings.proxy for reader in graph.project.readers.values())
-            click.echo(render(_tables(rows, proxies), self.output))
+            click.echo(render(_tables(rows, proxies, self._field), self.output))
         for split in results.splits:
             _say_unknown(split)
 
     def _rescored(self, splits: Sequence[SplitResults]) -> Sequence[SplitResults]:
-        if self.score_field is None:
+        if not (field := self._field):
             return splits
-        field = "_".join(self.score_field.lower().replace("-", " ").split())
         known = {split.benchmark: names for split in splits if (names := metric_names(split))}
         if known and not any(field in names for names in known.values()):
-            problem = unknown("metric", self.score_field, {name for names in known.values() for name in names})
+            problem = unknown("metric", field, {name for names in known.values() for name in names})
             raise MembenchError(f"--score-field: {problem} (the replies are kept, so another try makes no call)")
         for benchmark in (name for name, names in known.items() if field not in names):
             say(f"{benchmark} has no `{field}`, so it keeps its own metric.")
         return [scored_by(split, field) for split in splits]
 
 
-def _tables(rows: Sequence[Row], proxies: bool) -> Iterator[Table]:
+def _tables(rows: Sequence[Row], proxies: bool, field: str | None) -> Iterator[Table]:
     if proxies:  # all of them read the same whole context, so the reader is what is under test
         rows = [structs.replace(row, system=row.reader, reader=None) for row in rows if row.reader]
     for board in boards(rows):
         yield from board.headlines()
         if proxies or board.scores:
-            yield savings_table(board)
+            yield savings_table(board, field)
         if not proxies and len(board.parts("type")) > 1:
             yield from board.by_slice("question type", "type")
 

@@ -70,10 +70,14 @@ def test_a_failure_is_a_gap_and_no_usage_is_no_compression(here):
     with OpenAIServer(reply) as proxy, OpenAIServer(lambda prompt: "no" if "lemon" in prompt else "yes") as judge:
         line = f"bench --proxy {proxy.url} --name mute --dataset facts.jsonl --judge-url {judge.origin} --judge-model j"
         result = membench(line, exit_code=1)
+        proxy.reply = from_context
+        by_f1 = membench(f"{line} --score-field f1")
+    assert cells(by_f1.stdout, "mute")[1][0].startswith("100.0 [") and "A pass is f1 of" in by_f1.stdout
+    assert "Reused 3 of 4 replies" in by_f1.stderr and len(proxy.requests) == 5
     scores, passes = cells(result.stdout, "mute")
     assert scores[:2] == ["50.0-75.0 (3 of 4)", "75.0-100.0 (3 of 4)"]
     assert passes[:2] == ["50.0-75.0 (3 of 4)", "-"]
-    assert [request["model"] for request in judge.requests] == ["j"] * 3
+    assert [request["model"] for request in judge.requests] == ["j"] * 4
     assert "reported no `usage.prompt_tokens` for 3 of 3" in result.stderr and "no drums" in result.stderr
 
 
