@@ -86,7 +86,7 @@ class Answers(_Answers):
         if exact:
             total = planning.calls.estimate(model, self.answering.requests(asked, recalls))
         for case in asked.cases:
-            context = 0 if exact else self._largest_context(asked, case)
+            context = 0 if exact else self.largest_context(asked, case)
             for question in case.questions:
                 if exact and not question.follow_ups:
                     continue
@@ -102,7 +102,7 @@ class Answers(_Answers):
     def longest_reply(self, question: Question) -> int:
         return self.reader.settings.max_tokens or self.answering.reply_tokens(question) or UNLIMITED_REPLY
 
-    def _largest_context(self, asked: Asked, case: CaseEntry) -> int:
+    def largest_context(self, asked: Asked, case: CaseEntry) -> int:
         system = self.recalls.system
         if isinstance(system, NoMemory) and not isinstance(system, Oracle):
             return 0

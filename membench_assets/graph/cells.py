@@ -58,6 +58,7 @@ class Cell(ABC):
 
     TOLERANT: ClassVar[bool] = False  # a table: built last, from parents in any state
     ON_DEMAND: ClassVar[bool] = False  # built only when it is asked for by name
+    OPEN_ENDED: ClassVar[bool] = False  # its prompts depend on its replies, so an estimate is only ever a bound
 
     closed = False  # kept as it is, and never built again
     endpoint = HERE  # steps on different endpoints run side by side

@@ -68,7 +68,7 @@ class ScorerGrades(Grades):
 
     def __init__(self, answers: RowsCell[Answer], questions: QuestionSource, scorers: Mapping[str, Scorer]) -> None:
         """The first scorer is the main one; the others only add metrics."""
-        self._scorer, *self._others = scorers.values()
+        self.scorer, *self._others = scorers.values()
         main, *others = (
             {"scorer": name, "version": one.VERSION, "settings": one.recipe()} for name, one in scorers.items()
         )
@@ -78,7 +78,7 @@ class ScorerGrades(Grades):
 
     @property
     def metric(self) -> str:
-        return self._scorer.metric
+        return self.scorer.metric
 
     def build(self, step: Step) -> Built:
         asked, answers = self.questions.read(), self.answers.rows()
@@ -86,7 +86,7 @@ class ScorerGrades(Grades):
         def score(scorer: Scorer) -> list[Grade]:
             return grade.score_answers(scorer, track(attempts_of(asked, answers), str(self), len(asked.gold)))
 
-        grades = score(self._scorer)
+        grades = score(self.scorer)
         for other in self._others:
             grades = list(map(grade.with_metrics, grades, score(other)))
         return self.write(grades, facts=score_facts(self.metric, grades, asked.gold))

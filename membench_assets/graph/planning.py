@@ -50,7 +50,7 @@ def plan(workspace: Workspace, cells: Iterable[Cell], states: States, *, overwri
                 cell,
                 states[cell].due or "asked again",
                 cell.estimate(planning),
-                exact=all(planning.ready(parent) for parent in cell.parents),
+                exact=not cell.OPEN_ENDED and all(planning.ready(parent) for parent in cell.parents),
             )
             for cell in cells
         ]

@@ -1,0 +1,47 @@
+"""What one run of an optimizer found."""
+
+from collections.abc import Sequence
+from statistics import fmean
+
+from msgspec import Struct
+
+from membench_assets.tuning.optimize.settings import Run
+
+
+class Pair(Struct, frozen=True):
+    """One question's score under the prompt that the search started from, and under the one that it found."""
+
+    question_id: str
+    case: str
+    before: float
+    after: float | None  # None where the new prompt got no answer that could be scored
+    tokens_before: int
+    tokens_after: int
+
+
+class Result(Struct, frozen=True):
+    """`result.json`. It quotes no question, so that it can be published."""
+
+    run: Run
+    metric: str
+    reworded: bool
+    demos: int
+    train: int
+    left_out: int  # questions that had no score to begin with
+    validation: list[Pair]
+    test: list[Pair]
+    format: int = 1
+
+    @property
+    def changed(self) -> bool:
+        return self.reworded or self.demos > 0
+
+
+def mean_before(pairs: Sequence[Pair]) -> float:
+    return round(fmean(pair.before for pair in pairs), 6)
+
+
+def mean_after(pairs: Sequence[Pair]) -> float | None:
+    """None if there is a gap: a mean of the rest would flatter the prompt."""
+    scores = [pair.after for pair in pairs if pair.after is not None]
+    return round(fmean(scores), 6) if len(scores) == len(pairs) else None

@@ -1,0 +1,95 @@
+"""What the config and the flags can say about optimizing a reader's prompt."""
+
+import re
+from collections.abc import Collection, Iterator
+from itertools import product
+from typing import Annotated, Any
+
+from msgspec import Struct
+from pydantic import Field, PositiveInt, field_validator
+
+from membench_assets.config import Settings
+from membench_assets.config.settings import Names
+from membench_assets.llm import ModelSettings
+from membench_assets.registry import unknown
+
+OPTIMIZERS = ("labeled", "bootstrap", "random-search", "copro", "miprov2", "simba", "gepa", "gepa-scores")
+BUDGETS = ("light", "medium", "heavy")
+MAX_SEEDS = 20
+
+_CLASS_NAMES = {
+    "labeledfewshot": "labeled",
+    "bootstrapfewshot": "bootstrap",
+    "bootstrapfewshotwithrandomsearch": "random-search",
+    "mipro": "miprov2",
+}
+
+
+class Run(Struct, frozen=True):
+    optimizer: str
+    budget: str
+    seed: int
+
+    @property
+    def name(self) -> str:
+        return f"{self.optimizer}-{self.budget}-{self.seed}"
+
+
+class OptimizeSettings(Settings):
+    """An entry of `optimize:`, which is named after its reader."""
+
+    systems: Names | None = None
+    benchmarks: Names | None = None
+    optimizers: Names = ("miprov2",)
+    budgets: Names = ("light",)
+    seeds: Annotated[int, Field(ge=1, le=MAX_SEEDS)] = 1
+    judge: str | None = None  # whose score is raised; by default the benchmark's own scorer's
+    prompt_model: ModelSettings | None = None  # writes the instructions; by default the reader's model
+    train: PositiveInt = 150  # the most questions in each part
+    validation: PositiveInt = 50
+    test: PositiveInt = 200
+
+    @field_validator("optimizers")
+    @classmethod
+    def _known_optimizers(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        return _chosen("optimizer", names, OPTIMIZERS)
+
+    @field_validator("budgets")
+    @classmethod
+    def _known_budgets(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        return _chosen("budget", names, BUDGETS)
+
+    @field_validator("prompt_model", mode="before")
+    @classmethod
+    def _model_by_name(cls, written: Any) -> Any:
+        return {"model": written} if isinstance(written, str) else written
+
+    def runs(self) -> Iterator[Run]:
+        return (Run(*choice) for choice in product(self.optimizers, self.budgets, range(self.seeds)))
+
+    def proposer(self, reader: ModelSettings) -> ModelSettings:
+        """Proposals need variety and room, which a reader's own temperature and reply limit would deny them."""
+        if self.prompt_model and "temperature" in self.prompt_model.model_fields_set:
+            return self.prompt_model
+        if self.prompt_model:
+            return sampling(self.prompt_model)
+        shared = {name: getattr(reader, name) for name in ModelSettings.model_fields}
+        return sampling(ModelSettings.model_construct(**shared | {"max_tokens": None}))
+
+
+def sampling(model: ModelSettings) -> ModelSettings:
+    """At temperature 1, unless the model is one that must be sent none."""
+    return model if model.temperature is None else model.model_copy(update={"temperature": 1.0})
+
+
+def _chosen(what: str, names: tuple[str, ...], known: Collection[str]) -> tuple[str, ...]:
+    spellings = {name.replace("-", ""): [name] for name in known} | {"all": list(known)}
+    spellings |= {spelling: [name] for spelling, name in _CLASS_NAMES.items() if name in known}
+    chosen = []
+    for name in names:
+        if (plain := re.sub(r"[\s_-]", "", name.lower())) not in spellings:
+            raise ValueError(unknown(what, name, known))
+        chosen += spellings[plain]
+    if not chosen:
+        raise ValueError(f"name at least one {what}")
+    return tuple(dict.fromkeys(chosen))
