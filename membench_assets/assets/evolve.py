@@ -16,9 +16,8 @@ from membench_assets.graph.verdict import problems
 from membench_assets.llm import resume
 from membench_assets.pipeline import load_graph
 from membench_assets.tuning.evolve.cells import Evolution, configured_evolution, evolution_in
-from membench_assets.tuning.evolve.loop import Busy
 from membench_assets.tuning.evolve.queue import dequeue, enqueue, tickets
-from membench_assets.tuning.evolve.stops import CapReached
+from membench_assets.tuning.evolve.stops import Busy, CapReached
 
 MAX_RETRIES = "dagster/max_retries"
 MAX_RUNTIME = "dagster/max_runtime"

@@ -89,7 +89,7 @@ def open_search(choices: Choices) -> tuple[Graph, Evolution]:
             raise MembenchError(f"The search in {record.folder} is on `{earlier.benchmark}`.")
         order = Order(earlier.id, chosen_benchmark(project, earlier.benchmark), earlier.flags | flags)
     else:
-        order = new_order(chosen_benchmark(project, named), flags)
+        order = new_order(project, chosen_benchmark(project, named), flags)
 
     graph = load_graph(workspace)
     search = Search.of(graph, order.benchmark, settings_with(project, order.flags), record)

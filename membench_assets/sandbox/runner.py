@@ -20,6 +20,7 @@ from membench_assets.sandbox.process import Limits, Process, Stopped
 _HERE = Path(__file__).resolve().parent
 _PACKAGE = _HERE.parent
 _PROGRAM = _HERE / "program.py"
+_GOLD = (_PACKAGE / "sample", _PACKAGE / "benchmarks" / "needles")  # the package's own questions and answers
 _SYSTEM = ("/lib", "/lib64", "/usr/lib", "/usr/lib64", "/usr/local/lib", "/usr/share/zoneinfo", "/etc/ld.so.cache")
 _ENVIRONMENT = {
     "LANG": "C.UTF-8",
@@ -144,6 +145,8 @@ def _walls(readable: Sequence[Path | str], disk: int) -> list[str]:
     walls += ["--proc", "/proc", "--dev", "/dev", "--size", str(disk), "--tmpfs", "/tmp", "--chdir", "/tmp"]
     for path in (*_SYSTEM, *python, _PACKAGE, *readable):
         walls += ["--ro-bind-try", str(path), str(path)]
+    for path in filter(Path.is_dir, _GOLD):
+        walls += ["--tmpfs", str(path), "--remount-ro", str(path)]
     for path in ("/proc", "/dev", "/"):
         walls += ["--remount-ro", path]
     return walls

@@ -102,8 +102,10 @@ def default_folder(workspace: Workspace, benchmark: str) -> Path:
     return workspace.root / _HOME / slug(benchmark)
 
 
-def new_order(benchmark: str, flags: Mapping[str, Any]) -> Order:
-    return Order(uuid.uuid4().hex, benchmark, dict(flags))
+def new_order(project: Project, benchmark: str, flags: Mapping[str, Any]) -> Order:
+    """It names its start, which a system that is added to the config later must not replace."""
+    start = settings_with(project, flags).start_among(project.systems)
+    return Order(uuid.uuid4().hex, benchmark, {**flags, "start": start})
 
 
 def evolution_in(graph: Graph, folder: Path, order: Order | None = None) -> Evolution | None:
@@ -126,7 +128,7 @@ def configured_evolution(graph: Graph) -> Evolution | None:
         return None  # --dataset will say
     with graph.project.file.at("evolve", "benchmark"):
         benchmark = chosen_benchmark(graph.project, settings.benchmark)
-    return evolution_in(graph, default_folder(graph.workspace, benchmark), new_order(benchmark, {}))
+    return evolution_in(graph, default_folder(graph.workspace, benchmark), new_order(graph.project, benchmark, {}))
 
 
 def add_evolutions(graph: Graph) -> None:

@@ -28,15 +28,11 @@ from membench_assets.tuning.evolve.record import (
 )
 from membench_assets.tuning.evolve.search import Search
 from membench_assets.tuning.evolve.sides import Posed, case_numbers
-from membench_assets.tuning.evolve.stops import Outage, Rejected, time_limit
+from membench_assets.tuning.evolve.stops import Busy, Outage, Rejected, time_limit
 from membench_assets.tuning.evolve.vetting import check_for_gold, program_hash
 
 _OUTAGES = 3  # in one candidate's evaluation; after that, its own requests are the likely cause
 _LOCK_SECONDS = 5
-
-
-class Busy(MembenchError):
-    """Another process is running this search."""
 
 
 class Loop:

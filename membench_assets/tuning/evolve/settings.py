@@ -1,5 +1,6 @@
 """The config's `evolve` section."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
@@ -24,10 +25,13 @@ class EvolveSettings(Settings):
     pipeline_model: Model | None = None
     embedder: Embedder | None = None
     iterations: NonNegativeInt = 20
-    eval_n: int = Field(200, ge=MIN_QUESTIONS)
-    seed: int = Field(0, ge=0, lt=1 << 31)
-    alpha: float = Field(0.05, gt=0, le=0.5)
+    eval_n: int = Field(default=200, ge=MIN_QUESTIONS)
+    seed: int = Field(default=0, ge=0, lt=1 << 31)
+    alpha: float = Field(default=0.05, gt=0, le=0.5)
     max_calls: NonNegativeInt | None = None
     max_cost: NonNegativeFloat | None = None
-    iteration_seconds: PositiveFloat = Field(1800, le=7 * 86_400)
+    iteration_seconds: PositiveFloat = Field(default=1800, le=7 * 86_400)
     allow_unsandboxed: bool = False
+
+    def start_among(self, systems: Iterable[str]) -> str:
+        return self.start or next(iter(systems), "bm25")

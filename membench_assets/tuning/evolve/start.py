@@ -22,7 +22,6 @@ from membench_assets.systems.plugin import Plugin, project_files
 from membench_assets.systems.user_code import UserCode
 from membench_assets.tuning.evolve.settings import EvolveSettings
 
-DEFAULT_START = "bm25"
 DEFAULT_BUDGET = 3500
 
 _NO_SOURCE = {
@@ -39,7 +38,7 @@ class Start(NamedTuple):
 
 def starting_point(project: Project, settings: EvolveSettings, path: str) -> Start:
     """`path` is where the best pipeline will be."""
-    written, workspace = settings.start or next(iter(project.systems), DEFAULT_START), project.workspace
+    written, workspace = settings.start_among(project.systems), project.workspace
     try:
         if written in project.systems:
             source, entry = _of_system(project.systems[written], workspace)

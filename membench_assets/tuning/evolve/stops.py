@@ -35,6 +35,10 @@ class Outage(MembenchError):
     """A model did not answer. The iteration does not count, and is taken up again."""
 
 
+class Busy(MembenchError):
+    """Another process is running this search."""
+
+
 def check_answered(failures: Iterable[Failure | None]) -> None:
     found = {failure.status: failure.error for failure in failures if failure}
     if Status.NOT_ASKED in found:
