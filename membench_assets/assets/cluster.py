@@ -41,6 +41,7 @@ def celery_executor() -> dg.ExecutorDefinition:
 
 
 def check_shared_storage(instance: dg.DagsterInstance) -> None:
+    broker_url()
     if "sqlite" in instance.info_str().lower():
         raise MembenchError(
             f"{BROKER} is set, but Dagster keeps its history in SQLite, which machines cannot share safely. "
