@@ -1,5 +1,7 @@
 """The command line. Each file in `commands/` is a command, imported only when it is called or listed."""
 
+import atexit
+import gc
 import importlib
 import pkgutil
 from typing import Any
@@ -41,3 +43,6 @@ def main() -> None:
 
     Commands work on the project in the current folder, or in MEMBENCH_PROJECT.
     """
+    # Imports make a million objects that live to the end, which the collector would walk again and again.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)

@@ -90,6 +90,7 @@ class Calls:
                 if known := self._without_call(model, call, request):
                     queue.append(known)
                 else:
+                    _ = call.tokens  # counted now, so that no reply waits for it on the event loop
                     dispatcher = self._dispatch()
                     sender = sender or dispatcher.sender(model)
                     future = dispatcher.run(_reply(dispatcher, sender, call, request))

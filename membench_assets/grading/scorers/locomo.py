@@ -1,11 +1,10 @@
 """LoCoMo's official F1, whose rule depends on the question's type."""
 
 import re
-from collections.abc import Callable
-from functools import cache, lru_cache
 from statistics import fmean
 
 from membench_assets.grading.base import Attempt, Scorer, Scores, Unscored
+from membench_assets.grading.scorers.porter import stemmer
 from membench_assets.grading.scorers.qa import NO_GOLD, bare, contains, token_f1
 
 _AND = re.compile(r"\band\b")
@@ -13,19 +12,12 @@ _ABSTENTIONS = ("no information available", "not mentioned")
 _LETTER = re.compile(r"(?:option |answer: )?\(?([ab])\)?[.:]?")
 
 
-@cache
-def _stemmer() -> Callable[[str], str]:
-    from nltk.stem.porter import PorterStemmer
-
-    return lru_cache(maxsize=1 << 16)(PorterStemmer().stem)
-
-
 def _words(text: str) -> list[str]:
     return _AND.sub(" ", bare(text)).split()
 
 
 def _f1(reply: str, gold: str) -> float:
-    stem = _stemmer()
+    stem = stemmer()
     return token_f1([stem(word) for word in _words(reply)], [stem(word) for word in _words(gold)])
 
 
