@@ -7,7 +7,7 @@ from statistics import fmean, stdev
 import numpy as np
 from msgspec import Struct
 
-from membench_assets.reporting.formats import p_value, percent, plural, signed
+from membench_assets.reporting.formats import FEW_CASES, p_value, percent, plural, signed
 from membench_assets.reporting.statistics import Difference, holm, paired
 from membench_assets.reporting.text import Table
 from membench_assets.tuning.optimize.cells import Optimization
@@ -32,6 +32,7 @@ class RunRow(Struct, frozen=True):
     n_train: int
     n_validation: int
     n_test: int
+    test_cases: int
     left_out: int
     unanswered: int
     validation_before: float
@@ -72,6 +73,8 @@ def tables(rows: Sequence[RunRow]) -> Iterator[Table]:
         f"Questions, all from the tuning split: {first.n_train:,} train, {first.n_validation:,} validation, "
         f"{first.n_test:,} test. No optimizer saw the test questions."
     ]
+    if first.test_cases < FEW_CASES:
+        notes.append(f"Those come from {plural(first.test_cases, 'case')}, so a gain may not hold on other histories.")
     if first.left_out:
         notes.append(f"Left out, with no score under the starting prompt: {plural(first.left_out, 'question')}.")
     title = f"{first.reader} on {first.system}, {first.benchmark}: {first.metric}"
@@ -112,6 +115,7 @@ def _row(cell: Optimization, result: Result, gain: Difference | None, p: float |
         n_train=result.train,
         n_validation=len(result.validation),
         n_test=len(result.test),
+        test_cases=len({pair.case for pair in result.test}),
         left_out=result.left_out,
         unanswered=sum(pair.after is None for pair in (*result.validation, *result.test)),
         validation_before=mean_before(result.validation),

@@ -144,6 +144,7 @@ def test_it_says_when_nothing_changed_on_any_seed(project, server, capsys):
     printed = capsys.readouterr().out
     assert printed.count("nothing changed") == 2
     assert "Over seeds" in printed
+    assert "from 4 cases, so a gain may not hold" in printed
     assert "Nothing changed for `small` on lockers, so no prompt was saved." in printed
     assert not (project.root / "prompts").exists()
     assert cells[0].prompt() == cells[0].start
