@@ -8,7 +8,7 @@ override MEMBENCH_MIRROR := $(shell cd "$(MEMBENCH_MIRROR)" 2>/dev/null && pwd |
 export MEMBENCH_MIRROR
 endif
 
-.PHONY: run install test test-cluster test-live lint
+.PHONY: run install test test-cluster test-live bench lint
 
 run: install
 	MEMBENCH_PROJECT="$(PROJECT)" $(BIN)/membench run
@@ -23,6 +23,9 @@ test-cluster: .venv/.installed-dev
 
 test-live: .venv/.installed-dev
 	$(BIN)/pytest -m live $(ARGS)
+
+bench: .venv/.installed
+	$(BIN)/python -m bench $(ARGS)
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

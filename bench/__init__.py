@@ -1,0 +1,1 @@
+"""Speed benchmarks: `make bench`. docs/speed.md has the method and the figures."""

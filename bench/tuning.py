@@ -1,0 +1,41 @@
+"""A search of `holt`'s 96 settings, against one recall pass. No embedder, so that only the search is timed."""
+
+import time
+from collections.abc import Iterator
+
+from bench.measuring import Figure, mirrored, project, run
+from membench_assets.llm import Calls
+from membench_assets.pipeline import load_graph
+from membench_assets.stages.ingest import ingest_case
+from membench_assets.stages.recall import recall_case
+from membench_assets.systems.base import Memory, Services
+from membench_assets.tuning.grid import Grid
+from membench_assets.tuning.search import search
+from membench_assets.types import CaseEntry
+
+
+def measure(quick: bool) -> Iterator[Figure]:
+    path = mirrored("longmemeval/longmemeval_s_tuning.json.gz")
+    benchmarks = {"s": {"format": "longmemeval", "path": str(path), **({"cases": 2} if quick else {})}}
+    systems = {"holt": {"ingest": {"embedder": None}, "recall": {"budget_tokens": 6000}}}
+    with project(benchmarks=benchmarks, systems=systems) as folder:
+        run(folder)
+        recalls = load_graph(folder).lanes[0].recalls
+        asked, system = recalls.seat.questions.read(), recalls.system
+        trials = Grid.of(system, {}).settings()
+        with Calls(recalls.workspace) as calls:
+            memory = system.open(Services(recalls.workspace, calls))
+
+            def load(case: CaseEntry) -> Memory:
+                ingest_case(memory, case, asked.history(case), calls, recalls.memories.shelf())
+                return memory
+
+            list(recall_case(system, load(first := asked.cases[0]), asked.history(first), first.questions, calls))
+            started = time.perf_counter()
+            for case in asked.cases:
+                list(recall_case(system, load(case), asked.history(case), case.questions, calls))
+            one_pass = time.perf_counter() - started
+            search(asked, load, trials, "search")
+            grid = time.perf_counter() - started - one_pass
+    detail = f"{grid:.2f} s against {one_pass:.2f} s"
+    yield Figure(f"{len(trials)} settings / one recall pass", grid / one_pass, detail, at_most=5)
