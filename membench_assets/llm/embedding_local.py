@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from membench_assets.clock import untimed
 from membench_assets.errors import MembenchError
 from membench_assets.llm.stopping import raise_if_interrupted
 from membench_assets.progress import track
@@ -19,6 +20,7 @@ _ONE_AT_A_TIME = threading.Lock()  # a tokenizer cannot be shared between thread
 
 
 @cache
+@untimed()
 def _load(name: str) -> Any:
     from sentence_transformers import SentenceTransformer
     from transformers.utils import logging

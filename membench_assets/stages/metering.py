@@ -1,6 +1,5 @@
 """Runs one piece of a system's work, and notes what it took and whether it failed."""
 
-import time
 import traceback
 from collections.abc import Sequence
 from types import TracebackType
@@ -8,6 +7,7 @@ from typing import Any, Self
 
 from msgspec.structs import replace
 
+from membench_assets.clock import working_seconds
 from membench_assets.errors import MembenchError
 from membench_assets.llm import Calls
 from membench_assets.systems.base import CallFailed
@@ -26,7 +26,7 @@ class Meter:
 
     def __enter__(self) -> Self:
         self._before = self._calls.spent
-        self._started = time.perf_counter()
+        self._started = working_seconds()
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, trace: TracebackType | None) -> bool:
@@ -37,7 +37,7 @@ class Meter:
             return None if start is None or end is None else end - start
 
         asked = after.calls + after.reused > before.calls + before.reused
-        seconds = round(time.perf_counter() - self._started, 6)
+        seconds = round(working_seconds() - self._started, 6)
         counts: dict[str, Any] = {field: growth(field) for field in _COUNTS} | {"model": after.model} if asked else {}
         self.usage = Usage(self.usage.id, seconds=seconds, **counts)
         if not isinstance(error, Exception) or isinstance(error, MembenchError | MemoryError):

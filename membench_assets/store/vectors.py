@@ -14,6 +14,7 @@ import numpy as np
 from filelock import FileLock
 from numpy.typing import NDArray
 
+from membench_assets.clock import untimed
 from membench_assets.errors import MembenchError
 from membench_assets.store.files import fingerprint
 
@@ -74,7 +75,8 @@ class VectorCache:
                 ) from error
 
     def _connect(self) -> Any:
-        import lancedb
+        with untimed():
+            import lancedb
 
         return lancedb.connect(self._folder, read_consistency_interval=timedelta(0))
 
