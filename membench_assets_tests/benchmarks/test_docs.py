@@ -1,0 +1,49 @@
+"""The examples of docs/benchmarks.md and examples/holt, as they are written."""
+
+import re
+import shutil
+
+import yaml
+
+from membench_assets.hygiene.audit_records import check_ledger, check_locks
+from membench_assets.hygiene.ledger import Ledger
+from membench_assets.pipeline import load_graph
+from membench_assets_tests.benchmarks.loading import load
+from membench_assets_tests.projects import ROOT
+
+HOLT = ROOT / "examples" / "holt"
+
+
+def block(language):
+    return re.search(rf"```{language}\n(.*?)```", (ROOT / "docs/benchmarks.md").read_text(encoding="utf-8"), re.S)[1]
+
+
+def test_the_config_and_both_kinds_of_row(project):
+    project.config = yaml.safe_load(block("yaml"))
+    assert len(project.graph().datasets) == 5
+    (project.root / "rows.jsonl").write_text(block("jsonl") + block("json"), encoding="utf-8")
+    row, team = load(project.root, format="jsonl", path="rows.jsonl")
+    assert (row.gold[0].answers, team.history[team.gold[0].evidence[0]].text) == (("Oslo", "to Oslo"), "v2 released")
+
+
+def test_holts_protocol_holds_out_three_benchmarks_for_its_two_graders(project):
+    project.config = yaml.safe_load((HOLT / "membench.yaml").read_text())
+    graph = project.graph()
+    assert {lane.questions.benchmark for lane in graph.lanes} == {"longmemeval-s"}
+    assert len(graph.searches["holt"][0].grid.settings()) == 96
+    judges = graph.graders.judges
+    assert {name: {judge: one.protocol_name for judge, one in judges[name].items()} for name in judges} == {
+        "longmemeval-s": {"opus": "longmemeval-official", "gpt-4o": "longmemeval-official"},
+        "locomo": {"opus": "locomo-official"},
+        "beam-1m": {"opus": "beam"},
+    }
+
+
+def test_the_two_committed_rounds_are_intact_and_open(tmp_path):
+    shutil.copytree(HOLT / "local/splits", tmp_path / "splits")
+    shutil.copy(HOLT / "local/membench.yaml", tmp_path)
+    graph = load_graph(tmp_path)
+    ledger = Ledger(graph.workspace)
+    assert {(lane.round, lane.closed) for lane in graph.lanes if lane.round} == {(1, False), (2, False)}
+    assert not check_ledger(graph.locks, ledger, {}).findings
+    assert not check_locks(graph.workspace, graph.locks, ledger, graph.workspace.results, {}).findings
