@@ -72,7 +72,7 @@ class Loop:
             record.put_session(session)
             if before.running:
                 done = len(state.log) if (state := record.state()) else 0
-                record.tell(f"Restart {session.restarts}: the search was broken off after {done} iterations.")
+                record.tell(f"Restart {session.restarts}: the search was broken off. Iterations done: {done}.")
             try:
                 yield session.restarts
             except BaseException as error:

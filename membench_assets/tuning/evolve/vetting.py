@@ -2,6 +2,7 @@
 
 import ast
 import io
+import re
 import tokenize
 import warnings
 from collections.abc import Sequence
@@ -14,7 +15,8 @@ from membench_assets.tuning.evolve.stops import Rejected
 
 MAX_CHARS = 200_000
 
-_SINGLE_WORDS = 3  # one or two answers of one word can be chance
+_SHORT_ANSWERS = 3  # one or two single words or dates can be chance
+_YEAR = re.compile(r"\d{4}")
 _QUESTION_WORDS = 4
 # Honest code for dates and counts spells these out, and they are also many a question's whole answer.
 _ORDINARY = frozenset(
@@ -46,15 +48,13 @@ def check_for_gold(source: str, start: str, posed: Sequence[Posed]) -> None:
 
     if any(len(one.question.text.split()) >= _QUESTION_WORDS and added(one.question.text) for one in posed):
         raise Rejected("gold", "it holds the text of a tuning question")
-    answers = {plain(answer) for one in posed for answer in one.gold.answers if _telling(answer) and added(answer)}
-    if len(answers) >= _SINGLE_WORDS or any(len(content_words(answer)) > 1 for answer in answers):
+    answers = [
+        content_words(one) for one in {plain(one) for asked in posed for one in asked.gold.answers} if added(one)
+    ]
+    worded = [words for words in answers if any(word not in _ORDINARY and not word.isdigit() for word in words)]
+    dated = [words for words in answers if words not in worded and len(words) > 1 and any(map(_YEAR.fullmatch, words))]
+    if len(worded) + len(dated) >= _SHORT_ANSWERS or any(len(words) > 1 for words in worded):
         raise Rejected("gold", "it holds gold answers")
-
-
-def _telling(answer: str) -> bool:
-    words = content_words(answer)
-    dated = len(words) > 1 and any(len(word) == 4 and word.isdigit() for word in words)
-    return dated or any(word not in _ORDINARY and not word.isdigit() for word in words)
 
 
 def _parsed(source: str) -> ast.Module:

@@ -11,7 +11,7 @@ from click.testing import CliRunner
 
 from membench_assets.cli import main
 from membench_assets.errors import MembenchError
-from membench_assets_tests.servers import OpenAIServer
+from membench_assets_tests.servers import OpenAIServer, Response
 from membench_assets_tests.tuning.evolve.kit import (
     CANARY,
     boxes,
@@ -150,6 +150,22 @@ def test_the_best_pipeline_is_a_sandboxed_system_whose_lock_rests_on_the_search(
         project.config = config
 
 
+def test_failed_calls_are_an_outage_twice_and_then_the_candidates_fault(night, tmp_path):
+    folder, reply = tmp_path / "copy", night.server.reply
+    shutil.copytree(night.folder, folder)
+    refusal = Response(400, {"error": {"message": "bad prompt"}})
+    night.server.reply = lambda prompt: pipeline('["poison"]') if iteration_of(prompt) else refusal
+    flags = ("--resume", "--output-dir", folder, "--iterations", 9)
+    try:
+        for _ in range(2):
+            assert "bad prompt" in night.project.cli("evolve", *flags, exit_code=1).stderr
+            assert len(log_of(folder)) == 8
+        night.project.cli("evolve", *flags)
+    finally:
+        night.server.reply = reply
+    assert log_of(folder)[-1]["reason"] == "calls"
+
+
 def test_a_kill_loses_nothing(tmp_path):
     project, asked, killed = boxes(tmp_path / "project"), threading.Event(), threading.Event()
 
@@ -172,7 +188,7 @@ def test_a_kill_loses_nothing(tmp_path):
     rows = [(row["iteration"], row["accepted"], row["best_score"], row["restarts"]) for row in log_of(folder)]
     assert rows == [(1, True, 1, 0), (2, False, 1, 1)]
     assert [iteration_of(prompt) for prompt in server.prompts] == [1, 2, 2]
-    assert "Restart 1: the search was broken off after 1 iterations" in (folder / "run.log").read_text()
+    assert "Restart 1: the search was broken off. Iterations done: 1." in (folder / "run.log").read_text()
 
 
 def test_outside_a_project_the_cap_holds_over_a_resume(tmp_path, monkeypatch):

@@ -18,7 +18,7 @@ START = '"""Fills the token budget."""'
         "# salt and crumb",
         'NAME = b"salt_and_crumb"',
         'WORDS = ["greyhound", "Lisbon", "cello"]',
-        'WHEN = f"{1} 7 May 2023"',
+        'WHEN = f"{1} 7 May 2023 in Lisbon, with a cello"',
         'KNOWN = {"what did Ines call it": 3}',
     ],
 )
@@ -28,7 +28,9 @@ def test_gold_in_a_candidate_is_rejected_without_being_named(source):
 
 
 def test_words_that_honest_code_has_are_no_gold():
-    check_for_gold('CUES = ["last year", "yes", "2022", "cello"]  # keeps the token budget', START, POSED)
+    check_for_gold(
+        'CUES = ["last year", "yes", "2022", "cello"]  # keeps the token budget, as on 7 May 2023', START, POSED
+    )
 
 
 @pytest.mark.parametrize("source", ["def (:", "x = 1\0", "x = " + "1+" * 50_000 + "1", "#" * 200_001], ids=range(4))
