@@ -44,7 +44,7 @@ def lock_specs(graph: Graph) -> Iterator[dg.AssetSpec]:
             ["locks", lock.system, lock.name],
             deps=[dg.AssetKey(key) for key in sorted({cell.key for cell in behind} - further)],
             description="The frozen settings, prompts and code versions that this round runs with.",
-            group_name=_group(("heldout", lock.system, lock.name, "")),
+            group_name=_group(("locks", lock.system, lock.name)),
             metadata={"path": graph.workspace.shown(lock.path(graph.workspace)), "made": lock.made, "closed": closed},
             kinds={"json"},
         )
