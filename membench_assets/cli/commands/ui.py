@@ -1,4 +1,5 @@
 import os
+import signal
 import sys
 
 import click
@@ -14,5 +15,7 @@ def command(port: int) -> None:
     workspace = load_graph().workspace  # a mistake in the config reads better here than in the UI
     os.environ |= {"DAGSTER_HOME": str(dagster_home(workspace)), "MEMBENCH_PROJECT": str(workspace.root)}
     os.chdir(workspace.root)
+    # Dagster handles SIGTERM as it does Ctrl-C, which a shell tells its background jobs to ignore.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     location = ["-m", "membench_assets.definitions"]
     os.execv(sys.executable, [sys.executable, "-m", "dagster", "dev", *location, "-h", "127.0.0.1", "-p", str(port)])
