@@ -13,8 +13,8 @@ from membench_assets.errors import MembenchError
 from membench_assets.shorthand import Entry, blaming, model_entry, system_entry
 from membench_assets.stages.readers import ReaderSettings
 from membench_assets.systems import create_system
+from membench_assets.systems.adapter import adapt
 from membench_assets.systems.base import Memory, Services, System
-from membench_assets.systems.plugin import adapt
 from membench_assets.tokens import count_tokens
 
 AnySystem: TypeAlias = OpenAIProxy | protocols.System | protocols.MemorySystem | str | Mapping[str, Any]
