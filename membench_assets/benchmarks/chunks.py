@@ -31,7 +31,3 @@ def chunk_documents(documents: Iterable[Document], size: int = CHUNK_CHARS) -> t
         for piece in split_text(document.text, size):
             items.append(Item(len(items), piece, "chunk", session, details=details))
     return tuple(items)
-
-
-def chunk_text(text: str, size: int = CHUNK_CHARS) -> tuple[Item, ...]:
-    return chunk_documents([Document("", text)], size)
