@@ -12,7 +12,10 @@ from membench_assets.errors import MembenchError
 
 def with_entry(path: Path, section: str, name: str, settings: Mapping[str, Any]) -> str:
     """The config's text with `name: settings` at the end of `section`."""
-    before = path.read_bytes().decode("utf-8-sig")
+    try:
+        before = path.read_bytes().decode("utf-8-sig")
+    except UnicodeDecodeError:  # YAML itself also reads UTF-16
+        raise MembenchError(f"Cannot edit {path}, which is not UTF-8. Save the file as UTF-8.") from None
     text, data = before.replace("\r\n", "\n").rstrip("\n") + "\n", yaml.safe_load(before)
     root = cast(yaml.MappingNode, yaml.compose(text, yaml.SafeLoader))  # the config has been loaded before
     key, value = next(((key, value) for key, value in root.value if key.value == section), (None, None))

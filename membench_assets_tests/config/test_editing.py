@@ -43,3 +43,9 @@ def test_json_stays_json(tmp_path):
 def test_an_edit_that_would_change_something_else_is_left_to_the_user(tmp_path):
     with pytest.raises(MembenchError, match="Add this under `imports:` yourself"):
         edited(tmp_path, "imports: &both\n  old: 1\njudges: *both\n")
+
+
+def test_a_config_in_utf_16_is_not_edited(tmp_path):
+    (tmp_path / "membench.yaml").write_text("a: 1\n", encoding="utf-16")
+    with pytest.raises(MembenchError, match="Save the file as UTF-8"):
+        with_entry(tmp_path / "membench.yaml", "imports", "new", ENTRY)
