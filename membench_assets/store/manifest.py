@@ -1,5 +1,6 @@
 """The record beside each artifact: how it was made, from what, and the hashes of its files."""
 
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -28,9 +29,19 @@ class Stamp(Struct, frozen=True):
     def matches(self, path: Path) -> bool:
         try:
             stat = path.stat()
-            return stat.st_size == self.size and (stat.st_mtime_ns == self.modified or file_hash(path) == self.sha256)
+            if stat.st_size != self.size:
+                return False
+            return (
+                stat.st_mtime_ns == self.modified or _hash_once(path, stat.st_mtime_ns, stat.st_ctime_ns) == self.sha256
+            )
         except OSError:
             return False
+
+
+@lru_cache(maxsize=1 << 14)
+def _hash_once(path: Path, modified: int, changed: int) -> str:
+    """A copied project's files all have new times, and every step checks all the files above it."""
+    return file_hash(path)
 
 
 class Manifest(Struct, frozen=True, kw_only=True):
