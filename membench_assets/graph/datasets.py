@@ -11,7 +11,7 @@ from membench_assets.graph.cells import Built, Cell, RowsCell, Step
 from membench_assets.graph.project import Project
 from membench_assets.hygiene.ledger import Ledger, SplitDeclared, dataset_id
 from membench_assets.hygiene.splits import declare_split, resolve_split, split_path
-from membench_assets.progress import track
+from membench_assets.progress import say, track
 from membench_assets.stages import load, select
 from membench_assets.stages.asked import Asked
 from membench_assets.store.dataset import DatasetFolder
@@ -143,6 +143,8 @@ class Questions(QuestionSource):
 
     def build(self, step: Step) -> Built:
         asked = self._select(self.dataset.read(), declare=True)
+        if not asked.gold:
+            say(f"{self} has no questions, so nothing is scored there. Check its `tuning` and `question_types`.")
         write_rows(self._gold, asked.gold)
         write_rows(self.output, asked.cases)
         return Built(len(asked.gold), [self._gold], facts={"cases": len(asked.cases)})

@@ -27,13 +27,20 @@ def read_ids(path: Path, known: Collection[str]) -> set[str]:
     for place, written in _json_ids(path, text) if is_json else _text_ids(text):
         if case_id := by_spelling.get(written) or by_spelling.get(written.casefold()):
             ids.add(case_id)
-        elif ids or is_json or (_shape(written) in shapes and re.search(r"\d", written)):
+        elif ids or is_json or _looks_like_an_id(written, shapes, by_spelling):
             raise MembenchError(
                 f"{path}{place}: `{written:.80}` is not a case of this benchmark, such as `{min(known)}`."
             )
     if not ids:
         raise MembenchError(f"{path} names no case of this benchmark. Their ids look like `{min(known)}`.")
     return ids
+
+
+def _looks_like_an_id(written: str, shapes: Collection[str], known: Collection[str]) -> bool:
+    """A mistyped id, or a real one with a bullet or markup around it. A bare number in a title is neither."""
+    if _shape(written) in shapes and re.search(r"\d", written):
+        return True
+    return any(word in known and not word.isdigit() for word in re.findall(r"\w+(?:[-.:]\w+)*", written.casefold()))
 
 
 def _shape(case_id: str) -> str:

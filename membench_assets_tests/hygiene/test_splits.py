@@ -6,6 +6,8 @@ import pytest
 from membench_assets.benchmarks import create_benchmark
 from membench_assets.config import Workspace
 from membench_assets.errors import MembenchError
+from membench_assets.graph.datasets import Questions
+from membench_assets.graph.steps import Launch, run_step
 from membench_assets.hygiene.ledger import Ledger, dataset_id
 from membench_assets.hygiene.locks import Frozen, write_lock
 from membench_assets.hygiene.looks import heldout_notes
@@ -106,3 +108,18 @@ def test_cases_that_were_once_tuned_on_stay_contaminated(workspace, renamed):
     assert list(heldout_notes(Ledger(workspace), name, dataset_id(CASES), split.heldout)) == [
         "contaminated: 3 of 8 held-out cases were once in a tuning split"
     ]
+
+
+def test_a_split_with_no_questions_says_so(project, capsys):
+    project.config["benchmarks"]["sample"]["tuning"] = 0.99
+    dataset = project.graph().datasets["sample"]
+    for cell in (dataset, Questions(dataset, "heldout")):
+        run_step(cell, Launch(), None)
+    assert "heldout/questions [sample] has no questions" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("first", ["**c1**", "- c1", "c1 c3"])
+def test_a_first_id_with_something_around_it_is_not_taken_for_a_title(workspace, first):
+    (workspace.root / "ids.txt").write_text(f"Tuning cases, round 1\n{first}\nc2\n")
+    with pytest.raises(MembenchError, match=r"ids\.txt:2: .* is not a case"):
+        declare(workspace, tuning="ids.txt")
