@@ -73,9 +73,9 @@ class Answers(_Answers):
 
     def build(self, step: Step) -> Built:
         # Hints are another way to try the same questions, and so is asking held-out ones a second time.
-        again = step.launch_id if step.overwrite and self.seat.lock and self.output.exists() else None
-        reader = [self.recipe, self.seat.questions.dataset.terms.notes, again]
-        facts = self.seat.look(self.recalls.recipe, reader, self.reader.name)
+        reader = [self.recipe, self.seat.questions.dataset.terms.notes]
+        again = step.overwrite and self.seat.has_looked(self.recalls.recipe, [*reader, None])
+        facts = self.seat.look(self.recalls.recipe, [*reader, step.launch_id if again else None], self.reader.name)
         recalls = {recall.question_id: recall for recall in self.recalls.rows()}
         return self._write(self.answering.answer(self.seat.questions.read(), recalls, step.calls, str(self)), facts)
 

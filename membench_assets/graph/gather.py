@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
+from msgspec.structs import replace
+
 from membench_assets.graph.cells import RowsCell
 from membench_assets.graph.datasets import Questions
 from membench_assets.graph.grades import Grades
@@ -42,6 +44,10 @@ def gather_entry(lane: Lane, states: States, gold: Sequence[Gold]) -> Entry | No
     readings = [_reading(reader, states, gold) for reader in lane.readers if states[reader.answers].usable]
     if not (recalls or readings):
         return None
+    recalled = _aligned(recalls, gold, lambda one: Recall(one.question_id, Status.MISSING)) if recalls else []
+    if _outlived(lane, states):
+        items = {question.id: case.items for case, question in lane.questions.read().questions()}
+        recalled = [_within(one, items[one.question_id]) for one in recalled]
     return Entry(
         lane.system,
         lane.round,
@@ -50,11 +56,24 @@ def gather_entry(lane: Lane, states: States, gold: Sequence[Gold]) -> Entry | No
         imported=lane.imported,
         closed=lane.closed,
         ingest_usage=read_rows(ingest_usage_path(recalls.output), Usage) if recalls and not lane.ceiling else (),
-        recalls=_aligned(recalls, gold, lambda one: Recall(one.question_id, Status.MISSING)) if recalls else (),
+        recalls=recalled,
         recall_usage=recalls.usage() if recalls else (),
         evidence=_aligned(evidence, gold, _no_grade) if evidence else (),
         readings=readings,
     )
+
+
+def _outlived(lane: Lane, states: States) -> bool:
+    """Whether a closed round was run on other questions, gold or histories than the split now has."""
+    cells = [lane.recalls, *(reader.answers for reader in lane.readers)] if lane.closed else []
+    made = (state.manifest for cell in cells if cell and (state := states[cell]).usable)
+    present = states[lane.questions].manifest
+    return any(one and present and one.inputs.get(lane.questions.name) != present.version for one in made)
+
+
+def _within(recall: Recall, items: int) -> Recall:
+    """Without the passages that point past the end of a history that has become shorter."""
+    return replace(recall, passages=tuple(p for p in recall.passages if max((p.item or 0, *p.sources)) < items))
 
 
 def _split_results(questions: Questions, lanes: Sequence[Lane], states: States, ledger: Ledger) -> SplitResults:
@@ -70,6 +89,9 @@ def _split_results(questions: Questions, lanes: Sequence[Lane], states: States, 
     readings = [reading for entry in entries for reading in entry.readings]
     if readings and not dataset.terms.scorer and not any(reader.grades for lane in lanes for reader in lane.readers):
         notes.append("this benchmark has no model-free score: add a judge to the config")
+    for lane in lanes:
+        if _outlived(lane, states):
+            notes.append(f"round {lane.round} of {lane.system} ran on an earlier version or selection of this data")
     looks = 0
     if questions.split == "heldout":
         looks = count_configurations(ledger.looks(dataset.benchmark, dataset.identity()))

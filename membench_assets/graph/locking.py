@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 
+from membench_assets.config import check_name
 from membench_assets.errors import MembenchError
 from membench_assets.graph.contenders import from_config, from_lock
 from membench_assets.graph.gather import gather_entry
 from membench_assets.graph.graph import Graph, Lane
 from membench_assets.graph.state import States
-from membench_assets.hygiene.ledger import Ledger
+from membench_assets.hygiene.ledger import Ledger, Locked
 from membench_assets.hygiene.locks import Lock, write_lock
 from membench_assets.registry import unknown
 
@@ -25,6 +26,7 @@ def lock_systems(graph: Graph, names: Sequence[str] = ()) -> list[tuple[Lock, bo
     standing = {name: _standing_lock(graph, name) for name in names or project.systems}
     # Every system is checked before any is locked, since a round cannot be taken back.
     for name in (name for name, lock in standing.items() if lock is None):
+        _check_earlier_rounds(graph, name)
         for cell in (cell for lane in _tuning_lanes(graph, name) for cell in lane.cells):
             if why := states[cell].outdated:
                 raise MembenchError(
@@ -32,6 +34,21 @@ def lock_systems(graph: Graph, names: Sequence[str] = ()) -> list[tuple[Lock, bo
                     "Bring it up to date first, with `membench run` or the `refresh` job."
                 )
     return [(lock, False) if lock else (_lock(graph, states, name), True) for name, lock in standing.items()]
+
+
+def _check_earlier_rounds(graph: Graph, name: str) -> None:
+    """A new round must not take the folder or asset names of another, nor start the count of looks anew."""
+    workspace = graph.workspace
+    with graph.project.file.at("systems", name):
+        check_name(name, (lock.system for lock in graph.locks if lock.system != name))
+    rounds: list[Locked | Lock] = [*Ledger(workspace).events(Locked), *graph.locks]
+    known = {(one.system, f"round-{one.round}") for one in rounds}
+    for folder in sorted(workspace.results.glob("*/heldout/*/round-*/")):
+        if folder.parts[-2:] not in known:
+            raise MembenchError(
+                f"{workspace.shown(folder)} holds a round that splits/ has no record of, so its looks would go "
+                "uncounted. Restore splits/ from git, or start a new project."
+            )
 
 
 def _standing_lock(graph: Graph, name: str) -> Lock | None:

@@ -50,7 +50,9 @@ class Recalls(RowsCell[Recall]):
         self._kept = RecallShelf(workspace.cache, recipe) if system.COSTLY_RECALL else None
 
     def build(self, step: Step) -> Built:
-        facts = self.seat.look(self.recipe)
+        # A system that answers for itself has no reader to count its second try.
+        again = step.overwrite and self.system.returns == "answer" and self.seat.has_looked(self.recipe)
+        facts = self.seat.look([self.recipe, step.launch_id] if again else self.recipe)
         asked = self.seat.questions.read()
         ingests: list[Usage] = []
         results = list(self._recall(self.memories, asked, step, ingests) if self.memories else self._evidence(asked))

@@ -41,14 +41,26 @@ class Seat:
 
     def look(self, system: Any, reader: Any = None, reader_name: str | None = None) -> dict[str, str]:
         """Enter in the ledger that these recipes are about to meet the questions. Returns facts for the manifest."""
-        questions = self.questions
-        if questions.split == "tuning":
+        if self.questions.split == "tuning":
             return {}
         self.admit()
-        look = Look(
+        line = Ledger(self.questions.workspace).record(self._look(system, reader, reader_name))
+        return {"look": line.hash, **({"lock": self.lock.hash} if self.lock else {})}
+
+    def has_looked(self, system: Any, reader: Any = None) -> bool:
+        """Whether these recipes have met the held-out questions before, whatever became of their results."""
+        if not self.lock:
+            return False
+        look, ledger = self._look(system, reader), Ledger(self.questions.workspace)
+        earlier = ledger.looks(look.benchmark, look.dataset)
+        return any((one.system_hash, one.reader_hash) == (look.system_hash, look.reader_hash) for one in earlier)
+
+    def _look(self, system: Any, reader: Any, reader_name: str | None = None) -> Look:
+        questions = self.questions
+        return Look(
             questions.benchmark,
             questions.dataset.identity(),
-            questions.split,
+            "heldout" if self.lock else "all",
             "run",
             fingerprint(system),
             reader and fingerprint(reader),
@@ -56,7 +68,3 @@ class Seat:
             self.lock.round if self.lock else None,
             reader_name,
         )
-        return {
-            "look": Ledger(questions.workspace).record(look).hash,
-            **({"lock": self.lock.hash} if self.lock else {}),
-        }

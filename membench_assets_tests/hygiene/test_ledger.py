@@ -4,9 +4,17 @@ import json
 import shutil
 
 from membench_assets.graph.tables import leaderboard_rows
+from membench_assets.graph.viewing import view
 from membench_assets.hygiene.ledger import Ledger, Look
 from membench_assets.hygiene.verify import verify
 from membench_assets_tests.hygiene.building import build, next_round
+
+GUESSING = """
+class Guessing:
+    def reset(self): ...
+    def ingest(self, items): ...
+    def query(self, question, budget): return "Biscuit"
+"""
 
 
 def rows(project, split):
@@ -60,3 +68,52 @@ def test_a_run_before_the_split_was_declared_shows_for_good(project):
     note = "contaminated: 1 configuration ran on these questions with no split"
     assert {(row.looks, note in row.notes) for row in rows(project, "heldout")} == {(2, True)}
     assert f"Warning: renamed: {note}" in project.cli("audit").stdout
+
+
+def test_asking_again_is_a_look_even_after_the_results_are_deleted(locked):
+    shutil.rmtree(locked.results / "sample/heldout")
+    build(locked, overwrite=True)
+    assert {row.looks for row in rows(locked, "heldout")} == {2}
+
+
+def test_asking_a_system_for_its_own_answers_again_is_a_look(project):
+    (project.root / "guessing.py").write_text(GUESSING)
+    project.config["benchmarks"]["sample"] |= {"tuning": 0.4, "first": 1}
+    project.config["systems"] = {"own": {"kind": "guessing:Guessing", "returns": "answer"}}
+    build(project)
+    project.cli("lock")
+    for looks in (1, 2):
+        shutil.rmtree(project.results / "sample/heldout", ignore_errors=True)
+        build(project, overwrite=True)
+        assert {row.looks for row in rows(project, "heldout")} == {looks}
+
+
+def test_deleting_splits_does_not_start_the_count_anew(locked):
+    shutil.rmtree(locked.root / "splits")
+    assert "round-1 holds a round that splits/ has no record of" in locked.cli("lock", exit_code=1).stderr
+
+
+def test_a_system_is_not_locked_under_a_name_that_dagster_spells_like_a_locked_one(locked):
+    locked.config["systems"] = {"Words": locked.config["systems"]["words"]}
+    assert "differs from `words` only in case or separators" in locked.cli("lock", exit_code=1).stderr
+
+
+def test_a_closed_round_says_when_its_data_has_changed(locked, monkeypatch):
+    def told():
+        (results,) = view(locked.graph(), split="heldout").splits
+        noted = "round 1 of words ran on an earlier version or selection of this data" in results.notes
+        furthest = max((one.item for recall in results.entries[0].recalls for one in recall.passages), default=0)
+        return noted, furthest > 1
+
+    monkeypatch.setattr("membench_assets.stages.recall.VERSION", -1)
+    assert told() == (False, True)
+    data = locked.root / "sample.json"
+    cases = json.loads(data.read_bytes())
+    for case in cases:
+        talk = case["conversation"]
+        case["conversation"] = {key: value for key, value in talk.items() if not isinstance(value, list)}
+        case["conversation"]["session_1"] = talk["session_1"][:2]
+    data.write_text(json.dumps(cases))
+    locked.config |= {"systems": {}, "judges": {}}
+    build(locked)
+    assert told() == (True, False)
