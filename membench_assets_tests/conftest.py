@@ -1,9 +1,15 @@
 import os
+import signal
 from pathlib import Path
 
 import pytest
 
 MIRROR = os.environ.get("MEMBENCH_MIRROR")
+
+
+def pytest_configure():
+    # A shell starts background jobs with Ctrl-C ignored. Dagster would copy that to SIGTERM, for every child too.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_addoption(parser):

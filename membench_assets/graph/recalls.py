@@ -123,7 +123,8 @@ class Recalls(RowsCell[Recall]):
         if self._kept and new:
             whole = {self._key(q): results[q.id] for q in new if not results[q.id].failure}
             fresh = {key: (result.recall, result.usage) for key, result in whole.items()}
-            self._kept.put(case.history, KeptRecalls(ingest, by_query | fresh))
+            stored = self._kept.get(case.history)  # also when asking again: other cases may share the history
+            self._kept.put(case.history, KeptRecalls(ingest, (stored.by_query if stored else {}) | fresh))
         for question in case.questions:
             if question.id not in results:
                 row, usage = by_query[self._key(question)]

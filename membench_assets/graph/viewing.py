@@ -31,7 +31,8 @@ def view(graph: Graph, benchmarks: Collection[str] = (), split: str | None = Non
     results = gather(graph, States(), chosen_benchmarks(graph, benchmarks))
     splits = [one for one in results.splits if one.entries and split in (None, one.split)]
     if not splits:
-        raise MembenchError(f"There are no up-to-date results{f' on `{split}`' if split else ''}. Run `membench run`.")
+        fix = "Run `membench run`." if graph.lanes else "The config has no system or import that gives any."
+        raise MembenchError(f"There are no up-to-date results{f' on `{split}`' if split else ''}. {fix}")
     return replace(results, splits=splits)
 
 

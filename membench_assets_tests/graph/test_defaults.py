@@ -9,7 +9,7 @@ from pathlib import Path
 from pydantic_core import to_jsonable_python
 
 from membench_assets.benchmarks import BUILT_IN, FORMATS
-from membench_assets.benchmarks.base import Haystack
+from membench_assets.benchmarks.needles.haystacks import KINDS as HAYSTACKS
 from membench_assets.config import Settings
 from membench_assets.grading import SCORERS, judge
 from membench_assets.stages import answer
@@ -39,18 +39,13 @@ def defaults_of(settings, prefix=""):
     return found
 
 
-def family(base):
-    return [member for child in base.__subclasses__() for member in (child, *family(child))]
-
-
 def present():
-    classes = [registry[name] for registry in (KINDS, BUILT_IN, FORMATS, SCORERS) for name in registry]
-    versions = {one: one.VERSION for one in (*classes, *family(Haystack))}
+    classes = [registry[name] for registry in (KINDS, BUILT_IN, FORMATS, HAYSTACKS, SCORERS) for name in registry]
+    versions = {one: one.VERSION for one in classes}
     versions |= {ReaderSettings: answer.VERSION, judge.JudgeSettings: judge.VERSION}
     return {
         f"{one.__module__.partition('.')[2]}:{one.__name__}": {"version": version, "defaults": defaults_of(one)}
         for one, version in versions.items()
-        if one.__module__.startswith("membench_assets.")
     }
 
 
