@@ -22,9 +22,17 @@ def test_turns_and_sessions_are_scored_apart():
     assert grade.score == 0
     assert grade.metrics == pytest.approx(
         {
-            "evidence_any": 1, "evidence_all": 0, "evidence_share": 0.333, "evidence_ndcg": 0.469,
-            "session_any": 1, "session_all": 0, "session_share": 0.667, "session_ndcg": 0.765,
-            "evidence_cut": 0, "whole_history": 0, "every_session": 0,
+            "evidence_any": 1,
+            "evidence_all": 0,
+            "evidence_share": 0.333,
+            "evidence_ndcg": 0.469,
+            "session_any": 1,
+            "session_all": 0,
+            "session_share": 0.667,
+            "session_ndcg": 0.765,
+            "evidence_cut": 0,
+            "whole_history": 0,
+            "every_session": 0,
         },
         abs=5e-4,
     )
