@@ -15,8 +15,9 @@ run: install
 
 install: .venv/.installed
 
+# Many tests wait on servers and subprocesses, so three workers keep two cores busy.
 test: .venv/.installed-dev
-	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile $(ARGS)
+	$(BIN)/pytest -n 3 --dist loadfile $(ARGS)
 
 test-cluster: .venv/.installed-dev
 	$(BIN)/pytest -m cluster membench_assets_tests/cluster $(ARGS)

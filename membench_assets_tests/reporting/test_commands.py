@@ -145,7 +145,12 @@ def test_what_dagster_shows(finished):
     ],
 )
 def test_before_any_run(project, arguments, message):
+    project.config["systems"] = {"bm25": {}}
     assert message in project.cli(*arguments, exit_code=1).stderr
+
+
+def test_with_no_system_a_run_is_not_suggested(project):
+    assert "has no system or import" in project.cli("leaderboard", exit_code=1).stderr
 
 
 @pytest.mark.parametrize("benchmark", ["gsm8k", "mt-bench"])
