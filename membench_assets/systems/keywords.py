@@ -51,8 +51,8 @@ class KeywordIndex:
         size = max(len(texts), 1)
         pairs, repeats = np.unique(numbers * size + np.repeat(np.arange(len(texts)), lengths), return_counts=True)
         starts = np.searchsorted(pairs // size, np.arange(len(terms) + 1))
-        starts, holders, repeats = (part.astype(np.int32) for part in (starts, pairs % size, repeats))
-        return cls(terms, starts, holders, repeats, lengths.astype(float))
+        compact = [part.astype(np.int32) for part in (starts, pairs % size, repeats)]
+        return cls(terms, compact[0], compact[1], compact[2], lengths.astype(float))
 
     def counts(self, terms: Iterable[str]) -> Scores:
         """How often each text holds each distinct term: a row for each term that some text holds."""

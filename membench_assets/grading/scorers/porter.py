@@ -4,6 +4,7 @@ import builtins
 from collections.abc import Callable
 from functools import cache, lru_cache
 from importlib.metadata import distribution
+from pathlib import Path
 from typing import Any
 
 
@@ -20,7 +21,7 @@ def _import(name: str, *rest: Any) -> Any:
 
 @cache
 def stemmer() -> Callable[[str], str]:
-    path = distribution("nltk").locate_file("nltk/stem/porter.py")
+    path = Path(str(distribution("nltk").locate_file("nltk/stem/porter.py")))
     module: dict[str, Any] = {"__name__": "porter", "__builtins__": vars(builtins) | {"__import__": _import}}
     exec(compile(path.read_text(encoding="utf-8"), str(path), "exec"), module)
     return lru_cache(maxsize=1 << 16)(module["PorterStemmer"]().stem)
