@@ -27,7 +27,7 @@ def measure(quick: bool) -> Iterator[Figure]:
             memory = system.open(Services(recalls.workspace, calls))
 
             def load(case: CaseEntry) -> Memory:
-                ingest_case(memory, case, asked.history(case), calls, recalls.memories.shelf())
+                ingest_case(memory, case, asked.history(case), calls, recalls.memories.shelf)
                 return memory
 
             list(recall_case(system, load(first := asked.cases[0]), asked.history(first), first.questions, calls))

@@ -40,7 +40,8 @@ def spread_by_case(
         cell, launch = cells[context.partition_key], context.resources.launch
         assert isinstance(cell, Memories)
         assert isinstance(launch, Launch)
-        cases = [case for case in cell.seat.questions.read().cases if case.id in set(case_ids)]
+        share = set(case_ids)
+        cases = [case for case in cell.seat.questions.read().cases if case.id in share]
         with failing_plainly(cell, launch), launch.calls(cell.workspace) as calls:
             cell.ingest(cases, calls)  # a case that fails here is tried once more, and reported, by the last step
             return calls.spent.calls

@@ -41,7 +41,7 @@ def find_heaps(graph: Graph, also: Collection[str] = ()) -> list[Heap]:
     Splits, locks, the ledger, trials and held-out results are never among them.
     """
     cache, history = graph.workspace.cache, graph.workspace.root / "data" / "dagster"
-    used = {shelf.name for cell in graph.cells if isinstance(cell, Memories) and (shelf := cell.shelf())}
+    used = {shelf.name for cell in graph.cells if isinstance(cell, Memories) and (shelf := cell.shelf)}
     unused = [folder for folder in sorted(cache.glob("memories/*")) if folder.name not in used]
     costly = [folder for folder in unused if is_costly(folder)]
     optional = {

@@ -6,7 +6,6 @@ from typing import Any
 from filelock import FileLock
 
 from membench_assets.config import Workspace
-from membench_assets.errors import MembenchError
 from membench_assets.graph.cells import Built, RowsCell, Step
 from membench_assets.graph.grades import JudgeGrades
 from membench_assets.graph.graph import Graph
@@ -15,7 +14,7 @@ from membench_assets.hygiene.ledger import now
 from membench_assets.llm import Calls
 from membench_assets.stages.drift import FORMAT, Graded, Recheck, fixed_sample, recheck
 from membench_assets.stages.grade import attempts_of
-from membench_assets.store.files import fingerprint, read_rows, write_rows
+from membench_assets.store.files import fingerprint, newer_format, read_rows, write_rows
 from membench_assets.store.manifest import Manifest
 
 
@@ -27,7 +26,7 @@ class History:
     def rows(self) -> list[Recheck]:
         rows = read_rows(self.path, Recheck) if self.path.exists() else []
         if any(row.format > FORMAT for row in rows):
-            raise MembenchError(f"{self.path} was written by a newer membench. Upgrade to open it.")
+            raise newer_format(self.path)
         return rows
 
     def add(self, row: Recheck) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
-from functools import cache
+from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
@@ -43,13 +43,14 @@ class Memories(RowsCell[MemoryRow]):
         self.system = system
         self.asks_again = system.COSTLY_RECALL or system.asks_models()
 
+    @cached_property
     def shelf(self) -> MemoryShelf | None:
         if not self.system.saves(self.workspace):
             return None
         return MemoryShelf(self.workspace.cache, self.recipe, costly=self.system.COSTLY_RECALL)
 
     def build(self, step: Step) -> Built:
-        cases, shelf = self.seat.questions.read().cases, self.shelf()
+        cases, shelf = self.seat.questions.read().cases, self.shelf
         usage, failures = self.ingest(cases, step.calls, overwrite=step.overwrite and self.asks_again)
         status = {failure.id: failure.status for failure in failures}
         rows = [MemoryRow(c.id, c.history, status.get(c.id, Status.OK), shelf.name if shelf else None) for c in cases]
@@ -58,7 +59,7 @@ class Memories(RowsCell[MemoryRow]):
 
     def unsaved(self) -> list[CaseEntry]:
         """One case for each history that is still to be ingested."""
-        shelf = self.shelf()
+        shelf = self.shelf
         distinct = {case.history: case for case in self.seat.questions.read().cases}
         return [case for case in distinct.values() if shelf and not shelf.usage(case.history)]
 
@@ -67,7 +68,7 @@ class Memories(RowsCell[MemoryRow]):
     ) -> tuple[list[Usage], list[Failure]]:
         """Put these cases' memories on the shelf. A system that does not save ingests when it recalls."""
         self.seat.admit()
-        if (shelf := self.shelf()) is None:
+        if (shelf := self.shelf) is None:
             return [], []
         history = self.seat.questions.dataset.history_reader()
         usage, failures = [], []
@@ -85,7 +86,7 @@ class Memories(RowsCell[MemoryRow]):
         return usage, failures
 
     def estimate(self, planning: "Planning") -> Estimate | None:
-        if (shelf := self.shelf()) is None or not self.system.asks_models():
+        if (shelf := self.shelf) is None or not self.system.asks_models():
             return Estimate()
         cases = planning.asked(self.seat.questions).cases
         again = planning.overwrite and self.asks_again

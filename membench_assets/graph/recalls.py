@@ -46,7 +46,7 @@ class Recalls(RowsCell[Recall]):
         super().__init__(workspace, (*seat.key, "recalls"), questions.benchmark, output, recipe, parents)
         self.seat = seat
         self.system = system
-        self.asks_again = system.COSTLY_RECALL or system.asks_models()
+        self.asks_again = bool(self.memories and self.memories.asks_again)
         self._kept = RecallShelf(workspace.cache, recipe) if system.COSTLY_RECALL else None
 
     def build(self, step: Step) -> Built:
@@ -62,19 +62,19 @@ class Recalls(RowsCell[Recall]):
         built = self.write([result.recall for result in results], usage, (result.failure for result in results), facts)
         write_rows(ingest_usage_path(self.output), ingests)
         # Ingests that the step before made are in its count.
-        ingested_here = [] if self.memories and self.memories.shelf() else ingests
+        ingested_here = [] if self.memories and self.memories.shelf else ingests
         side_files = [*built.side_files, ingest_usage_path(self.output)]
         return amend(built, side_files=side_files, usage=total_usage(self.name, usage + ingested_here))
 
     def note(self) -> str | None:
-        if self.memories and self.system.COSTLY_RECALL and not self.memories.shelf():
+        if self.memories and self.system.COSTLY_RECALL and not self.memories.shelf:
             return "ingests again, since the system has no `save` and `load`"
         return None
 
     def estimate(self, planning: "Planning") -> Estimate | None:
         if not self.memories or not self.system.asks_models():
             return Estimate()
-        services, saves = Services(self.workspace, planning.calls), self.memories.shelf()
+        services, saves = Services(self.workspace, planning.calls), self.memories.shelf
         estimates = []
         for case in planning.asked(self.seat.questions).cases:
             if new := self._unknown(case, self._known(case, planning.overwrite)):
@@ -110,7 +110,7 @@ class Recalls(RowsCell[Recall]):
             ingest = reused(known.ingest, case.id)
         else:
             history = asked.history(case)
-            meter = ingest_case(memory(), case, history, step.calls, memories.shelf())
+            meter = ingest_case(memory(), case, history, step.calls, memories.shelf)
             ingest = meter.usage
             failure: Failure | None = meter.failure
             made = (

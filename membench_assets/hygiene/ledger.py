@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from membench_assets.config import Workspace
 from membench_assets.errors import MembenchError
-from membench_assets.store.files import fingerprint, read_text, write_text
+from membench_assets.store.files import fingerprint, newer_format, read_text, write_text
 from membench_assets.types import CaseEntry
 
 FORMAT = 1
@@ -134,5 +134,5 @@ class Ledger:
             except msgspec.DecodeError as error:
                 raise MembenchError(f"{self.path}:{number} is damaged: {error}. Restore it from git.") from None
             if line.format > FORMAT:
-                raise MembenchError(f"{self.path} was written by a newer membench. Upgrade to open it.")
+                raise newer_format(self.path)
             yield line

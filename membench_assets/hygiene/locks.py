@@ -13,7 +13,7 @@ from membench_assets.errors import MembenchError
 from membench_assets.hygiene.ledger import Ledger, Locked, now
 from membench_assets.hygiene.snapshots import read_snapshot, write_snapshot
 from membench_assets.reporting.results import Entry
-from membench_assets.store.files import file_hash, fingerprint, read_json, write_json
+from membench_assets.store.files import file_hash, fingerprint, newer_format, read_json, write_json
 
 FORMAT = 1
 
@@ -80,7 +80,7 @@ def read_locks(workspace: Workspace) -> list[Lock]:
     for path in (workspace.splits / "locks").glob("*/round-*.json"):
         lock = read_json(path, Lock)
         if lock.format > FORMAT:
-            raise MembenchError(f"{path} was written by a newer membench. Upgrade to open it.")
+            raise newer_format(path)
         if lock.path(workspace) != path:
             raise MembenchError(f"{path} is round {lock.round} of `{lock.system}`. A lock cannot be moved or copied.")
         locks.append(lock)

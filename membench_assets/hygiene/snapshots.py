@@ -11,7 +11,7 @@ from msgspec import Struct, structs
 
 from membench_assets.errors import MembenchError
 from membench_assets.reporting.results import Entry
-from membench_assets.store.files import write_bytes
+from membench_assets.store.files import newer_format, write_bytes
 from membench_assets.types import Recall
 
 FORMAT = 1
@@ -44,5 +44,5 @@ def read_snapshot(path: Path) -> dict[str, Entry]:
     except (OSError, EOFError, zlib.error, msgspec.DecodeError) as error:
         raise MembenchError(f"{path} is missing or damaged: {error}") from None
     if snapshot.format > FORMAT:
-        raise MembenchError(f"{path} was written by a newer membench. Upgrade to open it.")
+        raise newer_format(path)
     return snapshot.benchmarks

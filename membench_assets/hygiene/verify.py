@@ -16,7 +16,7 @@ from membench_assets.hygiene.looks import count_configurations, heldout_notes
 from membench_assets.reporting.leaderboard import leaderboards
 from membench_assets.reporting.results import SplitResults
 from membench_assets.reporting.rows import Row
-from membench_assets.store.files import file_hash, iter_rows, read_json
+from membench_assets.store.files import file_hash, iter_rows, newer_format, read_json
 from membench_assets.store.manifest import Manifest
 
 MAX_FILE_BYTES = 1 << 30
@@ -86,7 +86,7 @@ def _files(folder: Path) -> set[str]:
 def _read_index(folder: Path) -> Index:
     written = read_json(folder / INDEX, dict[str, object]).get("format")
     if isinstance(written, int) and written > FORMAT:
-        raise MembenchError(f"{folder} was written by a newer membench. Upgrade to open it.")
+        raise newer_format(folder)
     return read_json(folder / INDEX, Index)
 
 

@@ -55,6 +55,10 @@ def write_rows(path: Path, rows: Iterable[Any]) -> None:
         file.writelines(encoder.encode(row) + b"\n" for row in rows)
 
 
+def newer_format(path: Path) -> MembenchError:
+    return MembenchError(f"{path} was written by a newer membench. Upgrade to open it.")
+
+
 def read_json(path: Path, shape: type[T]) -> T:
     """Read a JSON file that membench wrote."""
     try:

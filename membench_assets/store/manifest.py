@@ -7,8 +7,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from membench_assets.errors import MembenchError
-from membench_assets.store.files import file_hash
+from membench_assets.store.files import file_hash, newer_format
 from membench_assets.types import Status
 
 FORMAT = 1
@@ -79,7 +78,7 @@ def read_manifest(output: Path) -> Manifest | None:
     try:
         stored = msgspec.json.decode(path.read_bytes(), type=dict[str, Any])
         if isinstance(stored.get("format"), int) and stored["format"] > FORMAT:
-            raise MembenchError(f"{path} was written by a newer membench. Upgrade to open it.")
+            raise newer_format(path)
         return msgspec.convert(stored, Manifest)
     except (FileNotFoundError, msgspec.DecodeError, UnicodeDecodeError):
         return None

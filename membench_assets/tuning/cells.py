@@ -60,7 +60,7 @@ class Search(RowsCell[SearchRow]):
         self._record = output.with_name("searches.jsonl")
 
     def build(self, step: Step) -> Built:
-        asked, shelf = self._memories.seat.questions.read(), self._memories.shelf()
+        asked, shelf = self._memories.seat.questions.read(), self._memories.shelf
         with closing(self.grid.system.open(Services(self.workspace, step.calls))) as memory:
 
             def memory_of(case: CaseEntry) -> SearchMemory[Any]:

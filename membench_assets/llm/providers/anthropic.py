@@ -7,7 +7,7 @@ from typing import Any
 import anthropic
 
 from membench_assets.llm.providers import http
-from membench_assets.llm.providers.base import ASK_FOR_JSON, BatchProvider, Call, Completion, Results, api_key
+from membench_assets.llm.providers.base import ASK_FOR_JSON, BatchProvider, Call, Completion, Results
 from membench_assets.llm.providers.claude_messages import completion
 from membench_assets.llm.settings import ModelSettings
 
@@ -25,15 +25,7 @@ class Anthropic(BatchProvider):
 
     def __init__(self, model: ModelSettings) -> None:
         super().__init__(model)
-        url, query = http.address(model)
-        self._client = anthropic.AsyncAnthropic(
-            api_key=api_key(model),
-            base_url=url,
-            default_query=query,
-            timeout=http.timeout(model),
-            max_retries=0,
-            http_client=anthropic.DefaultAsyncHttpxClient(verify=http.tls()),
-        )
+        self._client = anthropic.AsyncAnthropic(**http.client_options(model, anthropic.DefaultAsyncHttpxClient))
         self._create = self._client.messages.with_raw_response.create
 
     async def complete(self, call: Call) -> Completion:

@@ -14,7 +14,7 @@ import msgspec
 
 from membench_assets.llm.credentials import private_url
 from membench_assets.llm.faults import Cause, Fault, http_fault
-from membench_assets.llm.providers.base import Completion
+from membench_assets.llm.providers.base import Completion, api_key
 from membench_assets.llm.settings import ModelSettings
 
 CLOCK_SKEW = 600  # seconds by which a provider's clock may be behind ours
@@ -75,3 +75,16 @@ def with_extras(body: dict[str, Any], model: ModelSettings) -> dict[str, Any]:
     for key, extra in model.extra_body.items():
         body[key] = body[key] | extra if isinstance(body.get(key), dict) and isinstance(extra, dict) else extra
     return {key: value for key, value in body.items() if value is not None}
+
+
+def client_options(model: ModelSettings, http_client: Callable[..., Any]) -> dict[str, Any]:
+    """For OpenAI's and Anthropic's clients, which take the same arguments."""
+    url, query = address(model)
+    return {
+        "api_key": api_key(model),
+        "base_url": url,
+        "default_query": query,
+        "timeout": timeout(model),
+        "max_retries": 0,
+        "http_client": http_client(verify=tls()),
+    }

@@ -11,7 +11,7 @@ import openai
 
 from membench_assets.llm.faults import Fault
 from membench_assets.llm.providers import http
-from membench_assets.llm.providers.base import ASK_FOR_JSON, BatchProvider, Call, Completion, Results, api_key
+from membench_assets.llm.providers.base import ASK_FOR_JSON, BatchProvider, Call, Completion, Results
 from membench_assets.llm.settings import ModelSettings
 from membench_assets.store.files import fingerprint
 from membench_assets.types import Status
@@ -28,15 +28,7 @@ class OpenAI(BatchProvider):
 
     def __init__(self, model: ModelSettings) -> None:
         super().__init__(model)
-        url, query = http.address(model)
-        self._client = openai.AsyncOpenAI(
-            api_key=api_key(model),
-            base_url=url,
-            default_query=query,
-            timeout=http.timeout(model),
-            max_retries=0,
-            http_client=openai.DefaultAsyncHttpxClient(verify=http.tls()),
-        )
+        self._client = openai.AsyncOpenAI(**http.client_options(model, openai.DefaultAsyncHttpxClient))
         self._official = model.base_url == model.service.url
         # Ollama ignores the newer name, and OpenAI's reasoning models reject the older.
         self._limit_field = "max_completion_tokens" if self._official else "max_tokens"

@@ -8,10 +8,9 @@ from typing import Any, TypeVar
 from msgspec import Struct
 
 from membench_assets.config import Workspace
-from membench_assets.errors import MembenchError
 from membench_assets.hygiene.ledger import now
 from membench_assets.progress import say
-from membench_assets.store.files import read_json, write_json, write_rows, write_text
+from membench_assets.store.files import newer_format, read_json, write_json, write_rows, write_text
 from membench_assets.systems.evolved_file import with_heading
 from membench_assets.tuning.evolve.stops import Reason
 
@@ -181,5 +180,5 @@ class Record:
         if not path.exists():
             return None
         if read_json(path, Stored).format > FORMAT:
-            raise MembenchError(f"{path} was written by a newer membench. Upgrade to open it.")
+            raise newer_format(path)
         return read_json(path, shape)
