@@ -6,6 +6,7 @@ from typing import Any
 
 import dagster as dg
 from dagster._core.instance.ref import InstanceRef
+from filelock import FileLock
 
 from membench_assets.assets.bookkeeping import quick_bookkeeping
 from membench_assets.assets.cluster import check_shared_storage, note_outcomes, on_cluster
@@ -36,6 +37,12 @@ def worker_job(
 
 def _definitions(graph: Graph, launch: Launch) -> dg.Definitions:
     return asset_definitions(graph, (), dg.ResourceDefinition.hardcoded_resource(launch))
+
+
+def _opened(graph: Graph, instance: InstanceRef | None) -> dg.DagsterInstance:
+    # Opening a new instance creates its tables, which two runs must not do at once.
+    with FileLock(graph.workspace.guard("dagster")):
+        return open_instance(instance or project_instance(graph.workspace))
 
 
 def materialize(graph: Graph, cells: Sequence[Cell], launch: Launch, instance: InstanceRef | None = None) -> None:
@@ -76,7 +83,7 @@ def materialize(graph: Graph, cells: Sequence[Cell], launch: Launch, instance: I
         return [cell for cell in batch if cell not in launch.outcomes]
 
     resume()
-    with quick_bookkeeping(), open_instance(instance or project_instance(graph.workspace)) as opened:
+    with quick_bookkeeping(), _opened(graph, instance) as opened:
         try:
             run_in_batches([cell for cell in cells if not cell.TOLERANT], run, stop, overlap=job is not None)
             if tables := {cell for cell in cells if cell.TOLERANT}:
