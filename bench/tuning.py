@@ -4,13 +4,13 @@ import time
 from collections.abc import Iterator
 
 from bench.measuring import Figure, mirrored, project, run
-from membench_assets.llm import Calls
-from membench_assets.pipeline import load_graph
+from membench_assets.llm import ModelClient
+from membench_assets.workflows.loading import load_graph
 from membench_assets.stages.ingest import ingest_case
 from membench_assets.stages.recall import recall_case
 from membench_assets.systems.base import Memory, Services
-from membench_assets.tuning.grid import Grid
-from membench_assets.tuning.search import search
+from membench_assets.tuning.grid.settings import Grid
+from membench_assets.tuning.grid.search import search
 from membench_assets.types import CaseEntry
 
 
@@ -20,14 +20,14 @@ def measure(quick: bool) -> Iterator[Figure]:
     systems = {"holt": {"ingest": {"embedder": None}, "recall": {"budget_tokens": 6000}}}
     with project(benchmarks=benchmarks, systems=systems) as folder:
         run(folder)
-        recalls = load_graph(folder).lanes[0].recalls
-        asked, system = recalls.seat.questions.read(), recalls.system
+        recalls = load_graph(folder).systems[0].recalls
+        asked, system = recalls.on_split.questions.read(), recalls.system
         trials = Grid.of(system, {}).settings()
-        with Calls(recalls.workspace) as calls:
+        with ModelClient(recalls.workspace) as calls:
             memory = system.open(Services(recalls.workspace, calls))
 
             def load(case: CaseEntry) -> Memory:
-                ingest_case(memory, case, asked.history(case), calls, recalls.memories.shelf)
+                ingest_case(memory, case, asked.history(case), calls, recalls.memories.store)
                 return memory
 
             list(recall_case(system, load(first := asked.cases[0]), asked.history(first), first.questions, calls))

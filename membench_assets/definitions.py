@@ -2,13 +2,13 @@
 
 import dagster as dg
 
-from membench_assets.assets.evolve import evolve, evolve_queue
-from membench_assets.assets.jobs import lock, refresh
-from membench_assets.assets.location import asset_definitions
-from membench_assets.assets.regrade import regrade, regrade_schedules
-from membench_assets.assets.resources import LaunchSettings
-from membench_assets.graph.state import States
-from membench_assets.pipeline import load_graph
+from membench_assets.defs.evolve import evolve, evolve_queue
+from membench_assets.defs.jobs import lock, refresh
+from membench_assets.defs.location import asset_definitions
+from membench_assets.defs.regrade import regrade, regrade_schedules
+from membench_assets.defs.resources import LaunchSettings
+from membench_assets.engine.state import States
+from membench_assets.workflows.loading import load_graph
 
 
 def _definitions() -> dg.Definitions:

@@ -2,7 +2,7 @@
 
 import dagster as dg
 
-from membench_assets.assets.instance import project_instance
+from membench_assets.defs.instance import project_instance
 from membench_assets.config import Workspace
 
 

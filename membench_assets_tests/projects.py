@@ -11,7 +11,7 @@ import yaml
 from click.testing import CliRunner
 
 from membench_assets.cli import main
-from membench_assets.pipeline import load_graph
+from membench_assets.workflows.loading import load_graph
 
 ROOT = Path(__file__).parent.parent
 SAMPLE = {"format": "locomo", "path": "sample.json"}

@@ -1,4 +1,4 @@
-"""Loads what `dataset` names, by the graph's own cells, so that it is loaded once."""
+"""Loads what `dataset` names, by the graph's own artifacts, so that it is loaded once."""
 
 from collections.abc import Iterable, Mapping
 from contextlib import nullcontext
@@ -10,17 +10,17 @@ from typing import Any, TypeAlias
 import msgspec
 import polars as pl
 
-from membench_assets.benchmarks.base import Benchmark, Terms
+from membench_assets.benchmarks.base import Benchmark, BenchmarkSpec
 from membench_assets.config import Workspace
 from membench_assets.config.generated import generated_project
 from membench_assets.errors import MembenchError
-from membench_assets.graph.graph import Graph
-from membench_assets.graph.project import Project
-from membench_assets.graph.state import States
-from membench_assets.graph.steps import Launch, run_step
-from membench_assets.one_off import warn_of_held_out
-from membench_assets.shorthand import Entry, blaming, dataset_entry
-from membench_assets.stages.asked import Asked
+from membench_assets.assets.graph import Graph
+from membench_assets.assets.project import Project
+from membench_assets.engine.state import States
+from membench_assets.engine.steps import Launch, run_step
+from membench_assets.adhoc.one_off import warn_of_held_out
+from membench_assets.adhoc.shorthand import Entry, blaming, dataset_entry
+from membench_assets.stages.question_set import QuestionSet
 from membench_assets.store.files import write_rows
 
 # A benchmark's name, a file, an entry as in the config, or rows.
@@ -39,8 +39,8 @@ class Loaded:
     name: str
     workspace: Workspace
     settings: Benchmark
-    terms: Terms
-    asked: Asked
+    spec: BenchmarkSpec
+    asked: QuestionSet
     own_rows: Mapping[str, Mapping[str, Any]]  # by case
 
 
@@ -84,13 +84,13 @@ def load(source: Source, folder: Path) -> Loaded:
     warn_of_held_out(benchmarks)
     graph = Graph(Project(generated_project({"benchmarks": _as_yaml_holds(benchmarks)}, folder)))
     questions = graph.questions(source.name, "all")
-    for cell in graph.due(States(), [questions]):
-        run_step(cell, Launch(), nullcontext)
+    for artifact in graph.due(States(), [questions]):
+        run_step(artifact, Launch(), nullcontext)
     asked, dataset = questions.read(), questions.dataset
     if not asked.gold:
         raise MembenchError(f"No question of {source.name} fits these filters.")
     own_rows = dict(zip((case.id for case in dataset.read().cases), source.rows, strict=True)) if source.rows else {}
-    return Loaded(source.name, graph.workspace, dataset.settings, dataset.terms, asked, own_rows)
+    return Loaded(source.name, graph.workspace, dataset.settings, dataset.spec, asked, own_rows)
 
 
 def _as_yaml_holds(settings: Any) -> Any:

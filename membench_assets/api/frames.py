@@ -11,10 +11,10 @@ from membench_assets.api.contenders import name_of
 from membench_assets.api.graders import JUDGE
 from membench_assets.api.protocols import Metric
 from membench_assets.errors import MembenchError
-from membench_assets.graph.project import METRICS
-from membench_assets.reporting.measures import answer_usage, column, from_usage, prompt_tokens, question_cost
+from membench_assets.assets.project import METRICS
+from membench_assets.reporting.statistics.measures import answer_usage, column, from_usage, prompt_tokens, question_cost
 from membench_assets.reporting.results import Entry, SplitResults
-from membench_assets.reporting.rows import OVERALL, Row
+from membench_assets.reporting.rows import OVERALL, LeaderboardRow
 from membench_assets.types import Failure, Grade, Status
 
 _ROWS: dict[str, Any] = {
@@ -103,7 +103,7 @@ def _outcome(grades: Sequence[Grade], answer: Status) -> tuple[Status, str | Non
     return Status.UNSCORABLE if answer is Status.OK else answer, grades[0].reason if grades else None
 
 
-def figure_frame(rows: Iterable[Row]) -> pl.DataFrame:
+def figure_frame(rows: Iterable[LeaderboardRow]) -> pl.DataFrame:
     return pl.DataFrame([msgspec.structs.asdict(row) | {"dataset": row.benchmark} for row in rows], schema=_FIGURES)
 
 
@@ -114,7 +114,7 @@ def metric_frame(questions: pl.DataFrame, metrics: Sequence[Metric]) -> pl.DataF
     for rows in counted.partition_by("system"):
         scored = rows.filter(pl.col("status") == Status.OK.value)
         gaps = rows.filter(pl.col("status") != Status.OK.value)["status"].value_counts(sort=True).rows()
-        terms = {
+        spec = {
             **rows.select("dataset", "system").row(0, named=True),
             "question_type": OVERALL,
             "n": rows.height,
@@ -122,7 +122,7 @@ def metric_frame(questions: pl.DataFrame, metrics: Sequence[Metric]) -> pl.DataF
             "gaps": ", ".join(f"{count} {status}" for status, count in gaps) or None,
         }
         for metric in metrics if scored.height else ():
-            records += [terms | {"metric": name, "value": value} for name, value in _computed(metric, scored).items()]
+            records += [spec | {"metric": name, "value": value} for name, value in _computed(metric, scored).items()]
     return pl.DataFrame(records, schema=_FIGURES)
 
 

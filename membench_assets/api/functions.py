@@ -21,12 +21,12 @@ from membench_assets.api.protocols import Evaluator, Metric
 from membench_assets.api.running import Run
 from membench_assets.config import Names, Settings
 from membench_assets.errors import MembenchError
-from membench_assets.graph.steps import Launch
-from membench_assets.one_off import alone_in, read_keys
-from membench_assets.reporting.board import format_rows
-from membench_assets.reporting.leaderboard import leaderboard
+from membench_assets.engine.steps import Launch
+from membench_assets.adhoc.one_off import alone_in, read_keys
+from membench_assets.reporting.tables.board import format_rows
+from membench_assets.reporting.tables.leaderboard import leaderboard
 from membench_assets.reporting.results import SplitResults
-from membench_assets.shorthand import blaming, first_histories
+from membench_assets.adhoc.shorthand import blaming, first_histories
 
 Systems = Iterable[AnySystem] | Mapping[str, AnySystem]
 
@@ -116,7 +116,7 @@ def _evaluate(
             done = [Run(loaded, graders, calls, options.overwrite).entry(one) for one in entrants]
 
     asked, entries = loaded.asked, [entry for entry, _ in done]
-    results = SplitResults(loaded.name, "all", loaded.terms, asked.cases, asked.gold, asked.history, entries)
+    results = SplitResults(loaded.name, "all", loaded.spec, asked.cases, asked.gold, asked.history, entries)
     questions = question_frame(results, {entry.system: failures for entry, failures in done})
     figures = leaderboard(results, options.threshold)
     scores_first = sorted(figures, key=lambda row: (not row.main, row.unit != "score"))

@@ -14,12 +14,12 @@ from membench_assets.grading import SCORERS
 from membench_assets.grading.base import Attempt, Unscored
 from membench_assets.grading.judge import Judge, JudgeSettings
 from membench_assets.grading.rows import scored, unanswered, unscored
-from membench_assets.graph.project import METRICS
-from membench_assets.llm import Calls
+from membench_assets.assets.project import METRICS
+from membench_assets.llm import ModelClient
 from membench_assets.progress import track
 from membench_assets.reporting.results import Grading
-from membench_assets.reporting.score_field import with_main
-from membench_assets.shorthand import blaming, entry_name
+from membench_assets.reporting.tables.score_field import with_main
+from membench_assets.adhoc.shorthand import blaming, entry_name
 from membench_assets.stages.grade import attempts_of, score_answers, with_metrics
 from membench_assets.store.files import fingerprint
 from membench_assets.systems.context import Context
@@ -37,8 +37,8 @@ class Graded:
 class Graders:
     def __init__(self, loaded: Loaded, evaluators: Iterable[Evaluator | str], judge: Model | None) -> None:
         self._loaded = loaded
-        terms = loaded.terms
-        options: dict[str, Mapping[str, Any]] = {terms.scorer: terms.scorer_options} if terms.scorer else {}
+        spec = loaded.spec
+        options: dict[str, Mapping[str, Any]] = {spec.scorer: spec.scorer_options} if spec.scorer else {}
         for name, written in loaded.settings.scorers.items():
             options[name] = {**options.get(name, {}), **(written or {})}
         self._own: dict[str, Evaluator] = {}
@@ -56,7 +56,7 @@ class Graders:
             with blaming(JUDGE):
                 settings = JudgeSettings.model_validate(model_settings(judge, "protocol", "votes"))
                 protocol = settings.protocol_for(loaded.name)
-                self._judge = Judge(settings, loaded.workspace, protocol, terms.protocol, terms.protocol_options)
+                self._judge = Judge(settings, loaded.workspace, protocol, spec.protocol, spec.protocol_options)
 
     def __bool__(self) -> bool:
         return bool(self._scorers or self._judge or self._own)
@@ -66,15 +66,15 @@ class Graders:
         """Whether the caller asked for a grader, which takes answers."""
         return bool(self._judge or self._own)
 
-    def grade(self, answers: Sequence[Answer], recalls: Sequence[Recall], calls: Calls, label: str) -> Graded:
+    def grade(self, answers: Sequence[Answer], recalls: Sequence[Recall], calls: ModelClient, label: str) -> Graded:
         attempts = list(attempts_of(self._loaded.asked, answers))
         gradings = [self._by_scorers(attempts)] if self._scorers else []
         failures: list[Failure] = []
         if judge := self._judge:
             judged = list(track(judge.grade(attempts, calls), f"{label}: {JUDGE}", len(attempts)))
             grades, usage = [one.grade for one in judged], [one.usage for one in judged if one.usage]
-            terms = judge.settings.model, judge.protocol_name, judge.protocol_hash, judge.protocol.metric
-            gradings.append(Grading(JUDGE, *terms, grades, usage))
+            spec = judge.settings.model, judge.protocol_name, judge.protocol_hash, judge.protocol.metric
+            gradings.append(Grading(JUDGE, *spec, grades, usage))
             failures += [one.failure for one in judged if one.failure]
         for name, evaluator in self._own.items():
             grades = list(track(self._by_own(name, evaluator, attempts, recalls), f"{label}: {name}", len(attempts)))

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from membench_assets.shorthand import blaming, host_of, model_entry
+from membench_assets.adhoc.shorthand import blaming, host_of, model_entry
 
 
 class OpenAIProxy:

@@ -10,7 +10,7 @@ from membench_assets.api.datasets import Loaded
 from membench_assets.api.graders import Graders
 from membench_assets.api.loops import in_a_thread
 from membench_assets.errors import MembenchError
-from membench_assets.llm import Calls
+from membench_assets.llm import ModelClient
 from membench_assets.progress import say, track
 from membench_assets.reporting.results import Entry, Reading
 from membench_assets.stages import ingest
@@ -19,11 +19,11 @@ from membench_assets.stages.evidence import basis_of, grade_recall
 from membench_assets.stages.metering import unmetered
 from membench_assets.stages.readers import SELF
 from membench_assets.stages.recall import RecallResult, failed_recalls, recall_case, recall_evidence
-from membench_assets.store.memories import MemoryShelf
+from membench_assets.store.memories import MemoryStore
 from membench_assets.systems.base import Services
 from membench_assets.systems.context import Context
-from membench_assets.systems.fixed import Oracle
-from membench_assets.systems.graphiti import Graphiti
+from membench_assets.systems.baselines.fixed import Oracle
+from membench_assets.systems.services.graphiti import Graphiti
 from membench_assets.types import Failure, Usage
 
 READER = "reader"
@@ -33,7 +33,7 @@ READER = "reader"
 class Run:
     loaded: Loaded
     graders: Graders
-    calls: Calls
+    calls: ModelClient
     overwrite: bool
 
     def entry(self, contender: Contender) -> tuple[Entry, list[Failure]]:
@@ -71,9 +71,9 @@ class Run:
         loaded, reader = self.loaded, contender.reader
         if reader is None:
             return None
-        template = reader.template(loaded.workspace, loaded.name, loaded.terms.prompt)
+        template = reader.template(loaded.workspace, loaded.name, loaded.spec.prompt)
         drop = loaded.settings.overflow == "drop"
-        return Answering(reader, template, loaded.terms.max_tokens, drop=drop, shared=contender.system.SHARED_CONTEXT)
+        return Answering(reader, template, loaded.spec.max_tokens, drop=drop, shared=contender.system.SHARED_CONTEXT)
 
     def _recall(self, contender: Contender) -> tuple[list[Usage], Sequence[RecallResult]]:
         ingests: list[Usage] = []
@@ -88,15 +88,15 @@ class Run:
 
     def _recalls(self, contender: Contender, ingests: list[Usage]) -> Iterator[RecallResult]:
         system, asked, workspace = contender.system, self.loaded.asked, self.loaded.workspace
-        shelf = None
+        store = None
         if system.saves(workspace):
-            shelf = MemoryShelf(
+            store = MemoryStore(
                 workspace.cache, {**system.ingest_recipe(workspace), "stages": {"ingest": ingest.VERSION}}
             )
         with closing(system.open(Services(workspace, self.calls))) as memory:
             for case in asked.cases:
                 history = asked.history(case)
-                meter = ingest.ingest_case(memory, case, history, self.calls, shelf, overwrite=self.overwrite)
+                meter = ingest.ingest_case(memory, case, history, self.calls, store, overwrite=self.overwrite)
                 ingests.append(meter.usage)
                 if meter.failure:
                     yield from failed_recalls(case.questions, meter.failure)

@@ -1,1 +1,1 @@
-"""The only package that imports Dagster."""
+"""One file for each kind of asset, and the graph that joins them."""

@@ -1,27 +1,88 @@
-"""The check that warns when a judge drifts."""
+"""The history of how each judge grades a fixed sample, and the artifact that shows its latest entries."""
 
-import dagster as dg
+from collections.abc import Iterator
+from typing import Any
 
-from membench_assets.graph.drift import Drift
-from membench_assets.graph.graph import Graph
-from membench_assets.graph.regrading import regrade_settings
+from filelock import FileLock
+
+from membench_assets.config import Workspace
+from membench_assets.engine.artifact import BuildResult, RowsArtifact, BuildContext
+from membench_assets.assets.grades import JudgeGrades
+from membench_assets.assets.graph import Graph
+from membench_assets.engine.state import States
+from membench_assets.hygiene.ledger import now
+from membench_assets.llm import ModelClient
+from membench_assets.stages.drift import FORMAT, GradedAnswer, Recheck, fixed_sample, recheck
+from membench_assets.stages.grade import attempts_of
+from membench_assets.store.files import fingerprint, newer_format, read_rows, write_rows
+from membench_assets.store.manifest import Manifest
 
 
-def drift_checks(graph: Graph) -> list[dg.AssetChecksDefinition]:
-    tolerance = regrade_settings(graph.project).tolerance
-    return [_check(cell, tolerance) for cell in graph.cells if isinstance(cell, Drift)]
+class DriftHistory:
+    def __init__(self, workspace: Workspace) -> None:
+        self.path = workspace.results / "drift.jsonl"
+        self._workspace = workspace
+
+    def rows(self) -> list[Recheck]:
+        rows = read_rows(self.path, Recheck) if self.path.exists() else []
+        if any(row.format > FORMAT for row in rows):
+            raise newer_format(self.path)
+        return rows
+
+    def add(self, row: Recheck) -> None:
+        with FileLock(self._workspace.guard("drift")):
+            write_rows(self.path, [*self.rows(), row])
 
 
-def _check(cell: Drift, tolerance: float) -> dg.AssetChecksDefinition:
-    @dg.asset_check(asset=dg.AssetKey(cell.key), description="Each judge grades its fixed sample as it did before.")
-    def judges_are_steady() -> dg.AssetCheckResult:
-        latest = cell.latest()
-        warnings = [warning for row in latest if (warning := row.warning(tolerance))]
-        return dg.AssetCheckResult(
-            passed=not warnings,
-            severity=dg.AssetCheckSeverity.WARN,
-            description=" ".join(warnings) or f"Judges rechecked so far: {len(latest)} of {len(cell.recipe)}.",
-            metadata={row.judge: f"{len(row.changes)} of {row.n_scored} changed at {row.time}" for row in latest},
-        )
+class Drift(RowsArtifact[Recheck]):
+    """How each judge last graded its fixed sample. The `regrade` job does the asking; this asset calls no model."""
 
-    return judges_are_steady
+    ACCEPTS_OUTDATED_PARENTS = True
+    ON_DEMAND = True
+    ROW = Recheck
+
+    def __init__(self, graph: Graph) -> None:
+        self._history = DriftHistory(graph.workspace)
+        hashes = {name: _judge_hash(graph, name) for name in graph.project.judges}
+        super().__init__(graph.workspace, ("drift",), None, graph.workspace.results / "drift-latest.jsonl", hashes)
+
+    def latest(self) -> list[Recheck]:
+        """What an earlier model or protocol did says nothing of the judge as it is now."""
+        current = (row for row in self._history.rows() if self.recipe.get(row.judge) == row.judge_hash)
+        return list({row.judge: row for row in current}.values())
+
+    def build(self, step: BuildContext) -> BuildResult:
+        return self.write(self.latest())
+
+    def live_inputs(self) -> dict[str, str]:
+        return {self._history.path.name: fingerprint(self.latest())}
+
+    def metadata(self, manifest: Manifest) -> dict[str, Any]:
+        """Numbers, which Dagster plots over time."""
+        return {f"drift/{row.judge}": float(row.drift) for row in self.rows() if row.drift is not None}
+
+
+def recheck_judges(graph: Graph, states: States, size: int, calls: ModelClient) -> list[Recheck]:
+    """Ask each judge that has grades in force, and add the result to the history."""
+    rows = []
+    for name in graph.project.judges:
+        if sample := fixed_sample(_graded(graph, states, name), size):
+            rows.append(recheck(name, _judge_hash(graph, name), sample, calls, now()))
+            DriftHistory(graph.workspace).add(rows[-1])
+    return rows
+
+
+def _graded(graph: Graph, states: States, name: str) -> Iterator[GradedAnswer]:
+    for artifact in graph.artifacts:
+        if isinstance(artifact, JudgeGrades) and artifact.judge_name == name and states[artifact].usable:
+            models = {row.id: row.model for row in artifact.usage()}
+            attempts = attempts_of(artifact.questions.read(), artifact.answers.rows())
+            for attempt, grade in zip(attempts, artifact.rows(), strict=True):
+                yield GradedAnswer(artifact.questions.benchmark, artifact.judge, attempt, grade, models.get(grade.question_id))
+
+
+def _judge_hash(graph: Graph, name: str) -> str:
+    judges = graph.graders.judges
+    return fingerprint(
+        {benchmark: judges[benchmark][name].recipe() for benchmark in judges if name in judges[benchmark]}
+    )

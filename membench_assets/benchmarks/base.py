@@ -13,7 +13,7 @@ from membench_assets.types import Case, Document, Item
 
 
 @dataclass(frozen=True)
-class Terms:
+class BenchmarkSpec:
     """How a benchmark is asked, graded and cited. Known without reading any data."""
 
     prompt: str  # the default answer prompt: a file in `membench_assets/prompts/`
@@ -91,7 +91,7 @@ class Benchmark(Settings, ABC):
         return self
 
     @abstractmethod
-    def terms(self) -> Terms: ...
+    def spec(self) -> BenchmarkSpec: ...
 
     @abstractmethod
     def load(self, materials: Materials) -> Iterator[Case]:

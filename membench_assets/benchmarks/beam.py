@@ -9,7 +9,7 @@ from typing import Any
 from msgspec import Struct
 
 from membench_assets.benchmarks import beam_files
-from membench_assets.benchmarks.base import Terms
+from membench_assets.benchmarks.base import BenchmarkSpec
 from membench_assets.benchmarks.dates import read_date
 from membench_assets.benchmarks.sources import OwnFile, Pinned, Scalar, Sourced, as_text
 from membench_assets.config import Workspace
@@ -116,12 +116,12 @@ def _gold(question_id: str, ability: str, probe: _Probe, positions: Mapping[str,
 
 
 class Beam(Sourced):
-    OPERATIONAL = Sourced.OPERATIONAL | {"kendall_tau"}  # it enters the grades' recipe, through the terms
+    OPERATIONAL = Sourced.OPERATIONAL | {"kendall_tau"}  # it enters the grades' recipe, through the spec
 
     kendall_tau: bool = False
 
-    def terms(self) -> Terms:
-        return Terms("assistant", "qa", "beam", protocol_options={"kendall_tau": True} if self.kendall_tau else {})
+    def spec(self) -> BenchmarkSpec:
+        return BenchmarkSpec("assistant", "qa", "beam", protocol_options={"kendall_tau": True} if self.kendall_tau else {})
 
     def read(self, path: Path, workspace: Workspace) -> Iterator[tuple[Record, Case]]:
         for record in beam_files.conversations(path):
@@ -145,9 +145,9 @@ class BeamFiles(OwnFile, Beam):
 
 
 class _PinnedBeam(Pinned, Beam):
-    def terms(self) -> Terms:
+    def spec(self) -> BenchmarkSpec:
         return replace(
-            super().terms(),
+            super().spec(),
             citation="Tavakoli, Salemi, Ye, Abdalla, Zamani and Mitchell. Beyond a Million Tokens: "
             "Benchmarking and Enhancing Long-Term Memory in LLMs. arXiv:2510.27246, 2025.",
             licence="CC BY-SA 4.0",

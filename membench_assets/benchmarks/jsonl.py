@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from msgspec import Struct, structs
 
-from membench_assets.benchmarks.base import Terms
+from membench_assets.benchmarks.base import BenchmarkSpec
 from membench_assets.benchmarks.chunks import chunk_documents
 from membench_assets.benchmarks.dates import read_date
 from membench_assets.benchmarks.links import link, question_links
@@ -22,7 +22,7 @@ _DETAILS = ("title", "platform", "channel", "type", "key")
 _NESTED = ("history", "questions")
 
 
-class Columns(Settings):
+class FieldNames(Settings):
     """The file's own name for each field. `null` says that the file does not have it."""
 
     id: str | None = "id"
@@ -48,7 +48,7 @@ class _Entry(Struct, forbid_unknown_fields=True):
     key: str | None = None
 
 
-class _Asked(Struct):
+class _OwnQuestion(Struct):
     question: Scalar
     id: Scalar | None = None
     answer: Scalar | list[Scalar] | None = None
@@ -56,16 +56,16 @@ class _Asked(Struct):
     question_date: str | None = None
 
 
-class _Listed(_Asked, forbid_unknown_fields=True):
+class _OwnCase(_OwnQuestion, forbid_unknown_fields=True):
     evidence: list[Scalar] = []
     abstention: bool = False
 
 
-class _Row(Struct):
+class _OwnRow(Struct):
     id: Scalar | None = None
     context: Scalar | list[str] | None = None
     history: list[_Entry] | None = None
-    questions: list[_Listed] | None = None
+    questions: list[_OwnCase] | None = None
 
 
 def _history(entries: list[_Entry], record: Record) -> tuple[tuple[Item, ...], dict[str, int]]:
@@ -90,7 +90,7 @@ def _history(entries: list[_Entry], record: Record) -> tuple[tuple[Item, ...], d
     return tuple(items), positions
 
 
-def _question(asked: _Listed, question_id: str, positions: Mapping[str, int], record: Record) -> tuple[Question, Gold]:
+def _question(asked: _OwnCase, question_id: str, positions: Mapping[str, int], record: Record) -> tuple[Question, Gold]:
     cited = {as_text(name) for name in asked.evidence}
     if unknown := cited - positions.keys():
         raise record.error(f"the evidence of `{question_id}` names `{min(unknown)}`, which is no item of its `history`")
@@ -107,7 +107,7 @@ def _question(asked: _Listed, question_id: str, positions: Mapping[str, int], re
 
 
 def _case(record: Record, number: int) -> Case:
-    row = record.shaped(_Row)
+    row = record.shaped(_OwnRow)
     case_id = as_text(row.id) or str(number)
     contexts = [text for text in (row.context if isinstance(row.context, list) else [as_text(row.context)]) if text]
     if contexts and row.history:
@@ -115,7 +115,7 @@ def _case(record: Record, number: int) -> Case:
     history, positions = _history(row.history or [], record)
     history = history or chunk_documents(Document("", text) for text in contexts)
     if row.questions is None:
-        named = [(case_id, _Listed(**structs.asdict(record.shaped(_Asked))))]
+        named = [(case_id, _OwnCase(**structs.asdict(record.shaped(_OwnQuestion))))]
     else:
         named = [(as_text(asked.id) or f"{case_id}-{index}", asked) for index, asked in enumerate(row.questions)]
     pairs = [_question(asked, question_id, positions, record) for question_id, asked in named]
@@ -126,10 +126,10 @@ def _case(record: Record, number: int) -> Case:
 
 
 class OwnRows(OwnFile):
-    columns: Columns = Columns()
+    columns: FieldNames = FieldNames()
 
-    def terms(self) -> Terms:
-        return Terms("short_answer", "qa", "fact-match")
+    def spec(self) -> BenchmarkSpec:
+        return BenchmarkSpec("short_answer", "qa", "fact-match")
 
     def read(self, path: Path, workspace: Workspace) -> Iterator[tuple[Record, Case]]:
         names = {field: column for field, column in self.columns if column} | {name: name for name in _NESTED}

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from membench_assets.benchmarks.base import Terms
+from membench_assets.benchmarks.base import BenchmarkSpec
 from membench_assets.benchmarks.dates import read_date
 from membench_assets.benchmarks.errata import Errata, WithErrata
 from membench_assets.benchmarks.sources import OwnFile, Pinned, Scalar, as_text
@@ -32,14 +32,14 @@ _SESSION = re.compile(r"session_(\d{1,9})")
 _TURN_ID = re.compile(r"D:?0*(\d+):0*(\d+)", re.IGNORECASE)  # also as misspelt: `D:11:26`, `D30:05`
 
 
-class _Turn(Struct):
+class _DialogueTurn(Struct):
     speaker: str
     dia_id: str
     text: Scalar
     blip_caption: str | None = None
 
 
-class _Row(Struct):
+class _Qa(Struct):
     question: str
     category: Scalar
     answer: Scalar | None = None
@@ -50,7 +50,7 @@ class _Row(Struct):
 class _Sample(Struct):
     sample_id: Scalar
     conversation: dict[str, Any]
-    qa: list[_Row]
+    qa: list[_Qa]
 
 
 def _turn_id(written: str) -> str:
@@ -65,7 +65,7 @@ def _history(conversation: Record) -> tuple[tuple[Item, ...], dict[str, int]]:
         if (number := _SESSION.fullmatch(key)) and value:
             field = f"{key}_date_time"
             date = read_date(conversation.shaped(str, field), conversation, field)
-            sessions.append((date, int(number[1]), conversation.shaped(list[_Turn], key)))
+            sessions.append((date, int(number[1]), conversation.shaped(list[_DialogueTurn], key)))
     if not sessions:
         raise conversation.error("`conversation` has no turns under `session_1`, `session_2` and so on")
     items: list[Item] = []
@@ -79,7 +79,7 @@ def _history(conversation: Record) -> tuple[tuple[Item, ...], dict[str, int]]:
     return tuple(items), positions
 
 
-def _evidence(row: _Row, positions: Mapping[str, int]) -> tuple[tuple[int, ...], tuple[str, ...]]:
+def _evidence(row: _Qa, positions: Mapping[str, int]) -> tuple[tuple[int, ...], tuple[str, ...]]:
     """The turns that a row cites, and the citations that name none. One string may hold several."""
     written = row.evidence if isinstance(row.evidence, str) else " ".join(row.evidence or ())
     cited = dict.fromkeys(_turn_id(part) for part in re.findall(r"[^\s;,]+", written))
@@ -104,12 +104,12 @@ class Locomo(WithErrata):
     adversarial: Literal["plain", "choice"] = "plain"
     hints: bool = False
 
-    def terms(self) -> Terms:
+    def spec(self) -> BenchmarkSpec:
         notes = {
             "hints by question type, which reveal gold": self.hints,
             "adversarial questions as a two-way choice": self.adversarial == "choice",
         }
-        return Terms("short_answer", "locomo", "locomo", notes=tuple(note for note, on in notes.items() if on))
+        return BenchmarkSpec("short_answer", "locomo", "locomo", notes=tuple(note for note, on in notes.items() if on))
 
     def type_name(self, written: str) -> str:
         return _TYPE_NAMES.get(plain_name(written), written)
@@ -177,10 +177,10 @@ class PinnedLocomo(Pinned, Locomo):
         ),
     )
 
-    def terms(self) -> Terms:
+    def spec(self) -> BenchmarkSpec:
         audit = " Errata: dial481/locomo-audit." if self.errata is True else ""
         return replace(
-            super().terms(),
+            super().spec(),
             citation="Maharana, Lee, Tulyakov, Bansal, Barbieri and Fang. "
             f"Evaluating Very Long-Term Conversational Memory of LLM Agents. ACL 2024.{audit}",
             licence="CC BY-NC 4.0",

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from membench_assets.benchmarks.base import Terms
+from membench_assets.benchmarks.base import BenchmarkSpec
 from membench_assets.benchmarks.dates import read_date
 from membench_assets.benchmarks.errata import Errata, WithErrata
 from membench_assets.benchmarks.links import link, question_links
@@ -22,25 +22,25 @@ _RELEASE = (
 )
 
 
-class _Turn(Struct):
+class _SessionTurn(Struct):
     role: str
     content: Scalar | None
     has_answer: bool | None = None
 
 
-class _Row(Struct):
+class _Instance(Struct):
     question_id: Scalar
     question_type: str
     question: str
     answer: Scalar | None
     haystack_dates: list[str]
     haystack_session_ids: list[str]
-    haystack_sessions: list[list[_Turn]]
+    haystack_sessions: list[list[_SessionTurn]]
     question_date: str | None = None
     answer_session_ids: list[str] = []
 
 
-def _history(row: _Row, record: Record) -> tuple[list[Item], list[int], list[str]]:
+def _history(row: _Instance, record: Record) -> tuple[list[Item], list[int], list[str]]:
     """The turns in time order, those that hold the answer, and each session's id.
 
     Sessions later than the question stay, as some are its evidence, and so do both copies of a repeated id.
@@ -66,7 +66,7 @@ def _history(row: _Row, record: Record) -> tuple[list[Item], list[int], list[str
 
 
 def _case(record: Record, errata: Errata) -> Case:
-    row = record.shaped(_Row)
+    row = record.shaped(_Instance)
     question_id, text, answer = as_text(row.question_id), row.question.strip(), as_text(row.answer)
     record = Record(record.fields, f"{record.place}: {question_id}")
     items, evidence, session_ids = _history(row, record)
@@ -92,12 +92,12 @@ def _case(record: Record, errata: Errata) -> Case:
 
 
 class LongMemEval(WithErrata):
-    def terms(self) -> Terms:
-        return Terms("assistant", "qa", "longmemeval", mean_of_types=True)
+    def spec(self) -> BenchmarkSpec:
+        return BenchmarkSpec("assistant", "qa", "longmemeval", mean_of_types=True)
 
     def read(self, path: Path, workspace: Workspace) -> Iterator[tuple[Record, Case]]:
         errata = self.read_errata(workspace)
-        for record in read_records(path, _Row.__struct_fields__):
+        for record in read_records(path, _Instance.__struct_fields__):
             yield record, _case(record, errata)
         errata.check_all_taken()
 
@@ -107,9 +107,9 @@ class LongMemEvalFile(OwnFile, LongMemEval):
 
 
 class _PinnedLongMemEval(Pinned, LongMemEval):
-    def terms(self) -> Terms:
+    def spec(self) -> BenchmarkSpec:
         return replace(
-            super().terms(),
+            super().spec(),
             citation="Wu, Wang, Yu, Zhang, Chang and Yu. "
             "LongMemEval: Benchmarking Chat Assistants on Long-Term Interactive Memory. ICLR 2025.",
             licence="MIT",

@@ -6,7 +6,7 @@ import numpy as np
 from msgspec import Struct
 
 from membench_assets.reporting.formats import percent, serialised
-from membench_assets.reporting.statistics import mean_score
+from membench_assets.reporting.statistics.intervals import mean_score
 from membench_assets.reporting.text import Table, render
 from membench_assets.stages.calibrate import Calibration
 from membench_assets.types import CaseEntry

@@ -11,12 +11,12 @@ import yaml
 from membench_assets.config import Workspace
 from membench_assets.config.generated import generated_project
 from membench_assets.errors import MembenchError
-from membench_assets.graph.graph import Graph
-from membench_assets.graph.project import Project
-from membench_assets.one_off import read_keys
-from membench_assets.pipeline import load_graph
-from membench_assets.shorthand import blaming, dataset_entry, model_entry
-from membench_assets.tuning.evolve.cells import (
+from membench_assets.assets.graph import Graph
+from membench_assets.assets.project import Project
+from membench_assets.adhoc.one_off import read_keys
+from membench_assets.workflows.loading import load_graph
+from membench_assets.adhoc.shorthand import blaming, dataset_entry, model_entry
+from membench_assets.tuning.evolve.artifacts import (
     Evolution,
     chosen_benchmark,
     default_folder,
@@ -24,7 +24,7 @@ from membench_assets.tuning.evolve.cells import (
     new_order,
     settings_with,
 )
-from membench_assets.tuning.evolve.record import Order, Record, State, summary
+from membench_assets.tuning.evolve.record import SearchFlags, SearchFolder, SearchState, summary
 from membench_assets.tuning.evolve.search import Search
 from membench_assets.tuning.evolve.settings import EvolveSettings
 
@@ -33,7 +33,7 @@ _TUNING = 0.2
 
 
 @dataclass(frozen=True)
-class Choices:
+class EvolveFlags:
     dataset: str | None
     pipeline_path: str | None
     model: str | None
@@ -68,7 +68,7 @@ class Choices:
         return flags
 
 
-def open_search(choices: Choices) -> tuple[Graph, Evolution]:
+def open_search(choices: EvolveFlags) -> tuple[Graph, Evolution]:
     """Nothing is kept of a search whose settings are wrong, so the mended command needs no --resume."""
     in_project = bool(os.environ.get("MEMBENCH_PROJECT")) or Workspace(Path.cwd()).config.is_file()
     workspace = Workspace.find() if in_project else _generated(choices)
@@ -76,7 +76,7 @@ def open_search(choices: Choices) -> tuple[Graph, Evolution]:
     project = Project(workspace)
     named = named or settings_with(project, flags).benchmark
     folder = choices.output_dir and choices.output_dir.expanduser().resolve() if in_project else workspace.root
-    record = Record(workspace, folder or default_folder(workspace, chosen_benchmark(project, named)))
+    record = SearchFolder(workspace, folder or default_folder(workspace, chosen_benchmark(project, named)))
     earlier = record.order()
     if choices.resume and earlier is None:
         raise MembenchError(f"There is no search to resume in {record.folder}.")
@@ -87,7 +87,7 @@ def open_search(choices: Choices) -> tuple[Graph, Evolution]:
     if earlier and choices.resume:
         if in_project and choices.dataset not in (None, earlier.benchmark):
             raise MembenchError(f"The search in {record.folder} is on `{earlier.benchmark}`.")
-        order = Order(earlier.id, chosen_benchmark(project, earlier.benchmark), earlier.flags | flags)
+        order = SearchFlags(earlier.id, chosen_benchmark(project, earlier.benchmark), earlier.flags | flags)
     else:
         order = new_order(project, chosen_benchmark(project, named), flags)
 
@@ -97,16 +97,16 @@ def open_search(choices: Choices) -> tuple[Graph, Evolution]:
         search.check_same(state, search.sides(questions.read()), record)
     record.put_order(order)
     graph = load_graph(workspace)
-    cell = evolution_in(graph, record.folder)
-    assert cell
-    return graph, cell
+    artifact = evolution_in(graph, record.folder)
+    assert artifact
+    return graph, artifact
 
 
-def _generated(choices: Choices) -> Workspace:
+def _generated(choices: EvolveFlags) -> Workspace:
     """Outside a project, the output folder becomes one, in which the best pipeline can be run and locked."""
     read_keys()
     folder = (choices.output_dir or _GENERATED).expanduser().resolve()
-    if choices.resume or Record(Workspace(folder), folder).state():
+    if choices.resume or SearchFolder(Workspace(folder), folder).state():
         if not Workspace(folder).config.is_file():
             raise MembenchError(f"There is no search to resume in {folder}.")
         return Workspace.find(folder)
@@ -122,20 +122,20 @@ def _generated(choices: Choices) -> Workspace:
     return generated_project(config, folder)
 
 
-def outcome(graph: Graph, cell: Evolution, state: State) -> str:
+def outcome(graph: Graph, artifact: Evolution, state: SearchState) -> str:
     def line(name: str, figures: Mapping[str, Any]) -> str:
         shown, unseen = (f"{figures[key] or 0:.1%}" for key in ("score", "confirmation_score"))
         return f"{name:<9} {shown:>6} on {figures['n']:,} shown, {unseen:>6} on {figures['confirmation_n']:,} unseen"
 
     kept = sum(row.accepted for row in state.log)
     lines = [
-        f"{state.metric} on the tuning split of {cell.benchmark}. Iterations: {len(state.log):,}. Kept: {kept:,}.",
+        f"{state.metric} on the tuning split of {artifact.benchmark}. Iterations: {len(state.log):,}. Kept: {kept:,}.",
         line("Baseline", summary(state.baseline)),
         line("Best", summary(state.best)),
     ]
     if not state.sandboxed:
         lines.append("Candidates ran WITHOUT a sandbox, so they could have read the gold answers.")
-    system = Search.of(graph, cell.benchmark, cell.settings, cell.record).start.system
+    system = Search.of(graph, artifact.benchmark, artifact.settings, artifact.record).start.system
     entry = {"best": system.model_dump(mode="json", exclude_defaults=True)}
     written = yaml.safe_dump(entry, default_flow_style=True, sort_keys=False, width=1 << 30).strip()[1:-1]
     advice = f"To run it, and lock it for a held-out score, add this under `systems:` in {graph.workspace.config}:"

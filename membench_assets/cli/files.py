@@ -10,12 +10,12 @@ from pydantic import ValidationError
 
 from membench_assets.config.file import first_problem
 from membench_assets.errors import MembenchError
-from membench_assets.graph.graph import Graph
-from membench_assets.graph.planning import Planning
-from membench_assets.graph.state import States
-from membench_assets.llm import Calls
+from membench_assets.assets.graph import Graph
+from membench_assets.engine.planning import Planning
+from membench_assets.engine.state import States
+from membench_assets.llm import ModelClient
 from membench_assets.registry import unknown
-from membench_assets.stages.asked import Asked
+from membench_assets.stages.question_set import QuestionSet
 from membench_assets.stages.imports import Import
 
 
@@ -42,7 +42,7 @@ def file_settings(graph: Graph, benchmark: str, file: Path, columns: Sequence[st
 
 
 @contextmanager
-def whole_dataset(graph: Graph, benchmark: str) -> Iterator[Asked]:
+def whole_dataset(graph: Graph, benchmark: str) -> Iterator[QuestionSet]:
     """As the last run stored it, or else loaded aside."""
-    with tempfile.TemporaryDirectory() as folder, Calls(graph.workspace) as calls:
+    with tempfile.TemporaryDirectory() as folder, ModelClient(graph.workspace) as calls:
         yield Planning(States(), calls, lambda: Path(folder), overwrite=False).asked(graph.datasets[benchmark])

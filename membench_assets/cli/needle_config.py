@@ -17,7 +17,7 @@ from membench_assets.config.file import first_problem
 from membench_assets.config.names import MAX_LENGTH
 from membench_assets.errors import MembenchError
 from membench_assets.grading.judge import JudgeSettings
-from membench_assets.graph.project import Project
+from membench_assets.assets.project import Project
 from membench_assets.llm import ModelSettings
 from membench_assets.llm.credentials import read_key
 from membench_assets.llm.providers import SERVICES
@@ -40,7 +40,7 @@ Entry = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Choices:
+class NeedleFlags:
     """The flags, as they were typed."""
 
     models: str | None = None
@@ -54,7 +54,7 @@ class Choices:
     workers_per_provider: int | None = None
 
 
-def needle_config(choices: Choices) -> dict[str, Any]:
+def needle_config(choices: NeedleFlags) -> dict[str, Any]:
     """Everything is checked here, so a mistyped flag leaves the last run's config as it was."""
     project = _current_project()
     benchmarks = _benchmarks(choices, project)
@@ -101,7 +101,7 @@ def _written(settings: Settings) -> Entry:
     return settings.model_dump(mode="json", exclude_defaults=True, by_alias=True)
 
 
-def _benchmarks(choices: Choices, project: Project | None) -> dict[str, Entry]:
+def _benchmarks(choices: NeedleFlags, project: Project | None) -> dict[str, Entry]:
     with _blaming("--variant"):
         variants = _variants(choices.variant, project)
     with _blaming("--needle-pairs"):

@@ -11,16 +11,16 @@ from membench_assets.cli.tables import say_missing
 from membench_assets.config import Workspace
 from membench_assets.config.generated import generated_project
 from membench_assets.errors import MembenchError
-from membench_assets.graph.gather import gather
-from membench_assets.graph.graph import Graph
-from membench_assets.graph.state import States
-from membench_assets.graph.steps import Launch
-from membench_assets.graph.verdict import problems
-from membench_assets.pipeline import load_graph
+from membench_assets.assets.gather import gather
+from membench_assets.assets.graph import Graph
+from membench_assets.engine.state import States
+from membench_assets.engine.steps import Launch
+from membench_assets.workflows.problems import problems
+from membench_assets.workflows.loading import load_graph
 from membench_assets.progress import say
-from membench_assets.reporting import needles
+from membench_assets.reporting.needles import chapter as needles
 from membench_assets.reporting.text import render
-from membench_assets.running import refresh
+from membench_assets.workflows.refresh import refresh
 
 
 def plan(config: Mapping[str, Any], folder: Path) -> None:
@@ -42,12 +42,12 @@ def run(config: Mapping[str, Any], folder: Path, launch: Launch) -> None:
 
 def report(folder: Path) -> None:
     """Builds the tables alone: answers that are missing or left to retry stay so."""
-    from membench_assets.assets.runner import materialize
+    from membench_assets.defs.runner import materialize
 
     if not Workspace(folder.expanduser()).results.is_dir():
         raise MembenchError(f"{folder} holds no results. Run `membench niah` first, or name its --results-dir.")
     graph, launch = load_graph(folder), Launch()
-    if tables := [cell for cell in graph.due(States()) if cell.TOLERANT]:
+    if tables := [artifact for artifact in graph.due(States()) if artifact.ACCEPTS_OUTDATED_PARENTS]:
         materialize(graph, tables, launch)
     _show(graph, problems(tables, launch))
 

@@ -9,7 +9,7 @@ from membench_assets.config import slug
 from membench_assets.reporting.formats import Format, serialised
 from membench_assets.reporting.text import render
 from membench_assets.store.files import fingerprint, write_text
-from membench_assets.tuning.optimize.cells import Optimization
+from membench_assets.tuning.optimize.artifacts import Optimization
 from membench_assets.tuning.optimize.comparison import RunRow, compare, tables
 
 _ON_TEST = {
@@ -20,10 +20,10 @@ _ON_TEST = {
 }
 
 
-def print_optimizations(cells: Sequence[Optimization], form: Format) -> None:
+def print_optimizations(artifacts: Sequence[Optimization], form: Format) -> None:
     groups: defaultdict[str, list[Optimization]] = defaultdict(list)
-    for cell in cells:
-        groups[str(cell.answers)].append(cell)
+    for artifact in artifacts:
+        groups[str(artifact.answers)].append(artifact)
     for_programs, everything = form in ("csv", "json"), []
     for index, group in enumerate(groups.values()):
         rows = compare(group)
@@ -35,18 +35,18 @@ def print_optimizations(cells: Sequence[Optimization], form: Format) -> None:
         click.echo(serialised(everything, RunRow, form))
 
 
-def _hand_over(cells: Sequence[Optimization], rows: Sequence[RunRow]) -> str:
+def _hand_over(artifacts: Sequence[Optimization], rows: Sequence[RunRow]) -> str:
     if not any(row.best for row in rows):
         changed = any(row.reworded or row.examples for row in rows)
         found = "No new prompt beat the starting one on validation" if changed else "Nothing changed"
         return f"{found} for `{rows[0].reader}` on {rows[0].benchmark}, so no prompt was saved."
-    [(cell, row)] = ((cell, row) for cell, row in zip(cells, rows, strict=True) if row.best)
-    prompt = cell.prompt()
+    [(artifact, row)] = ((artifact, row) for artifact, row in zip(artifacts, rows, strict=True) if row.best)
+    prompt = artifact.prompt()
     # Named by its content, so that a later search never changes a file that a reader is using.
     name = f"prompts/{row.reader}-{slug(row.benchmark)}-{fingerprint(prompt)[:8]}.txt"
-    if not cell.workspace.path(name).exists():
-        write_text(cell.workspace.path(name), prompt + "\n")
-    best = f"Best on validation: {cell.run.name}. {_ON_TEST[row.verdict]}"
-    if cell.answers.answering.template == prompt:
+    if not artifact.workspace.path(name).exists():
+        write_text(artifact.workspace.path(name), prompt + "\n")
+    best = f"Best on validation: {artifact.run.name}. {_ON_TEST[row.verdict]}"
+    if artifact.answers.answering.template == prompt:
         return f"{best} `{row.reader}` has this prompt already."
     return f'{best} To use it, give a reader:\n\n    prompt: {{"{row.benchmark}": {name}}}'

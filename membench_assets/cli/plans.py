@@ -6,17 +6,17 @@ from typing import Any
 import click
 import msgspec
 
-from membench_assets.graph.cells import Cell
-from membench_assets.graph.graph import Graph
-from membench_assets.graph.planning import Planned, plan
-from membench_assets.graph.state import States
+from membench_assets.engine.artifact import Artifact
+from membench_assets.assets.graph import Graph
+from membench_assets.engine.planning import PlannedStep, plan
+from membench_assets.engine.state import States
 from membench_assets.llm import Estimate
 from membench_assets.progress import say
 from membench_assets.reporting.text import Table, render
 
 
 def print_plan(
-    graph: Graph, form: str = "table", targets: Iterable[Cell] | None = None, *, overwrite: bool = False
+    graph: Graph, form: str = "table", targets: Iterable[Artifact] | None = None, *, overwrite: bool = False
 ) -> None:
     states = States()
     steps = plan(graph.workspace, graph.due(states, targets, overwrite=overwrite), states, overwrite=overwrite)
@@ -31,32 +31,32 @@ def print_plan(
 def held_out_hints(graph: Graph) -> Iterator[str]:
     """Why a user may find no held-out results where they expect some."""
     project = graph.project
-    for system, number in dict.fromkeys((lane.system, lane.round) for lane in graph.lanes if lane.closed):
+    for system, number in dict.fromkeys((system.name, system.round) for system in graph.systems if system.closed):
         yield f"Round {number} of {system} is closed, since its code has changed: it is kept, and not run again."
-    locked = {lane.questions.benchmark for lane in graph.lanes if lane.round}
+    locked = {system.questions.benchmark for system in graph.systems if system.round}
     waiting = [name for name in project.benchmarks if "heldout" in project.splits(name) and name not in locked]
     if waiting and project.systems:
         yield f"No lock covers the held-out split of {', '.join(waiting)}. When tuning is done, run `membench lock`."
 
 
-def _record(step: Planned) -> dict[str, Any]:
+def _record(step: PlannedStep) -> dict[str, Any]:
     fields = ("calls", "cached", "input_tokens", "output_tokens", "cost")
     return {
-        "asset": step.cell.name,
-        "benchmark": step.cell.benchmark,
+        "asset": step.artifact.name,
+        "benchmark": step.artifact.benchmark,
         "why": step.why,
-        "note": step.cell.note(),
+        "note": step.artifact.note(),
         **{field: step.estimate and getattr(step.estimate, field) for field in fields},
         "upper_bound": not step.exact,
     }
 
 
-def _text(steps: Sequence[Planned]) -> str:
+def _text(steps: Sequence[PlannedStep]) -> str:
     rows = [
         [
-            step.cell.benchmark or "",
-            step.cell.name,
-            "; ".join(filter(None, (step.why, step.cell.note()))),
+            step.artifact.benchmark or "",
+            step.artifact.name,
+            "; ".join(filter(None, (step.why, step.artifact.note()))),
             *_amounts(step),
         ]
         for step in steps
@@ -75,7 +75,7 @@ def _text(steps: Sequence[Planned]) -> str:
     return "\n".join(lines)
 
 
-def _amounts(step: Planned) -> list[str]:
+def _amounts(step: PlannedStep) -> list[str]:
     estimate, bound = step.estimate, "" if step.exact else "<= "
     if estimate is None:
         return ["?"] * 4

@@ -10,7 +10,7 @@ SCORERS: Registry[type[Scorer]] = Registry(
         "locomo": "locomo:LocomoF1",
         "qa": "qa:AnswerOverlap",
         "needle": "needle:NeedleMatch",
-        "repeated-words": "repeated_words:RepeatedWords",
+        "repeated-words": "repeated_words:RepeatedWordsMatch",
         "bertscore": "bertscore:BertScore",
         "calls": "calls:FunctionCalls",
         "choice": "choice:MultipleChoice",

@@ -35,7 +35,7 @@ Scores = Mapping[str, float]  # each from 0 to 1; the scorer's `metric` is among
 
 
 class Scorer(Settings, ABC):
-    """A model-free scorer. Its fields are the `scorer_options` of a benchmark's terms."""
+    """A model-free scorer. Its fields are the `scorer_options` of a benchmark's spec."""
 
     VERSION: ClassVar[int] = 1  # bump it when the same answer gets another score
     METRIC: ClassVar[str]

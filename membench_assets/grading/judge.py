@@ -16,7 +16,7 @@ from membench_assets.grading.probes import Probe, order_probes, protocol_probes
 from membench_assets.grading.protocol import BUILT_IN, find_protocol, read_protocol
 from membench_assets.grading.rows import DIGITS, scored, unanswered, unscored
 from membench_assets.grading.verdicts import Verdict
-from membench_assets.llm import Calls, ModelSettings, Reply, Request, usage_of
+from membench_assets.llm import ModelClient, ModelSettings, Reply, Request, usage_of
 from membench_assets.store.files import fingerprint, read_text
 from membench_assets.types import Failure, Gold, Grade, Status, Usage
 
@@ -97,7 +97,7 @@ class Judge:
         """What `grade` would ask."""
         return _requests(self._plan(attempts))
 
-    def grade(self, attempts: Iterable[Attempt], calls: Calls) -> Iterator[Judgement]:
+    def grade(self, attempts: Iterable[Attempt], calls: ModelClient) -> Iterator[Judgement]:
         """One judgement for each attempt, in order. One failed call leaves its whole answer unscored."""
         plan = self._plan(attempts)
         replies = calls.ask(self.settings, _requests(plan))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from membench_assets.hygiene.audit import Check, Finding, some
-from membench_assets.hygiene.audit_splits import Divided
+from membench_assets.hygiene.audit_splits import SplitDataset
 from membench_assets.phrases import plain
 from membench_assets.reporting.formats import plural
 from membench_assets.types import CaseEntry
@@ -12,7 +12,7 @@ _TELLING_WORDS = 3  # a shorter phrase turns up by chance, so it only warns
 _LEAST_LETTERS = 4  # `no`, `B` and `12` are in most prompts
 
 
-def check_prompts(prompts: Mapping[str, str], datasets: Sequence[Divided]) -> Check:
+def check_prompts(prompts: Mapping[str, str], datasets: Sequence[SplitDataset]) -> Check:
     """`prompts` has each text by where it is used. Letter case, spacing and punctuation do not hide a phrase."""
     texts = {place: plain(text) for place, text in prompts.items()}
     findings = []
@@ -32,7 +32,7 @@ def check_prompts(prompts: Mapping[str, str], datasets: Sequence[Divided]) -> Ch
     return Check.of("prompts", f"{plural(len(prompts), 'text')} that the project supplies", findings)
 
 
-def _phrases(dataset: Divided, cases: Sequence[CaseEntry]) -> Iterator[tuple[str, str, str]]:
+def _phrases(dataset: SplitDataset, cases: Sequence[CaseEntry]) -> Iterator[tuple[str, str, str]]:
     questions = {question.id: question for case in cases for question in case.questions}
     for gold in dataset.gold:
         if question := questions.get(gold.question_id):

@@ -15,7 +15,7 @@ from membench_assets.types import CaseEntry, Gold
 
 
 @dataclass(frozen=True)
-class Divided:
+class SplitDataset:
     """A whole dataset, and its split as the files have it."""
 
     name: str
@@ -36,7 +36,7 @@ class Divided:
         return [case for case in self.cases if case.id not in tuning]
 
 
-def check_splits(datasets: Sequence[Divided], unread: Sequence[Finding], ledger: Ledger) -> Check:
+def check_splits(datasets: Sequence[SplitDataset], unread: Sequence[Finding], ledger: Ledger) -> Check:
     findings = [*unread, *(finding for dataset in datasets for finding in _division(dataset, ledger))]
     tuned = {key: dataset.name for dataset in datasets for case in dataset.tuning for key in _questions(case)}
     for dataset in datasets:
@@ -49,7 +49,7 @@ def check_splits(datasets: Sequence[Divided], unread: Sequence[Finding], ledger:
     return Check.of("splits", f"{plural(cases, 'case')} of {plural(len(datasets), 'benchmark')}", findings)
 
 
-def check_soft_leaks(datasets: Sequence[Divided]) -> Check:
+def check_soft_leaks(datasets: Sequence[SplitDataset]) -> Check:
     """Across benchmarks too, since two may be cut from one source."""
     tuned = {link for dataset in datasets for case in dataset.tuning for link in case.links}
     findings = []
@@ -73,7 +73,7 @@ def _questions(case: CaseEntry) -> list[tuple[str, str]]:
     return [(case.id, question.text) for question in case.questions]
 
 
-def _division(dataset: Divided, ledger: Ledger) -> Iterator[Finding]:
+def _division(dataset: SplitDataset, ledger: Ledger) -> Iterator[Finding]:
     name, split, ids = dataset.name, dataset.split, {case.id for case in dataset.cases}
     identity = dataset_id(dataset.cases)
     for note in heldout_notes(ledger, name, identity, {case.id for case in dataset.heldout}):

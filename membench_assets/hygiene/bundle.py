@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from msgspec import Struct
 
-from membench_assets.benchmarks.base import Terms
+from membench_assets.benchmarks.base import BenchmarkSpec
 from membench_assets.errors import MembenchError
 from membench_assets.reporting.results import Entry, SplitResults
 from membench_assets.store.files import iter_rows
@@ -20,7 +20,7 @@ SHEETS = "sheets.jsonl"
 RESULTS = "results"  # not `data/results`, which a project's .gitignore leaves out
 
 
-class Credit(Struct, frozen=True):
+class DatasetCredit(Struct, frozen=True):
     """Whose a dataset is, and exactly which copy was used."""
 
     citation: str
@@ -29,31 +29,31 @@ class Credit(Struct, frozen=True):
     questions: str  # what the ledger knows them by
 
 
-class Index(Struct, frozen=True):
+class BundleIndex(Struct, frozen=True):
     format: int
     made: str
     versions: dict[str, str]
-    datasets: dict[str, Credit]
+    datasets: dict[str, DatasetCredit]
     missing: tuple[str, ...]  # results that were absent or outdated
     files: dict[str, str]  # the sha256 of every other file
 
 
-class Listed(Struct, frozen=True):
+class BundledEntry(Struct, frozen=True):
     """An entry whose answers and grades are in `files`: by `evidence`, `READER/answers` and `READER/JUDGE/grades`."""
 
     entry: Entry
     files: dict[str, str]
 
 
-class Sheet(Struct, frozen=True):
+class BundledSplit(Struct, frozen=True):
     """One split's results without any text of the dataset: ids, types, sizes and usage."""
 
     benchmark: str
     split: Split
-    terms: Terms
+    terms: BenchmarkSpec
     cases: list[CaseEntry]
     gold: list[Gold]
-    entries: list[Listed]
+    entries: list[BundledEntry]
     notes: list[str]
 
     @classmethod
@@ -61,15 +61,15 @@ class Sheet(Struct, frozen=True):
         entries = []
         for entry in results.entries:
             bare = replace(entry, recalls=[Recall(row.question_id, row.status, row.tokens) for row in entry.recalls])
-            entries.append(Listed(_with_rows(bare, lambda *_: ()), dict(files(entry))))
-        terms = replace(results.terms, scorer_options={}, protocol_options={})
+            entries.append(BundledEntry(_with_rows(bare, lambda *_: ()), dict(files(entry))))
+        terms = replace(results.spec, scorer_options={}, protocol_options={})
         cases, gold = list(map(_bare_case, results.cases)), list(map(_bare_gold, results.gold))
         return cls(results.benchmark, results.split, terms, cases, gold, entries, list(results.notes))
 
     def results(self, path: Callable[[str], Path]) -> SplitResults:
         """With the rows read from the bundle's files, which `path` finds by name."""
 
-        def filled(listed: Listed) -> Entry:
+        def filled(listed: BundledEntry) -> Entry:
             def rows(key: str, shape: type[Answer | Grade]) -> Sequence[Answer | Grade]:
                 return self._aligned(path(listed.files[key]), shape) if key in listed.files else ()
 

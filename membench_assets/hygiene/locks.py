@@ -30,7 +30,7 @@ class LockedBenchmark(Struct, frozen=True):
     max_tokens: int | None
 
 
-class Frozen(Struct, frozen=True):
+class LockedConfiguration(Struct, frozen=True):
     """Everything that decides a system's answers."""
 
     settings: dict[str, Any]
@@ -44,7 +44,7 @@ class Lock(Struct, frozen=True):
     system: str
     round: int
     made: str
-    frozen: Frozen
+    frozen: LockedConfiguration
     rests_on: tuple[str, ...]  # the keys of the tuning assets and searches behind it
     snapshot: str  # the sha256 of the tuning results beside it
     hash: str
@@ -88,7 +88,7 @@ def read_locks(workspace: Workspace) -> list[Lock]:
 
 
 def write_lock(
-    workspace: Workspace, system: str, frozen: Frozen, rests_on: tuple[str, ...], tuning: Mapping[str, Entry]
+    workspace: Workspace, system: str, frozen: LockedConfiguration, rests_on: tuple[str, ...], tuning: Mapping[str, Entry]
 ) -> Lock:
     """Start the system's next round. The ledger numbers it, so deleting a lock does not free its number."""
     with FileLock(workspace.guard("splits")):

@@ -9,13 +9,13 @@ from membench_assets.config import Workspace
 from membench_assets.errors import MembenchError
 from membench_assets.hygiene.audit import some
 from membench_assets.hygiene.audit_records import check_ledger, check_locks, edited, stored_results
-from membench_assets.hygiene.bundle import FORMAT, INDEX, LEADERBOARD, RESULTS, SHEETS, Index, Sheet, inside
+from membench_assets.hygiene.bundle import FORMAT, INDEX, LEADERBOARD, RESULTS, SHEETS, BundleIndex, BundledSplit, inside
 from membench_assets.hygiene.ledger import Ledger
 from membench_assets.hygiene.locks import read_locks
 from membench_assets.hygiene.looks import count_configurations, heldout_notes
-from membench_assets.reporting.leaderboard import leaderboards
+from membench_assets.reporting.tables.leaderboard import leaderboards
 from membench_assets.reporting.results import SplitResults
-from membench_assets.reporting.rows import Row
+from membench_assets.reporting.rows import LeaderboardRow
 from membench_assets.store.files import file_hash, iter_rows, newer_format, read_json
 from membench_assets.store.manifest import Manifest
 
@@ -25,24 +25,24 @@ _FIGURES = ("value", "ci_low", "ci_high", "n", "n_scored", "bound_low", "bound_h
 
 
 @dataclass(frozen=True)
-class Verified:
-    index: Index
+class Verification:
+    index: BundleIndex
     problems: Sequence[str]
-    rows: Sequence[Row] = ()  # as recomputed; none if a hash is wrong
+    rows: Sequence[LeaderboardRow] = ()  # as recomputed; none if a hash is wrong
 
 
-def verify(folder: Path) -> Verified:
+def verify(folder: Path) -> Verification:
     try:
         return _verify(folder)
     except RecursionError:
         raise MembenchError(f"A file in {folder} nests deeper than the limit of about 900 levels.") from None
 
 
-def _verify(folder: Path) -> Verified:
+def _verify(folder: Path) -> Verification:
     present = _files(folder)
     index = _read_index(folder)
     if problems := list(_hash_problems(folder, index, present)):
-        return Verified(index, problems)
+        return Verification(index, problems)
 
     def listed(name: str) -> Path:
         path = inside(folder, name)
@@ -57,14 +57,14 @@ def _verify(folder: Path) -> Verified:
     for path, manifest in stored.items():
         if path.parts[1] != "heldout" and (manifest is None or edited(results / path, manifest)):
             problems.append(f"{path.as_posix()} does not match its manifest")
-    sheets = list(iter_rows(listed(SHEETS), Sheet))
+    sheets = list(iter_rows(listed(SHEETS), BundledSplit))
     problems += [problem for sheet in sheets for problem in _misplaced(sheet)]
     problems += _omissions(sheets, {f"{RESULTS}/{path.as_posix()}": one for path, one in stored.items()}, index)
     try:
         rows = leaderboards([_counted(sheet.results(listed), index, ledger) for sheet in sheets])
     except (LookupError, ValueError, ArithmeticError) as error:
         raise MembenchError(f"{folder / SHEETS} is damaged: its lists do not fit together ({error!r:.120}).") from None
-    return Verified(index, [*problems, *_differences(read_json(listed(LEADERBOARD), list[Row]), rows)], rows)
+    return Verification(index, [*problems, *_differences(read_json(listed(LEADERBOARD), list[LeaderboardRow]), rows)], rows)
 
 
 def _files(folder: Path) -> set[str]:
@@ -83,14 +83,14 @@ def _files(folder: Path) -> set[str]:
     return names
 
 
-def _read_index(folder: Path) -> Index:
+def _read_index(folder: Path) -> BundleIndex:
     written = read_json(folder / INDEX, dict[str, object]).get("format")
     if isinstance(written, int) and written > FORMAT:
         raise newer_format(folder)
-    return read_json(folder / INDEX, Index)
+    return read_json(folder / INDEX, BundleIndex)
 
 
-def _hash_problems(folder: Path, index: Index, present: set[str]) -> Iterator[str]:
+def _hash_problems(folder: Path, index: BundleIndex, present: set[str]) -> Iterator[str]:
     for name, sha256 in index.files.items():
         path = inside(folder, name)
         if name not in present:
@@ -103,7 +103,7 @@ def _hash_problems(folder: Path, index: Index, present: set[str]) -> Iterator[st
             yield f"{name} is not listed in {INDEX}"
 
 
-def _misplaced(sheet: Sheet) -> Iterator[str]:
+def _misplaced(sheet: BundledSplit) -> Iterator[str]:
     """A held-out row must come from its own round's folder, which is what the check of locks has looked at."""
     for listed in sheet.entries if sheet.split == "heldout" else ():
         entry = listed.entry
@@ -113,7 +113,7 @@ def _misplaced(sheet: Sheet) -> Iterator[str]:
                 yield f"{name} is shown as a held-out result of {entry.system}, but is not one"
 
 
-def _omissions(sheets: Sequence[Sheet], manifests: Mapping[str, Manifest | None], index: Index) -> Iterator[str]:
+def _omissions(sheets: Sequence[BundledSplit], manifests: Mapping[str, Manifest | None], index: BundleIndex) -> Iterator[str]:
     """Tables that agree with the grades could still skip a round, or the hard questions."""
     used: set[str] = set()
     for sheet in sheets:
@@ -126,7 +126,7 @@ def _omissions(sheets: Sequence[Sheet], manifests: Mapping[str, Manifest | None]
     yield from (f"the tables leave out {name}" for name in manifests if name in index.files and name not in used)
 
 
-def _counted(results: SplitResults, index: Index, ledger: Ledger) -> SplitResults:
+def _counted(results: SplitResults, index: BundleIndex, ledger: Ledger) -> SplitResults:
     """Looks and contamination come from the ledger, not from what the tables claim."""
     if results.split != "heldout":
         return results
@@ -135,7 +135,7 @@ def _counted(results: SplitResults, index: Index, ledger: Ledger) -> SplitResult
     return replace(results, looks=count_configurations(ledger.looks(name, dataset)), notes=notes)
 
 
-def _name(row: Row) -> str:
+def _name(row: LeaderboardRow) -> str:
     terms = (row.benchmark, row.split, row.label, row.reader, row.judge, row.metric, row.group, row.question_type)
     return "/".join(filter(None, terms))
 
@@ -144,7 +144,7 @@ def _same(one: float | None, other: float | None) -> bool:
     return one == other if one is None or other is None else math.isclose(one, other, rel_tol=1e-6, abs_tol=1e-6)
 
 
-def _differences(published: Sequence[Row], recomputed: Sequence[Row]) -> Iterator[str]:
+def _differences(published: Sequence[LeaderboardRow], recomputed: Sequence[LeaderboardRow]) -> Iterator[str]:
     """A later release may compute more metrics, but no system's results may be left out."""
     ours = {_name(row): row for row in recomputed}
     wrong = set()

@@ -1,6 +1,6 @@
 """Model calls: every provider behind one interface, with a cache, limits, retries and prices."""
 
-from membench_assets.llm.calls import Calls
+from membench_assets.llm.calls import ModelClient
 from membench_assets.llm.messages import Message, Reply, Request
 from membench_assets.llm.settings import ModelSettings
 from membench_assets.llm.spending import Cap, Estimate, estimate_blind, usage_of

@@ -18,10 +18,10 @@ from membench_assets.llm import retries
 from membench_assets.llm.cache import Cache
 from membench_assets.llm.database import Batch, Database
 from membench_assets.llm.faults import Cause, Fault
-from membench_assets.llm.limits import Limits, Turn
+from membench_assets.llm.limits import RateLimits, Admission
 from membench_assets.llm.messages import Request
-from membench_assets.llm.outcomes import NOT_ASKED, Outcome, after, checked, failure
-from membench_assets.llm.providers.base import BatchProvider, Call, Completion, Results
+from membench_assets.llm.outcomes import NOT_ASKED, CallOutcome, after, checked, failure
+from membench_assets.llm.providers.base import BatchProvider, Call, Completion, BatchResults
 from membench_assets.llm.quirks import Quirks, with_temperature
 from membench_assets.progress import say
 
@@ -33,16 +33,16 @@ _POLL_RETRIES = 12  # a batch runs for hours, so a few minutes without a network
 _ENVELOPE_BYTES = 2048  # around one call's messages
 
 
-class Wanted(NamedTuple):
+class BatchedCall(NamedTuple):
     call: Call
     request: Request
 
 
-def groups(provider: BatchProvider, calls: list[tuple[Call, Request]]) -> Iterator[dict[str, Wanted]]:
+def groups(provider: BatchProvider, calls: list[tuple[Call, Request]]) -> Iterator[dict[str, BatchedCall]]:
     """The distinct calls, in groups that each fit in a batch."""
-    group: dict[str, Wanted] = {}
+    group: dict[str, BatchedCall] = {}
     filled = 0
-    for key, wanted in {call.key: Wanted(call, request) for call, request in calls}.items():
+    for key, wanted in {call.key: BatchedCall(call, request) for call, request in calls}.items():
         size = _ENVELOPE_BYTES + sum(len(json.dumps(message.content)) for message in wanted.call.messages)
         if group and (len(group) >= provider.BATCH_CALLS or filled + size > provider.BATCH_BYTES):
             yield group
@@ -56,7 +56,7 @@ class Batches:
     """Settles one group of calls, which fits in one batch."""
 
     def __init__(
-        self, provider: BatchProvider, wanted: dict[str, Wanted], database: Database, cache: Cache, limits: Limits
+        self, provider: BatchProvider, wanted: dict[str, BatchedCall], database: Database, cache: Cache, limits: RateLimits
     ) -> None:
         self._wanted = wanted
         self._provider = provider
@@ -65,11 +65,11 @@ class Batches:
         self._cache = cache
         self._limits = limits
         self._quirks = Quirks(provider.model)
-        self._outcomes: dict[str, Outcome] = {}
+        self._outcomes: dict[str, CallOutcome] = {}
         self._starved: dict[str, Completion] = {}
         self._counted: set[str] = set()
 
-    async def settle(self) -> dict[str, Outcome]:
+    async def settle(self) -> dict[str, CallOutcome]:
         while len(self._outcomes) < len(self._wanted):
             new = f"membench-{uuid.uuid4().hex}"
             await asyncio.gather(
@@ -90,17 +90,17 @@ class Batches:
             for call, cost in zip(calls, costs, strict=True):
                 count = int(call.key not in self._counted)
                 if stored := self._cache.get(call.key, self._wanted[call.key].request):
-                    self._outcomes[call.key] = Outcome(stored, reused=True)
+                    self._outcomes[call.key] = CallOutcome(stored, reused=True)
                 elif found := self._database.batch_of(call.key):
                     batch, max_tokens, temperature = found
                     sent = dataclasses.replace(call, max_tokens=max_tokens, temperature=temperature)
                     batches.setdefault(batch, []).append(sent)
-                elif self._limits.afford(cost, count) is Turn.GO:
+                elif self._limits.afford(cost, count) is Admission.GO:
                     self._limits.charge(count, cost)
                     self._counted.add(call.key)
                     new.append(call)
                 else:
-                    self._outcomes[call.key] = Outcome(NOT_ASKED, reused=False)
+                    self._outcomes[call.key] = CallOutcome(NOT_ASKED, reused=False)
             if new:
                 batch = Batch(label, None, len(new), self._database.now())
                 self._database.add_batch(batch, [(call.key, call.max_tokens, call.temperature) for call in new])
@@ -157,7 +157,7 @@ class Batches:
     async def _find(self, batch: Batch) -> str | None:
         return await self._provider.find(batch.label, batch.since, batch.size, self._database.named_batches())
 
-    async def _results(self, batch: str) -> Results:
+    async def _results(self, batch: str) -> BatchResults:
         pause = FIRST_POLL_SECONDS
         try:
             while not (results := await self._patiently(lambda: self._provider.collect(batch), _POLL_RETRIES)):
@@ -165,11 +165,11 @@ class Batches:
                 pause = min(1.5 * pause, _LONGEST_POLL_SECONDS)
         except Fault as fault:
             if fault.cause is Cause.NO_MODEL:
-                return Results({}, f"no longer kept: {fault}")
+                return BatchResults({}, f"no longer kept: {fault}")
             raise self._error(f"could not read batch {batch}, which the next run waits for again", fault) from None
         return results
 
-    def _store(self, batch: Batch, calls: list[Call], results: Results, ours: bool) -> None:
+    def _store(self, batch: Batch, calls: list[Call], results: BatchResults, ours: bool) -> None:
         """A call that gets no outcome here goes into the next batch."""
         lost = Fault(Cause.PASSING, f"the batch has no reply to this call: {results.ending}")
         faults: list[tuple[Call, Fault]] = []
@@ -187,7 +187,7 @@ class Batches:
             if error := retries.fatal(self._model, fault):
                 raise error
             if not self._quirks.mends_fault(sent, fault):
-                self._outcomes[sent.key] = Outcome(failure(fault), reused=False)
+                self._outcomes[sent.key] = CallOutcome(failure(fault), reused=False)
 
     def _keep(self, sent: Call, completion: Completion, ours: bool) -> float | None:
         """Returns what the reply cost."""
@@ -198,7 +198,7 @@ class Batches:
         else:
             kept = after(self._starved.get(sent.key), completion)
             self._cache.put(self._model, sent, kept, request)
-            self._outcomes[sent.key] = Outcome(kept, reused=not ours)
+            self._outcomes[sent.key] = CallOutcome(kept, reused=not ours)
         return completion.cost
 
     async def _patiently(self, attempt: Callable[[], Awaitable[T]], allowed: int) -> T:

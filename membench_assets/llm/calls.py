@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Self
 from membench_assets.config import Workspace
 from membench_assets.llm.cache import Cache, call_for
 from membench_assets.llm.database import Database
-from membench_assets.llm.limits import Limits
+from membench_assets.llm.limits import RateLimits
 from membench_assets.llm.messages import Reply, Request
 from membench_assets.llm.outcomes import reply_to, unsent
 from membench_assets.llm.providers.base import Call
@@ -26,10 +26,10 @@ if TYPE_CHECKING:
     from membench_assets.llm.sender import Sender
 
 
-class Calls:
+class ModelClient:
     """Asks models through the project's cache. Threads may share one.
 
-    `overwrite` passes over what was cached before. Give it a run's id, and all the `Calls` of that run
+    `overwrite` passes over what was cached before. Give it a run's id, and all the `ModelClient` of that run
     ask each prompt once between them; `True` does so for this object alone.
     """
 
@@ -37,7 +37,7 @@ class Calls:
         self.spent = Usage("total")
         self._database = Database(workspace.cache)
         self._cache = Cache(self._database, uuid.uuid4().hex if overwrite is True else overwrite or None)
-        self._limits = Limits(self._database, cap)
+        self._limits = RateLimits(self._database, cap)
         self._lock = threading.Lock()
         self._dispatcher: Dispatcher | None = None
 

@@ -11,9 +11,9 @@ from membench_assets.errors import MembenchError
 from membench_assets.llm.batches import Batches, groups
 from membench_assets.llm.cache import Cache
 from membench_assets.llm.database import Database
-from membench_assets.llm.limits import LEASE_SECONDS, Limits
+from membench_assets.llm.limits import LEASE_SECONDS, RateLimits
 from membench_assets.llm.messages import Request
-from membench_assets.llm.outcomes import Outcome
+from membench_assets.llm.outcomes import CallOutcome
 from membench_assets.llm.providers.base import BatchProvider, Call
 from membench_assets.llm.sender import Sender
 from membench_assets.llm.settings import ModelSettings
@@ -22,11 +22,11 @@ T = TypeVar("T")
 
 
 class Dispatcher:
-    def __init__(self, database: Database, cache: Cache, limits: Limits) -> None:
+    def __init__(self, database: Database, cache: Cache, limits: RateLimits) -> None:
         self._shared = (database, cache, limits)
         self._limits = limits
         self._senders: dict[str, Sender] = {}
-        self._twins: dict[str, asyncio.Future[Outcome]] = {}
+        self._twins: dict[str, asyncio.Future[CallOutcome]] = {}
         self._lock = threading.Lock()
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, name="model calls", daemon=True)
@@ -44,13 +44,13 @@ class Dispatcher:
     def run(self, work: Coroutine[Any, Any, T]) -> Future[T]:
         return asyncio.run_coroutine_threadsafe(work, self._loop)
 
-    async def send(self, sender: Sender, call: Call, request: Request) -> Outcome:
+    async def send(self, sender: Sender, call: Call, request: Request) -> CallOutcome:
         """Identical calls share one request, and its outcome even when that is a failure."""
         while twin := self._twins.get(call.key):
             await asyncio.wait([twin])
             if not twin.cancelled():
                 return twin.result()._replace(reused=True)
-        shared: asyncio.Future[Outcome] = self._loop.create_future()
+        shared: asyncio.Future[CallOutcome] = self._loop.create_future()
         self._twins[call.key] = shared
         try:
             shared.set_result(await sender.send(call, request))
@@ -59,7 +59,7 @@ class Dispatcher:
             shared.cancel()
         return shared.result()
 
-    def submit(self, model: ModelSettings, calls: list[tuple[Call, Request]]) -> list[Future[dict[str, Outcome]]]:
+    def submit(self, model: ModelSettings, calls: list[tuple[Call, Request]]) -> list[Future[dict[str, CallOutcome]]]:
         """Send the calls in as few batches as the provider's limits allow, all at once."""
         provider = self.sender(model).provider
         assert isinstance(provider, BatchProvider)  # the settings allow `batch` for no other

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Self
 from pydantic import NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from membench_assets.config import Settings, Workspace
-from membench_assets.llm.calls import Calls
+from membench_assets.llm.calls import ModelClient
 from membench_assets.llm.settings import ModelSettings, Price
 from membench_assets.llm.spending import Estimate
 
@@ -84,7 +84,7 @@ MINILM = Embedder(model="sentence-transformers/all-MiniLM-L6-v2")
 class Embeddings:
     """Unit vectors, a row for each text. The model is loaded or called only for texts that are new."""
 
-    def __init__(self, embedder: Embedder, workspace: Workspace, calls: Calls) -> None:
+    def __init__(self, embedder: Embedder, workspace: Workspace, calls: ModelClient) -> None:
         self._embedder = embedder
         self._workspace = workspace
         self._calls = calls

@@ -1,4 +1,4 @@
-"""Embeds through `Calls`, so that a served embedder has the limits, retries, caps and cost count of any model."""
+"""Embeds through `ModelClient`, so that a served embedder has the limits, retries, caps and cost count of any model."""
 
 import secrets
 from collections.abc import Iterator, Sequence
@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import PrivateAttr
 
 from membench_assets.errors import MembenchError
-from membench_assets.llm.calls import Calls
+from membench_assets.llm.calls import ModelClient
 from membench_assets.llm.faults import Cause, Fault
 from membench_assets.llm.messages import Message, Request
 from membench_assets.llm.prices import cost_of
@@ -40,7 +40,7 @@ class EmbeddingModel(ModelSettings):
         return replace(super().service, code=_CODE[self.provider])
 
     def keep(self, call: Call, rows: Sequence[Any], input_tokens: int | None) -> Completion:
-        """Store a reply's vectors, and return the receipt that `Calls` counts."""
+        """Store a reply's vectors, and return the receipt that `ModelClient` counts."""
         texts = [message.content for message in call.messages]
         try:
             vectors = np.array(rows, np.float32)
@@ -53,7 +53,7 @@ class EmbeddingModel(ModelSettings):
 
 
 def embed(
-    embedder: "Embedder", texts: Sequence[str], task: str | None, cache: VectorCache, calls: Calls
+    embedder: "Embedder", texts: Sequence[str], task: str | None, cache: VectorCache, calls: ModelClient
 ) -> dict[str, Vectors]:
     model = _model(embedder, task)
     model._cache = cache

@@ -14,14 +14,14 @@ LEASE_SECONDS = 8  # a killed process holds up its calls no longer than this
 _SLACK = 0.05  # seconds by which a call may start late without delaying the next
 
 
-class Turn(Enum):
+class Admission(Enum):
     GO = auto()
     WAIT = auto()  # for the endpoint's limits, or for the cost of calls under way to be known
     TWIN = auto()  # the same call is under way elsewhere
     CAPPED = auto()
 
 
-class Limits:
+class RateLimits:
     """A method that reads and then writes belongs inside the caller's transaction."""
 
     def __init__(self, database: Database, cap: Cap | None) -> None:
@@ -29,19 +29,19 @@ class Limits:
         self._database = database
         self._owner = uuid.uuid4().hex
 
-    def start(self, model: ModelSettings, call: Call, most: float, concurrency: int | None, first: bool) -> Turn:
+    def start(self, model: ModelSettings, call: Call, most: float, concurrency: int | None, first: bool) -> Admission:
         """Start an attempt that costs at `most` this much. Only a call's `first` attempt counts as a call."""
         database, now = self._database, self._database.now()
         database.expire_flights(now)
         if database.in_flight(call.key):
-            return Turn.TWIN
-        if (turn := self.afford(most, int(first))) is not Turn.GO:
+            return Admission.TWIN
+        if (turn := self.afford(most, int(first))) is not Admission.GO:
             return turn
         if concurrency and database.flights_to(model.endpoint) >= concurrency:
-            return Turn.WAIT
+            return Admission.WAIT
         shares = _shares(model, call)
         if any(database.clock(name) > now for name in [f"pause {model.endpoint}", *shares]):
-            return Turn.WAIT
+            return Admission.WAIT
         # A call starts when the last one's share of the minute has passed. One that is larger than the
         # limit therefore starts like any other, and those after it wait for longer than a minute.
         for name, seconds in shares.items():
@@ -49,7 +49,7 @@ class Limits:
         cap = self.cap.id if self.cap else None
         database.add_flight(call.key, self._owner, model.endpoint, cap, most, now + LEASE_SECONDS)
         self.charge(int(first), 0.0)
-        return Turn.GO
+        return Admission.GO
 
     def end(self, key: str, cost: float) -> None:
         self.release(key)
@@ -79,17 +79,17 @@ class Limits:
             )
         return cost or 0.0
 
-    def afford(self, most: float, calls: int) -> Turn:
+    def afford(self, most: float, calls: int) -> Admission:
         if self.cap is None:
-            return Turn.GO
+            return Admission.GO
         made, spent = self._database.spend(self.cap.id)
         if self.cap.max_calls is not None and made + calls > self.cap.max_calls:
-            return Turn.CAPPED
+            return Admission.CAPPED
         if self.cap.max_cost is None or not most:
-            return Turn.GO
+            return Admission.GO
         if spent + most > self.cap.max_cost:
-            return Turn.CAPPED
-        return Turn.WAIT if spent + most + self._database.reserved(self.cap.id) > self.cap.max_cost else Turn.GO
+            return Admission.CAPPED
+        return Admission.WAIT if spent + most + self._database.reserved(self.cap.id) > self.cap.max_cost else Admission.GO
 
     def charge(self, calls: int, cost: float) -> None:
         if self.cap and (calls or cost):

@@ -18,7 +18,7 @@ from membench_assets.types import Status
 NOT_ASKED = Completion(Status.NOT_ASKED, error="the cap on calls or cost was reached")
 
 
-class Outcome(NamedTuple):
+class CallOutcome(NamedTuple):
     completion: Completion
     reused: bool  # another call paid for it
 

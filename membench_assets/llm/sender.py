@@ -10,9 +10,9 @@ from membench_assets.llm import retries
 from membench_assets.llm.cache import Cache
 from membench_assets.llm.database import Database
 from membench_assets.llm.faults import Cause, Fault
-from membench_assets.llm.limits import Limits, Turn
+from membench_assets.llm.limits import RateLimits, Admission
 from membench_assets.llm.messages import Request
-from membench_assets.llm.outcomes import NOT_ASKED, Outcome, after, checked, failure
+from membench_assets.llm.outcomes import NOT_ASKED, CallOutcome, after, checked, failure
 from membench_assets.llm.providers.base import Call, Completion, Provider
 from membench_assets.llm.quirks import Quirks, with_temperature
 
@@ -21,7 +21,7 @@ _OUTAGE = 8  # after this many calls in a row have used up their retries, the re
 
 
 class Sender:
-    def __init__(self, provider: Provider, database: Database, cache: Cache, limits: Limits) -> None:
+    def __init__(self, provider: Provider, database: Database, cache: Cache, limits: RateLimits) -> None:
         self.provider = provider
         self._model = provider.model
         self._database = database
@@ -34,7 +34,7 @@ class Sender:
         self._given_up = 0
         self._fatal: MembenchError | None = None
 
-    async def send(self, call: Call, request: Request) -> Outcome:
+    async def send(self, call: Call, request: Request) -> CallOutcome:
         """The first call with a shared prefix goes alone, so that the rest find it in the provider's cache."""
         if not (self.provider.CACHES_PREFIXES and call.prefix):
             return await self._send(call, request)
@@ -47,14 +47,14 @@ class Sender:
         finally:
             warmed.set()
 
-    async def _send(self, asked: Call, request: Request) -> Outcome:
+    async def _send(self, asked: Call, request: Request) -> CallOutcome:
         retried, first = 0, True
         starved: Completion | None = None
         while True:
             async with self._slots:
                 sent = self._quirks.adapt(asked)
                 if settled := await self._turn(sent, request, first):
-                    return Outcome(settled, reused=True)
+                    return CallOutcome(settled, reused=True)
                 first, cost, final = False, 0.0, None
                 try:
                     completion = checked(self._model, sent, with_temperature(asked, sent, await self._attempt(sent)))
@@ -63,7 +63,7 @@ class Sender:
                         starved = completion
                         continue
                     final = after(starved, completion)
-                    return Outcome(final, reused=False)
+                    return CallOutcome(final, reused=False)
                 except Fault as error:
                     fault = error
                 finally:
@@ -78,7 +78,7 @@ class Sender:
             if self._quirks.mends_fault(sent, fault):
                 continue
             if not await self._back_off(fault, retried):
-                return Outcome(after(starved, failure(fault)), reused=False)
+                return CallOutcome(after(starved, failure(fault)), reused=False)
             retried += 1
 
     async def _turn(self, call: Call, request: Request, first: bool) -> Completion | None:
@@ -94,11 +94,11 @@ class Sender:
                         if stored := self._cache.get(call.key, request):
                             return stored
                         turn = self._limits.start(self._model, call, most, concurrency, first)
-                    if turn is not Turn.WAIT:
+                    if turn is not Admission.WAIT:
                         break
                     await asyncio.sleep(_POLL_SECONDS)
-            if turn is not Turn.TWIN:
-                return NOT_ASKED if turn is Turn.CAPPED else None
+            if turn is not Admission.TWIN:
+                return NOT_ASKED if turn is Admission.CAPPED else None
             await asyncio.sleep(5 * _POLL_SECONDS)
 
     async def _attempt(self, call: Call) -> Completion:

@@ -5,7 +5,7 @@ from typing import Literal
 
 import msgspec
 
-from membench_assets.reporting.rows import COMBINED, Row
+from membench_assets.reporting.rows import COMBINED, LeaderboardRow
 from membench_assets.reporting.text import to_csv
 
 Format = Literal["table", "md", "csv", "json"]
@@ -43,7 +43,7 @@ def amount(value: float | None, unit: str) -> str:
     return f"${number}" if unit == "usd" else number
 
 
-def brief(row: Row) -> str:
+def brief(row: LeaderboardRow) -> str:
     """A figure without its interval. A score with gaps is its bounds, never a bare mean."""
     if row.unit != "score":
         return amount(row.value, row.unit)
@@ -54,7 +54,7 @@ def brief(row: Row) -> str:
     return f"{percent(row.bound_low)}-{percent(row.bound_high)} ({row.n_scored:,} of {row.n:,})"
 
 
-def with_interval(row: Row) -> str:
+def with_interval(row: LeaderboardRow) -> str:
     if row.unit == "score":
         return f"{brief(row)} [{percent(row.ci_low)}, {percent(row.ci_high)}]" if row.complete else brief(row)
     if row.ci_low == row.ci_high:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from membench_assets.benchmarks.base import Terms
+from membench_assets.benchmarks.base import BenchmarkSpec
 from membench_assets.types import Answer, CaseEntry, Gold, Grade, Item, Recall, Split, Usage
 
 LOWER_IS_BETTER = frozenset({"false_memory"})
@@ -64,7 +64,7 @@ class SplitResults:
 
     benchmark: str
     split: Split
-    terms: Terms
+    spec: BenchmarkSpec
     cases: Sequence[CaseEntry]
     gold: Sequence[Gold]
     history: Callable[[CaseEntry], Sequence[Item]]

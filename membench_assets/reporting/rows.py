@@ -13,7 +13,7 @@ Unit = Literal["score", "ratio", "tokens", "usd", "seconds", "calls", "rank"]
 Group = Literal["overall", "type", "apart", "subset", "distance"]
 
 
-class Row(Struct, frozen=True, kw_only=True):
+class LeaderboardRow(Struct, frozen=True, kw_only=True):
     """`value` rests on `n_scored` of `n` questions. Where they differ, the true score lies within the bounds."""
 
     benchmark: str
@@ -56,7 +56,7 @@ class Row(Struct, frozen=True, kw_only=True):
         return system_label(self)
 
 
-def system_label(of: Row | Entry) -> str:
+def system_label(of: LeaderboardRow | Entry) -> str:
     """The system, with its round and whatever sets it apart from the ranked ones."""
     marks = [f"round {of.round}"] if of.round else []
     marks += [mark for mark in ("ceiling", "imported", "closed") if getattr(of, mark)]

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from membench_assets.llm import Calls, Message, ModelSettings, Reply, Request, Window, usage_of, window
+from membench_assets.llm import ModelClient, Message, ModelSettings, Reply, Request, Window, usage_of, window
 from membench_assets.llm.windows import prompt_tokens
 from membench_assets.progress import track
-from membench_assets.stages.asked import Asked
+from membench_assets.stages.question_set import QuestionSet
 from membench_assets.stages.prompts import CasePrompts, ReaderPrompt
 from membench_assets.systems.context import Context
 from membench_assets.tokens import count_tokens
@@ -72,11 +72,11 @@ class Answering:
     drop: bool = True  # whether the lowest ranked passages make way when the window is full
     shared: bool = False  # whether every question of a case has the same recall
 
-    def requests(self, asked: Asked, recalls: Mapping[str, Recall]) -> Iterator[Request]:
+    def requests(self, asked: QuestionSet, recalls: Mapping[str, Recall]) -> Iterator[Request]:
         """The first request about each question that `answer` would ask."""
         return (self._opening(q, prompt) for q, prompt in self._prompts(asked, recalls) if prompt.fits)
 
-    def answer(self, asked: Asked, recalls: Mapping[str, Recall], calls: Calls, label: str) -> list[AnswerResult]:
+    def answer(self, asked: QuestionSet, recalls: Mapping[str, Recall], calls: ModelClient, label: str) -> list[AnswerResult]:
         """One result for each question, in order. A question whose recall failed keeps that status."""
         results = {id_: AnswerResult(Answer(id_, None, None, recall.status)) for id_, recall in recalls.items()}
         dialogues: list[_Dialogue] = []
@@ -113,7 +113,7 @@ class Answering:
             return None
         return window(self.model, max(self.reply_tokens(question) or 0 for question in case.questions) or None)
 
-    def _prompts(self, asked: Asked, recalls: Mapping[str, Recall]) -> Iterator[tuple[Question, ReaderPrompt]]:
+    def _prompts(self, asked: QuestionSet, recalls: Mapping[str, Recall]) -> Iterator[tuple[Question, ReaderPrompt]]:
         for case in asked.cases:
             context = Context(asked.history(case))
             prompts = CasePrompts(self.template, context, self.window(case), drop=self.drop, shared=self.shared)
@@ -129,7 +129,7 @@ class Answering:
         return Request(messages, trial=question.trial, max_tokens=tokens, shared_chars=shared_chars)
 
 
-def own_answers(asked: Asked, recalls: Sequence[Recall]) -> list[AnswerResult]:
+def own_answers(asked: QuestionSet, recalls: Sequence[Recall]) -> list[AnswerResult]:
     """The answers of a system that answers for itself. It takes one question at a time, so it has no follow-ups."""
     results = []
     for (_, question), recall in zip(asked.questions(), recalls, strict=True):

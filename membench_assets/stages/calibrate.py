@@ -11,9 +11,9 @@ from membench_assets.grading.agreement import outcome
 from membench_assets.grading.base import Attempt
 from membench_assets.grading.judge import Judge
 from membench_assets.grading.scorers.qa import words
-from membench_assets.llm import Calls
+from membench_assets.llm import ModelClient
 from membench_assets.progress import track
-from membench_assets.stages.asked import Asked
+from membench_assets.stages.question_set import QuestionSet
 from membench_assets.stages.grade import attempts_of
 from membench_assets.store.files import fingerprint
 from membench_assets.types import Answer, Failure, Grade, Status
@@ -44,11 +44,11 @@ class Calibration:
         return {question: (value > 0.5) != self.known.right for question, value in outcomes if value is not None}
 
 
-def own_golds(asked: Asked) -> KnownAnswers:
+def own_golds(asked: QuestionSet) -> KnownAnswers:
     return KnownAnswers("golds", True, [_replying(one, one.gold.answers[0]) for one in _with_gold(asked)])
 
 
-def other_golds(asked: Asked) -> KnownAnswers:
+def other_golds(asked: QuestionSet) -> KnownAnswers:
     """Each question with the gold of another of its type, which shares no word with its own."""
     by_type = defaultdict(list)
     for attempt in _shuffled(_with_gold(asked)):
@@ -64,19 +64,19 @@ def other_golds(asked: Asked) -> KnownAnswers:
     return KnownAnswers("golds of other questions", False, swapped)
 
 
-def given_answers(name: str, right: bool, asked: Asked, answers: Sequence[Answer]) -> KnownAnswers:
+def given_answers(name: str, right: bool, asked: QuestionSet, answers: Sequence[Answer]) -> KnownAnswers:
     answered = (one for one in attempts_of(asked, answers) if one.answer.status is Status.OK)
     return KnownAnswers(name, right, [_replying(one, one.reply) for one in answered])
 
 
-def calibrate(judge: Judge, known: KnownAnswers, size: int, calls: Calls) -> Calibration:
+def calibrate(judge: Judge, known: KnownAnswers, size: int, calls: ModelClient) -> Calibration:
     """On up to `size` of the answers that the protocol covers. A larger sample holds every smaller one."""
     sample = list(islice(judge.covered(_shuffled(known.attempts)), size))
     judged = list(track(judge.grade(sample, calls), known.name, len(sample)))
     return Calibration(judge, known, [one.grade for one in judged], [one.failure for one in judged if one.failure])
 
 
-def _with_gold(asked: Asked) -> Iterator[Attempt]:
+def _with_gold(asked: QuestionSet) -> Iterator[Attempt]:
     return (one for one in attempts_of(asked, ()) if one.gold.answers and one.gold.question_type not in _DESCRIBED)
 
 

@@ -12,7 +12,7 @@ from typing import Literal
 
 from membench_assets.config import Workspace
 from membench_assets.errors import MembenchError, RunStopped
-from membench_assets.llm import Calls
+from membench_assets.llm import ModelClient
 from membench_assets.stages import checkup_cases as cases
 from membench_assets.stages.recall import hold
 from membench_assets.systems.base import Memory, Services, System
@@ -23,7 +23,7 @@ TIGHT_BUDGET = 100
 
 
 @dataclass(frozen=True)
-class Finding:
+class CheckResult:
     check: str
     outcome: Literal["pass", "fail", "skip"]
     detail: str
@@ -127,7 +127,7 @@ def _determinism(subject: _Subject) -> str:
 
 
 def _recall_backwards(system: System, workspace: Workspace) -> list[Recall]:
-    with Calls(workspace) as calls:
+    with ModelClient(workspace) as calls:
         services = Services(workspace, calls)
         with closing(system.open(services)) as memory:
             trial = _Subject(system, services, memory).given(cases.TALK)
@@ -160,20 +160,20 @@ CHECKS: dict[str, Callable[[_Subject], str]] = {
 }
 
 
-def run_check(name: str, system: System, services: Services) -> Finding:
+def run_check(name: str, system: System, services: Services) -> CheckResult:
     """Each check starts the system anew, so that one fault is not reported as several."""
     with closing(system.open(services)) as memory:
         try:
-            return Finding(name, "pass", CHECKS[name](_Subject(system, services, memory)))
+            return CheckResult(name, "pass", CHECKS[name](_Subject(system, services, memory)))
         except RunStopped:
             raise
         except _Skipped as reason:
-            return Finding(name, "skip", str(reason))
+            return CheckResult(name, "skip", str(reason))
         except (_Failed, MembenchError) as fault:
-            return Finding(name, "fail", str(fault))
+            return CheckResult(name, "fail", str(fault))
         except Exception as error:
-            return Finding(name, "fail", f"it raised {type(error).__name__}: {error}")
+            return CheckResult(name, "fail", f"it raised {type(error).__name__}: {error}")
 
 
-def check_system(system: System, services: Services) -> Iterator[Finding]:
+def check_system(system: System, services: Services) -> Iterator[CheckResult]:
     return (run_check(name, system, services) for name in CHECKS)

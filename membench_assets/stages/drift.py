@@ -12,7 +12,7 @@ from membench_assets.grading.agreement import outcome
 from membench_assets.grading.base import Attempt
 from membench_assets.grading.judge import Judge, Judgement
 from membench_assets.grading.rows import DIGITS
-from membench_assets.llm import Calls
+from membench_assets.llm import ModelClient
 from membench_assets.store.files import fingerprint
 from membench_assets.types import Grade
 
@@ -20,7 +20,7 @@ FORMAT = 1
 
 
 @dataclass(frozen=True)
-class Graded:
+class GradedAnswer:
     """An answer with the grade that stands in the results."""
 
     benchmark: str
@@ -72,13 +72,13 @@ class Recheck(Struct, frozen=True, kw_only=True):
         return None
 
 
-def fixed_sample(graded: Iterable[Graded], size: int) -> list[Graded]:
+def fixed_sample(graded: Iterable[GradedAnswer], size: int) -> list[GradedAnswer]:
     """Chosen by hash, so it stays the same while the answers do. Equal answers of several systems count once."""
     distinct = {one.key: one for one in graded if one.grade.score is not None}
     return sorted((distinct[key] for key in heapq.nsmallest(size, distinct)), key=lambda one: one.benchmark)
 
 
-def recheck(name: str, judge_hash: str, sample: Sequence[Graded], calls: Calls, time: str) -> Recheck:
+def recheck(name: str, judge_hash: str, sample: Sequence[GradedAnswer], calls: ModelClient, time: str) -> Recheck:
     """A trial of its own gets past the cache, and leaves the replies behind the results as they are."""
     trial = int(fingerprint(time)[:7], 16)
     judgements: list[Judgement] = []

@@ -5,14 +5,14 @@ from typing import Any
 
 from msgspec.structs import asdict
 
-from membench_assets.stages.asked import Asked
+from membench_assets.stages.question_set import QuestionSet
 
 
-def item_rows(asked: Asked) -> Iterator[dict[str, Any]]:
+def item_rows(asked: QuestionSet) -> Iterator[dict[str, Any]]:
     return ({"case_id": case.id, **asdict(item)} for case in asked.cases for item in asked.history(case))
 
 
-def question_rows(asked: Asked) -> Iterator[dict[str, Any]]:
+def question_rows(asked: QuestionSet) -> Iterator[dict[str, Any]]:
     for case, question in asked.questions():
         yield {
             "case_id": case.id,

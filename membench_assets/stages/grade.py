@@ -8,14 +8,14 @@ from msgspec.structs import replace
 
 from membench_assets.grading.base import Attempt, Scorer, Unscored
 from membench_assets.grading.rows import scored, unanswered, unscored
-from membench_assets.stages.asked import Asked
+from membench_assets.stages.question_set import QuestionSet
 from membench_assets.systems.context import Context
 from membench_assets.types import Answer, CaseEntry, Grade, Status
 
 VERSION = 1
 
 
-def attempts_of(asked: Asked, answers: Iterable[Answer]) -> Iterator[Attempt]:
+def attempts_of(asked: QuestionSet, answers: Iterable[Answer]) -> Iterator[Attempt]:
     """Matched by id, since a closed round may have answered other questions than the split now has."""
 
     def history(case: CaseEntry) -> str:

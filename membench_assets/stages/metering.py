@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from membench_assets.clock import working_seconds
 from membench_assets.errors import MembenchError
-from membench_assets.llm import Calls
+from membench_assets.llm import ModelClient
 from membench_assets.systems.base import CallFailed
 from membench_assets.types import Failure, Status, Usage
 
@@ -19,7 +19,7 @@ _COUNTS = ("calls", "reused", "input_tokens", "output_tokens", "cached_tokens", 
 class Meter:
     """A system's own exception becomes `failure`, so that one case or question does not end the step."""
 
-    def __init__(self, row_id: str, calls: Calls) -> None:
+    def __init__(self, row_id: str, calls: ModelClient) -> None:
         self._calls = calls
         self.usage = Usage(row_id)
         self.failure: Failure | None = None

@@ -6,7 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from membench_assets.errors import MembenchError
-from membench_assets.llm import Calls
+from membench_assets.llm import ModelClient
 from membench_assets.stages.metering import Meter, total_usage
 from membench_assets.systems.base import Memory, Recalled, RecallSettings, System
 from membench_assets.systems.context import Context
@@ -35,7 +35,7 @@ class RecallResult(Struct, frozen=True):
 
 
 def recall_case(
-    system: System, memory: Memory, history: Sequence[Item], questions: Sequence[Question], calls: Calls
+    system: System, memory: Memory, history: Sequence[Item], questions: Sequence[Question], calls: ModelClient
 ) -> Iterator[RecallResult]:
     """One result for each question, from a memory that already holds `history`."""
     context = Context(history)

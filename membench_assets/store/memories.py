@@ -25,7 +25,7 @@ class _Saved(Struct, frozen=True):
     costly: bool = False
 
 
-class MemoryShelf:
+class MemoryStore:
     def __init__(self, cache: Path, ingest_recipe: dict[str, Any], *, costly: bool = False) -> None:
         """`costly` marks memories that may have been paid for outside the call cache."""
         self._costly = costly

@@ -23,7 +23,7 @@ def query_key(query: Query, trial: int) -> str:
     return fingerprint([str(query), query.date, trial])
 
 
-class RecallShelf:
+class RecallStore:
     def __init__(self, cache: Path, recall_recipe: dict[str, Any]) -> None:
         self._folder = cache / "recalls" / fingerprint(recall_recipe)[:32]
 

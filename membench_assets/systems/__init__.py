@@ -11,21 +11,21 @@ KINDS: Registry[type[System]] = Registry(
     "kind",
     __name__,
     {
-        "none": "fixed:NoMemory",
-        "full": "fixed:FullHistory",
-        "oracle": "fixed:Oracle",
-        "bm25": "bm25:Bm25",
-        "embedding": "embedding:Embedding",
-        "hybrid": "hybrid:Hybrid",
-        "rlm": "rlm:Rlm",
-        "holt": "holt:Holt",
-        "entity": "entity:Entity",
-        "triples": "triples:Triples",
-        "mem0": "mem0:Mem0",
-        "zep": "zep:Zep",
-        "graphiti": "graphiti:Graphiti",
-        "http": "remote:Remote",
-        "evolved": "evolved:Evolved",
+        "none": "baselines.fixed:NoMemory",
+        "full": "baselines.fixed:FullHistory",
+        "oracle": "baselines.fixed:Oracle",
+        "bm25": "baselines.bm25:Bm25",
+        "embedding": "baselines.embedding:Embedding",
+        "hybrid": "baselines.hybrid:Hybrid",
+        "rlm": "baselines.rlm:Rlm",
+        "holt": "baselines.holt:Holt",
+        "entity": "model_memories.entity:Entity",
+        "triples": "model_memories.triples:Triples",
+        "mem0": "services.mem0:Mem0",
+        "zep": "services.zep:Zep",
+        "graphiti": "services.graphiti:Graphiti",
+        "http": "services.remote:Remote",
+        "evolved": "worker.evolved:Evolved",
     },
 )
 
@@ -36,7 +36,7 @@ def create_system(name: str, settings: Mapping[str, Any]) -> System:
     if not isinstance(kind, str):
         raise MembenchError(f"`kind` is a name such as `bm25` or `my_module:MyMemory`, not {kind!r}")
     if ":" in kind:
-        from membench_assets.systems.plugin import Plugin
+        from membench_assets.systems.worker.plugin import Plugin
 
         return Plugin.model_validate({**settings, "kind": kind})
     return KINDS[kind.lower()].model_validate({**settings, "kind": kind.lower()})

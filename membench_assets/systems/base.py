@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Literal
 from pydantic import PositiveInt
 
 from membench_assets.config import Names, Settings, Workspace
-from membench_assets.llm import Calls, Estimate, Reply
+from membench_assets.llm import ModelClient, Estimate, Reply
 from membench_assets.types import Item, OwnAnswer, Passage, Prompt, Query
 
 _ESTIMATES = ("ingest_estimate", "recall_estimate")
@@ -30,7 +30,7 @@ class Services:
     """What the harness lends a system. Calls made through `calls` are cached, limited and counted."""
 
     workspace: Workspace
-    calls: Calls
+    calls: ModelClient
 
 
 class Memory(ABC):

@@ -104,7 +104,7 @@ def test_a_batch_without_a_readable_date_keeps_the_one_before_and_says_so(tmp_pa
 def test_kendall_tau_changes_the_grading_and_not_the_dataset():
     plain, ordered = (create_benchmark("beam-1m", {"kendall_tau": tau}) for tau in (False, True))
     assert plain.dataset_recipe() == ordered.dataset_recipe()
-    assert ordered.terms().protocol_options == {"kendall_tau": True}
+    assert ordered.spec().protocol_options == {"kendall_tau": True}
 
 
 def test_both_files_of_a_folder_outdate_the_dataset(mirror):

@@ -7,7 +7,7 @@ import yaml
 
 from membench_assets.hygiene.audit_records import check_ledger, check_locks
 from membench_assets.hygiene.ledger import Ledger
-from membench_assets.pipeline import load_graph
+from membench_assets.workflows.loading import load_graph
 from membench_assets_tests.benchmarks.loading import load
 from membench_assets_tests.projects import ROOT
 
@@ -29,7 +29,7 @@ def test_the_config_and_both_kinds_of_row(project):
 def test_holts_protocol_holds_out_three_benchmarks_for_its_two_graders(project):
     project.config = yaml.safe_load((HOLT / "membench.yaml").read_text())
     graph = project.graph()
-    assert {lane.questions.benchmark for lane in graph.lanes} == {"longmemeval-s"}
+    assert {system.questions.benchmark for system in graph.systems} == {"longmemeval-s"}
     assert len(graph.searches["holt"][0].grid.settings()) == 96
     judges = graph.graders.judges
     assert {name: {judge: one.protocol_name for judge, one in judges[name].items()} for name in judges} == {
@@ -44,6 +44,6 @@ def test_the_two_committed_rounds_are_intact_and_open(tmp_path):
     shutil.copy(HOLT / "local/membench.yaml", tmp_path)
     graph = load_graph(tmp_path)
     ledger = Ledger(graph.workspace)
-    assert {(lane.round, lane.closed) for lane in graph.lanes if lane.round} == {(1, False), (2, False)}
+    assert {(system.round, system.closed) for system in graph.systems if system.round} == {(1, False), (2, False)}
     assert not check_ledger(graph.locks, ledger, {}).findings
     assert not check_locks(graph.workspace, graph.locks, ledger, graph.workspace.results, {}).findings

@@ -149,13 +149,13 @@ def test_sessions_are_in_time_order_with_12_hour_clocks(tmp_path):
 def test_by_default_no_question_carries_a_hint(tmp_path):
     (case,) = load_records(tmp_path, "locomo", [conversation()])
     assert [question.instruction for question in case.questions] == ["", ""]
-    assert create_benchmark("locomo", {}).terms().notes == ()
+    assert create_benchmark("locomo", {}).spec().notes == ()
 
 
 def test_hints_are_an_option_that_tables_show(tmp_path):
     (case,) = load_records(tmp_path, "locomo", [conversation()], hints=True)
     assert "date" in case.questions[0].instruction
-    assert "hint" in create_benchmark("locomo", {"hints": True}).terms().notes[0]
+    assert "hint" in create_benchmark("locomo", {"hints": True}).spec().notes[0]
 
 
 def test_the_two_way_choice_has_a_hashed_order(mirror, tmp_path):

@@ -6,7 +6,7 @@ import pytest
 from click.testing import CliRunner
 
 from membench_assets.cli import main
-from membench_assets.cli.needle_config import DEFAULT_MODELS, Choices, needle_config
+from membench_assets.cli.needle_config import DEFAULT_MODELS, NeedleFlags, needle_config
 from membench_assets.errors import MembenchError
 from membench_assets.llm import interrupt
 from membench_assets.llm.providers import SERVICES
@@ -112,14 +112,14 @@ def test_128k_under_30k_a_minute_is_paced_or_refused_while_another_provider_goes
 
 def test_outside_a_project_the_models_are_those_with_keys_or_named_by_provider(monkeypatch):
     def models(**flags):
-        return [reader["model"] for reader in needle_config(Choices(**flags))["readers"].values()]
+        return [reader["model"] for reader in needle_config(NeedleFlags(**flags))["readers"].values()]
 
     monkeypatch.setenv("GEMINI_API_KEY", "key")
     assert models() == [DEFAULT_MODELS["google"]]
     assert models(models="OpenAI, google") == [DEFAULT_MODELS["openai"], DEFAULT_MODELS["google"]]
     assert models(models="openai:x,google:x") == ["openai:x", "google:x"]
-    assert list(needle_config(Choices())["benchmarks"]) == ["pg", "arxiv"]
-    chosen = needle_config(Choices(variant="pg,code-perturbed", needle_pairs="eviction"))["benchmarks"]
+    assert list(needle_config(NeedleFlags())["benchmarks"]) == ["pg", "arxiv"]
+    chosen = needle_config(NeedleFlags(variant="pg,code-perturbed", needle_pairs="eviction"))["benchmarks"]
     assert {name: [pair["answer"] for pair in one["pairs"]] for name, one in chosen.items()} == {
         "code_perturbed": ["13"]
     }
@@ -134,7 +134,7 @@ def test_inside_a_project_a_provider_picks_its_readers_with_their_settings(own, 
     }
     own.save()
     monkeypatch.chdir(own.root)
-    config = needle_config(Choices(models="openai", workers_per_provider=2))
+    config = needle_config(NeedleFlags(models="openai", workers_per_provider=2))
     assert list(config["readers"]) == ["near", "far"]
     assert config["readers"]["near"] == {
         "model": "openai:a",
@@ -145,7 +145,7 @@ def test_inside_a_project_a_provider_picks_its_readers_with_their_settings(own, 
     own.config["benchmarks"]["texts"]["tuning"] = 0.5
     own.save()
     with pytest.raises(MembenchError, match="`texts` has held-out cases"):
-        needle_config(Choices())
+        needle_config(NeedleFlags())
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ import pytest
 
 from membench_assets.config import Workspace
 from membench_assets.errors import MembenchError
-from membench_assets.llm import Calls, Cap, usage_of
+from membench_assets.llm import ModelClient, Cap, usage_of
 from membench_assets.llm.database import Database
 from membench_assets_tests.llm.asking import OPENAI, ask, numbered, statuses
 from membench_assets_tests.servers import OpenAIServer
@@ -35,7 +35,7 @@ def test_replies_limits_and_caps_are_shared(on_three_machines, tmp_path, batch):
         model = OPENAI.model(server, concurrency=2, requests_per_minute=60_000, batch=batch)
         cap = Cap(tmp_path.name, max_calls=6, max_cost=1)
         assert usage_of("all", on_three_machines(model, numbered(9), cap=cap)).calls == len(server.requests) == 6
-        with Calls(Workspace(tmp_path)) as calls:
+        with ModelClient(Workspace(tmp_path)) as calls:
             assert calls.estimate(model, numbered(9)).cached == 6
         replies = on_three_machines(model, numbered(9))
         assert (set(statuses(replies)), {reply.text for reply in replies}) == ({"ok"}, {"100% sure? \x00"})

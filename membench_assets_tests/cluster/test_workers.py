@@ -9,7 +9,7 @@ from contextlib import suppress
 import pytest
 import yaml
 
-from membench_assets.assets.worker import LEASE_SECONDS
+from membench_assets.defs.worker import LEASE_SECONDS
 from membench_assets_tests.faults import reply
 from membench_assets_tests.history import History
 from membench_assets_tests.projects import Project

@@ -62,7 +62,7 @@ def test_a_mistake_is_placed(project, right, wrong, message):
 )
 def test_a_config_as_people_save_it_means_the_same(project, saved):
     def recipes(content):
-        return {str(cell): cell.code_version for cell in write(project, content).graph().cells}
+        return {str(artifact): artifact.code_version for artifact in write(project, content).graph().artifacts}
 
     assert recipes(saved) == recipes(CLEAN)
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from membench_assets.config import Workspace
 from membench_assets.grading.base import Attempt
 from membench_assets.grading.judge import Judge, JudgeSettings
-from membench_assets.llm import Calls
+from membench_assets.llm import ModelClient
 from membench_assets.types import Answer, Gold, Question, Status
 from membench_assets_tests.servers import OpenAIServer
 
@@ -31,7 +31,7 @@ class Bench:
         return Judge(settings, self.workspace, protocol, default, options or {})
 
     def judgements(self, protocol, attempts, options=None, **settings):
-        with Calls(self.workspace) as calls:
+        with ModelClient(self.workspace) as calls:
             return list(self.judge(protocol, options, **settings).grade(attempts, calls))
 
     def grades(self, protocol, attempts, options=None, **settings):

@@ -8,12 +8,12 @@ from importlib.resources import files
 import dagster as dg
 import pytest
 
-from membench_assets.assets.location import asset_definitions
-from membench_assets.graph.audit import audit
-from membench_assets.graph.contenders import from_config
-from membench_assets.graph.steps import Launch
+from membench_assets.defs.location import asset_definitions
+from membench_assets.assets.audit import audit
+from membench_assets.assets.configurations import from_config
+from membench_assets.engine.steps import Launch
 from membench_assets.hygiene.audit_prompts import check_prompts
-from membench_assets.hygiene.audit_splits import Divided, check_soft_leaks
+from membench_assets.hygiene.audit_splits import SplitDataset, check_soft_leaks
 from membench_assets.hygiene.locks import write_lock
 from membench_assets.hygiene.splits import SplitFile
 from membench_assets.types import CaseEntry, Recall, Status
@@ -58,7 +58,7 @@ def example(project, split):
 def whole(name, cases, tuning=()):
     entries = [CaseEntry(case.id, "", 0, 0, case.questions, links=case.links) for case in cases]
     gold = [row for case in cases for row in case.gold]
-    return Divided(name, entries, gold, SplitFile(1, name, {}, list(tuning), []), True, {})
+    return SplitDataset(name, entries, gold, SplitFile(1, name, {}, list(tuning), []), True, {})
 
 
 def test_an_honest_round_passes_and_gets_its_page(locked):
@@ -133,11 +133,11 @@ def test_one_dataset_under_two_names_with_two_splits(locked):
 @pytest.mark.parametrize("parent", ["heldout/words/round-1/evidence", "datasets"])
 def test_a_search_below_held_out_data(locked, parent):
     graph = locked.graph()
-    cells = {cell.name: cell for cell in graph.cells}
-    search = cells["tuning/words/evidence"]
+    artifacts = {artifact.name: artifact for artifact in graph.artifacts}
+    search = artifacts["tuning/words/evidence"]
     graph.searches["words"].append(search)
     assert not violations(locked, "lineage", graph)
-    search.parents += (cells[parent],)
+    search.parents += (artifacts[parent],)
     found = violations(locked, "lineage", graph)
     assert "the search tuning/words/evidence [sample] descends from" in found
     assert "round 1 of words rests on" in found

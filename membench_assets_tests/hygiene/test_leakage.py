@@ -5,8 +5,8 @@ import re
 
 import pytest
 
-from membench_assets.graph.tables import leaderboard_rows
-from membench_assets.reporting.slices import ABSTAINING, MEAN_OF_TYPES, WITHOUT_ERRATA
+from membench_assets.assets.leaderboard import leaderboard_rows
+from membench_assets.reporting.statistics.slices import ABSTAINING, MEAN_OF_TYPES, WITHOUT_ERRATA
 from membench_assets_tests.benchmarks.test_locomo import conversation
 from membench_assets_tests.benchmarks.test_longmemeval import record
 from membench_assets_tests.hygiene.building import build

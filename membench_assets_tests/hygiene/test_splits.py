@@ -6,10 +6,10 @@ import pytest
 from membench_assets.benchmarks import create_benchmark
 from membench_assets.config import Workspace
 from membench_assets.errors import MembenchError
-from membench_assets.graph.datasets import Questions
-from membench_assets.graph.steps import Launch, run_step
+from membench_assets.assets.datasets import Questions
+from membench_assets.engine.steps import Launch, run_step
 from membench_assets.hygiene.ledger import Ledger, dataset_id
-from membench_assets.hygiene.locks import Frozen, write_lock
+from membench_assets.hygiene.locks import LockedConfiguration, write_lock
 from membench_assets.hygiene.looks import heldout_notes
 from membench_assets.hygiene.splits import declare_split, split_path
 from membench_assets.types import CaseEntry, Question
@@ -37,7 +37,7 @@ def declare(workspace, cases=CASES, name="b", **settings):
 
 
 def lock(workspace):
-    write_lock(workspace, "s", Frozen({}, {}, {}, {}), (), {})
+    write_lock(workspace, "s", LockedConfiguration({}, {}, {}, {}), (), {})
 
 
 def test_a_fifth_of_longmemeval_is_holts_101(workspace, longmemeval, mirror):
@@ -113,8 +113,8 @@ def test_cases_that_were_once_tuned_on_stay_contaminated(workspace, renamed):
 def test_a_split_with_no_questions_says_so(project, capsys):
     project.config["benchmarks"]["sample"]["tuning"] = 0.99
     dataset = project.graph().datasets["sample"]
-    for cell in (dataset, Questions(dataset, "heldout")):
-        run_step(cell, Launch(), None)
+    for artifact in (dataset, Questions(dataset, "heldout")):
+        run_step(artifact, Launch(), None)
     assert "heldout/questions [sample] has no questions" in capsys.readouterr().err
 
 

@@ -5,7 +5,7 @@ import sys
 import time
 from dataclasses import dataclass
 
-from membench_assets.llm import Calls, Message, ModelSettings, Request
+from membench_assets.llm import ModelClient, Message, ModelSettings, Request
 from membench_assets_tests.servers import AnthropicServer, GoogleServer, OpenAIServer, Response
 
 
@@ -42,8 +42,8 @@ def numbered(count, **options):
 
 
 def ask(workspace, model, requests, **options):
-    """As one step would: with a `Calls` of its own, which shares only the database."""
-    with Calls(workspace, **options) as calls:
+    """As one step would: with a `ModelClient` of its own, which shares only the database."""
+    with ModelClient(workspace, **options) as calls:
         return list(calls.ask(model, [request(each) if isinstance(each, str) else each for each in requests]))
 
 

@@ -8,7 +8,7 @@ from itertools import chain, count, islice
 import pytest
 
 from membench_assets.errors import MembenchError, RunStopped
-from membench_assets.llm import Calls, ModelSettings, interrupt, resume
+from membench_assets.llm import ModelClient, ModelSettings, interrupt, resume
 from membench_assets.llm.cache import call_for
 from membench_assets_tests.llm.asking import (
     OPENAI,
@@ -139,7 +139,7 @@ def test_replies_come_in_order_and_a_slow_call_holds_up_no_other(workspace):
             until(lambda: len(server.requests) == 30)
         return prompt
 
-    with OpenAIServer(reply) as server, Calls(workspace) as calls:
+    with OpenAIServer(reply) as server, ModelClient(workspace) as calls:
         replies = list(calls.ask(OPENAI.model(server, concurrency=2), numbered(30)))
         assert (calls.spent.calls, calls.spent.input_tokens) == (30, sum(reply.input_tokens for reply in replies))
     assert [reply.text for reply in replies] == [f"question {number}" for number in range(30)]
@@ -147,7 +147,7 @@ def test_replies_come_in_order_and_a_slow_call_holds_up_no_other(workspace):
 
 def test_requests_are_read_lazily(workspace):
     numbers = count()
-    with OpenAIServer() as server, Calls(workspace) as calls:
+    with OpenAIServer() as server, ModelClient(workspace) as calls:
         endless = (request(str(number)) for number in numbers)
         assert len(list(islice(calls.ask(OPENAI.model(server, concurrency=1), endless), 3))) == 3
     assert next(numbers) < 8

@@ -1,4 +1,4 @@
-"""Steps with a `Calls` each share nothing but the database, as processes do."""
+"""Steps with a `ModelClient` each share nothing but the database, as processes do."""
 
 import threading
 import time
@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from membench_assets.errors import MembenchError
-from membench_assets.llm import Calls, Cap, Estimate, estimate_blind, usage_of
+from membench_assets.llm import ModelClient, Cap, Estimate, estimate_blind, usage_of
 from membench_assets_tests.llm.asking import OPENAI, ask, in_turn, numbered, request, statuses
 from membench_assets_tests.servers import OpenAIServer, Response, Scripted
 
@@ -37,7 +37,7 @@ def test_requests_a_minute_hold_across_steps(workspace):
 
 
 def test_a_prompt_above_the_tokens_a_minute_is_sent_and_delays_only_its_own_endpoint(workspace):
-    with OpenAIServer() as limited, OpenAIServer() as other, Calls(workspace) as calls:
+    with OpenAIServer() as limited, OpenAIServer() as other, ModelClient(workspace) as calls:
         model = OPENAI.model(limited, tokens_per_minute=6000)
         assert calls.ask_one(model, request("word " * 12000)).status == "ok"
         assert calls.ask_one(OPENAI.model(other, tokens_per_minute=6000), request("q")).status == "ok"
@@ -71,7 +71,7 @@ def test_a_cap_on_cost_is_never_passed_and_is_used_up(workspace):
 
 
 def test_an_unknown_price_is_unknown_and_cannot_be_capped(workspace):
-    with OpenAIServer() as server, Calls(workspace) as calls:
+    with OpenAIServer() as server, ModelClient(workspace) as calls:
         model = OPENAI.model(server, model="openai:my-own")
         assert (calls.estimate(model, numbered(2)) + Estimate()).cost is None
         with pytest.raises(MembenchError, match="price of openai:my-own is not known"):
@@ -94,7 +94,7 @@ def test_an_estimate_counts_what_would_be_sent_and_writes_nothing(workspace):
         request("question 0", max_tokens=10),
         request("word " * 200, max_tokens=10),
     ]
-    with OpenAIServer() as server, Calls(workspace) as calls:
+    with OpenAIServer() as server, ModelClient(workspace) as calls:
         model = OPENAI.model(server, max_context=100)
         estimate = calls.estimate(model, requests)
         assert not server.requests
@@ -108,7 +108,7 @@ def test_an_estimate_counts_what_would_be_sent_and_writes_nothing(workspace):
 
 def test_an_estimate_learns_another_vendors_tokenizer_from_its_first_replies(workspace):
     requests = [request(f"{number}" + " word" * 500) for number in range(5)]
-    with OpenAIServer(Scripted("x", input_tokens=700)) as server, Calls(workspace) as calls:
+    with OpenAIServer(Scripted("x", input_tokens=700)) as server, ModelClient(workspace) as calls:
         model = OPENAI.model(server)
         assert calls.estimate(model, requests).input_tokens == 5 * 508
         calls.ask_one(model, requests[0])

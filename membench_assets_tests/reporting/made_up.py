@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from membench_assets.benchmarks.base import Terms
+from membench_assets.benchmarks.base import BenchmarkSpec
 from membench_assets.reporting.results import Entry, Grading, Reading, SplitResults
 from membench_assets.types import Answer, CaseEntry, Gold, Grade, Item, Passage, Question, Recall, Status, Usage
 
@@ -41,10 +41,10 @@ def entry(system, gold, scores, *, tokens=100, cost=0.01, found=None, judges=(),
     return replace(made, **fields)
 
 
-def split(gold, entries, cases=None, name="tuning", terms=None, **fields):
+def split(gold, entries, cases=None, name="tuning", spec=None, **fields):
     """Questions are dealt to the cases in turn; by default each has its own."""
     count = cases or len(gold)
     questions = [Question(one.question_id, f"What about {one.question_id}?") for one in gold]
     stored = [CaseEntry(f"{name}-{n}", "hash", len(HISTORY), 1000, tuple(questions[n::count])) for n in range(count)]
-    terms = terms or Terms("qa", "qa", None)
-    return SplitResults("bench", name, terms, stored, gold, lambda case: HISTORY, entries, **fields)
+    spec = spec or BenchmarkSpec("qa", "qa", None)
+    return SplitResults("bench", name, spec, stored, gold, lambda case: HISTORY, entries, **fields)

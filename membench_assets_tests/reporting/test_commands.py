@@ -10,9 +10,9 @@ from xml.etree import ElementTree
 import duckdb
 import pytest
 
-from membench_assets.graph.report import ReportPage
-from membench_assets.graph.state import States
-from membench_assets.graph.tables import Leaderboard
+from membench_assets.assets.report import ReportPage
+from membench_assets.engine.state import States
+from membench_assets.assets.leaderboard import Leaderboard
 from membench_assets.hygiene.ledger import Ledger, Look
 from membench_assets_tests.projects import Project
 from membench_assets_tests.servers import OpenAIServer
@@ -128,8 +128,8 @@ def test_a_project_can_edit_its_published_scores(ran):
 
 
 def test_what_dagster_shows(finished):
-    cells = [cell for cell in finished.graph().cells if isinstance(cell, Leaderboard | ReportPage)]
-    board, page = (cell.metadata(States()[cell].manifest) for cell in cells)
+    artifacts = [artifact for artifact in finished.graph().artifacts if isinstance(artifact, Leaderboard | ReportPage)]
+    board, page = (artifact.metadata(States()[artifact].manifest) for artifact in artifacts)
     assert "| words (round 1) |" in board["scores"]
     assert base64.b64decode(board["chart of tuning"].partition("base64,")[2][:-1]).startswith(PNG)
     assert board["tuning / nothing / evidence_all"] == 0 < board["tuning / words / evidence_all"]

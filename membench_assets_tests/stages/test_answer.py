@@ -3,9 +3,9 @@ from datetime import datetime
 import pytest
 
 from membench_assets.config import Workspace
-from membench_assets.llm import Calls, ModelSettings
+from membench_assets.llm import ModelClient, ModelSettings
 from membench_assets.stages.answer import Answering
-from membench_assets.stages.asked import Asked
+from membench_assets.stages.question_set import QuestionSet
 from membench_assets.stages.prompts import render_prompt
 from membench_assets.types import CaseEntry, Item, Passage, Question, Recall, Status
 from membench_assets_tests.servers import OpenAIServer
@@ -24,10 +24,10 @@ def server():
 @pytest.fixture
 def answer(tmp_path, server):
     def run(questions, passages=NEWEST_FIRST, status=Status.OK, model=(), **options):
-        asked = Asked([CaseEntry("case", "", len(HISTORY), 0, tuple(questions))], [], lambda case: HISTORY)
+        asked = QuestionSet([CaseEntry("case", "", len(HISTORY), 0, tuple(questions))], [], lambda case: HISTORY)
         recalls = {question.id: Recall(question.id, status, passages=passages) for question in questions}
         settings = ModelSettings(model="openai:m", base_url=server.url, concurrency=1, **dict(model))
-        with Calls(Workspace(tmp_path)) as calls:
+        with ModelClient(Workspace(tmp_path)) as calls:
             return [
                 one.answer for one in Answering(settings, TEMPLATE, 20, **options).answer(asked, recalls, calls, "")
             ]

@@ -1,7 +1,7 @@
 import pytest
 
 from membench_assets.config import Workspace
-from membench_assets.llm import Calls
+from membench_assets.llm import ModelClient
 from membench_assets.stages.checkup import check_system, run_check
 from membench_assets.systems.base import Services
 from membench_assets_tests.systems.kit import own_system, returning
@@ -14,7 +14,7 @@ NEVER_RESETS = "items = []\ndef reset(self): pass"
 
 @pytest.fixture
 def services(tmp_path):
-    with Calls(Workspace(tmp_path)) as calls:
+    with ModelClient(Workspace(tmp_path)) as calls:
         yield Services(Workspace(tmp_path), calls)
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from membench_assets.graph.trials import list_trials
+from membench_assets.assets.trials import list_trials
 
 
 @pytest.fixture(params=["format-1"])
@@ -30,7 +30,7 @@ def test_nothing_is_outdated_and_every_record_opens(project):
     project.cli("audit")
 
     graph = project.graph()
-    assert not any(lane.closed for lane in graph.lanes)
+    assert not any(system.closed for system in graph.systems)
     kept = [lock.tuning_results(graph.workspace)["sample"] for lock in graph.locks]
     kept += [trial.entry(graph.workspace) for trial in list_trials(graph.workspace, "sample")]
     assert [len(entry.readings[0].gradings[1].grades) for entry in kept] == [5] * 4

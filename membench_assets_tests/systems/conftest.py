@@ -3,7 +3,7 @@ import os
 import pytest
 
 from membench_assets.config import Workspace
-from membench_assets.llm import Calls
+from membench_assets.llm import ModelClient
 from membench_assets.systems.base import Services
 from membench_assets_tests.systems.kit import ModelServer
 
@@ -15,7 +15,7 @@ os.environ["GRAPHITI_TELEMETRY_ENABLED"] = "false"
 @pytest.fixture
 def services(tmp_path):
     workspace = Workspace(tmp_path)
-    with Calls(workspace) as calls:
+    with ModelClient(workspace) as calls:
         yield Services(workspace, calls)
 
 

@@ -10,7 +10,7 @@ from datetime import datetime
 from membench_assets.stages.ingest import ingest_case
 from membench_assets.stages.recall import recall_case
 from membench_assets.store.files import fingerprint
-from membench_assets.store.memories import MemoryShelf
+from membench_assets.store.memories import MemoryStore
 from membench_assets.systems import create_system
 from membench_assets.types import CaseEntry, Item, Question
 from membench_assets_tests.servers import OpenAIServer, Response
@@ -61,7 +61,7 @@ def _vector(text):
 
 def ingest(system, services, memory, history):
     workspace = services.workspace
-    shelf = MemoryShelf(workspace.cache, system.ingest_recipe(workspace)) if system.saves(workspace) else None
+    shelf = MemoryStore(workspace.cache, system.ingest_recipe(workspace)) if system.saves(workspace) else None
     return ingest_case(
         memory, CaseEntry("case", fingerprint(history), len(history), 0, ()), history, services.calls, shelf
     )

@@ -8,8 +8,8 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from membench_assets.benchmarks.base import Terms
-from membench_assets.benchmarks.needles.terms import CHROMA, TERMS
+from membench_assets.benchmarks.base import BenchmarkSpec
+from membench_assets.benchmarks.needles.spec import CHROMA, SPEC
 from membench_assets.benchmarks.sources import OwnFile
 from membench_assets.config import Workspace
 from membench_assets.store.records import Record, read_records
@@ -19,17 +19,17 @@ _LENGTH = "approximate_input_length"
 _THOUSANDS = re.compile(r"(?<=\d)[,.'\s](?=\d{3}(?!\d))")
 
 
-class _Row(Struct):
+class _ChromaRow(Struct):
     approximate_input_length: Annotated[int, Meta(gt=0)]
     needle_depth: Annotated[float, Meta(ge=0, le=100)]
     question: Annotated[str, Meta(min_length=1)]
     answer: Annotated[str, Meta(min_length=1)]
 
 
-def _row(record: Record) -> _Row:
+def _row(record: Record) -> _ChromaRow:
     """A length is a whole number, so `1.000` and `1,000`, as spreadsheets save it, can only be a thousand."""
     length = {_LENGTH: _THOUSANDS.sub("", str(record.fields[_LENGTH]))} if _LENGTH in record.fields else {}
-    return Record(record.fields | length, record.place).shaped(_Row)
+    return Record(record.fields | length, record.place).shaped(_ChromaRow)
 
 
 def cell_id(record: Record) -> str:
@@ -39,12 +39,12 @@ def cell_id(record: Record) -> str:
 
 
 class ChromaNeedles(OwnFile):
-    def terms(self) -> Terms:
+    def spec(self) -> BenchmarkSpec:
         note = "The file holds no haystacks, so only imported replies mean anything here."
-        return replace(TERMS, scorer=None, notes=(note,), citation=CHROMA, licence="MIT")
+        return replace(SPEC, scorer=None, notes=(note,), citation=CHROMA, licence="MIT")
 
     def read(self, path: Path, workspace: Workspace) -> Iterator[tuple[Record, Case]]:
-        for record in read_records(path, _Row.__struct_fields__):
+        for record in read_records(path, _ChromaRow.__struct_fields__):
             row, name = _row(record), cell_id(record)
             details = {"length": row.approximate_input_length, "depth": row.needle_depth / 100, "needle": row.answer}
             gold = Gold(name, "needle", (row.answer,), details=details)

@@ -11,17 +11,17 @@ from typing import Annotated, Any, Literal, Self
 import msgspec
 from pydantic import BeforeValidator, Field, PositiveInt, SerializeAsAny, model_validator
 
-from membench_assets.benchmarks.base import Benchmark, Haystack, Materials, Terms
+from membench_assets.benchmarks.base import Benchmark, Haystack, Materials, BenchmarkSpec
 from membench_assets.benchmarks.needles.axes import Counts, Depths, Lengths, Switches
 from membench_assets.benchmarks.needles.corpus import Chunk, Corpus
 from membench_assets.benchmarks.needles.filler import Extent, Filler, Insert, fit, joined
 from membench_assets.benchmarks.needles.haystacks import create_haystack
 from membench_assets.benchmarks.needles.haystacks.base import NeedleHaystack
-from membench_assets.benchmarks.needles.pairs import Pair
-from membench_assets.benchmarks.needles.terms import TERMS
+from membench_assets.benchmarks.needles.pairs import NeedlePair
+from membench_assets.benchmarks.needles.spec import SPEC
 from membench_assets.config import Workspace
 from membench_assets.errors import MembenchError
-from membench_assets.llm import Calls
+from membench_assets.llm import ModelClient
 from membench_assets.llm.embedding import Embedder, Embeddings
 from membench_assets.tokens import count_tokens
 from membench_assets.types import Case, Document, Gold, Item, Question
@@ -41,10 +41,10 @@ class Recipe(msgspec.Struct, frozen=True):
     inserts: tuple[Insert, ...]
 
 
-class _Row(msgspec.Struct, frozen=True):
+class _DepthSeries(msgspec.Struct, frozen=True):
     """The cases that differ only in depth. They share their filler, so depth is all that differs."""
 
-    pair: Pair
+    pair: NeedlePair
     distractors: int
     shuffled: bool
     length: int
@@ -67,7 +67,7 @@ class Needles(Benchmark):
     source: Annotated[SerializeAsAny[NeedleHaystack], BeforeValidator(create_haystack)] = Field(alias="haystack")
     lengths: Lengths = tuple(1000 << doublings for doublings in range(8))
     depths: Depths = (0.0, 0.5, 1.0)
-    pairs: tuple[Pair, ...] = ()  # none: those that come with the haystack
+    pairs: tuple[NeedlePair, ...] = ()  # none: those that come with the haystack
     trials: PositiveInt = 1
     distractors: Counts | None = None  # none: all that a pair has
     shuffled: Switches = (False,)
@@ -89,11 +89,11 @@ class Needles(Benchmark):
             raise ValueError(f"this grid has {cases:,} cases, past the limit of {MAX_CASES:,}")
         return self
 
-    def all_pairs(self) -> Sequence[Pair]:
+    def all_pairs(self) -> Sequence[NeedlePair]:
         return self.pairs or self.source.pairs()
 
-    def terms(self) -> Terms:
-        return TERMS
+    def spec(self) -> BenchmarkSpec:
+        return SPEC
 
     def haystack(self) -> Haystack:
         return self.source
@@ -107,7 +107,7 @@ class Needles(Benchmark):
             corpus = _corpus(tuple(materials.documents), pair.exclude)
             similarity = self._similarity(pair, materials.workspace)
             for cell in product(self._counts(pair), self.shuffled, self.lengths, range(self.trials)):
-                yield from self._cases(_Row(pair, *cell), corpus, similarity)
+                yield from self._cases(_DepthSeries(pair, *cell), corpus, similarity)
 
     def rebuild(self, recipe: Mapping[str, Any], materials: Materials) -> tuple[Item, ...]:
         stored = msgspec.convert(recipe, Recipe)
@@ -115,22 +115,22 @@ class Needles(Benchmark):
         chunks = corpus.deal(stored.seed, stored.shuffled, stored.without)
         return Filler(chunks, stored.extent).history(stored.inserts)
 
-    def _counts(self, pair: Pair) -> Sequence[int]:
+    def _counts(self, pair: NeedlePair) -> Sequence[int]:
         """The numbers of distractors that a pair is run with: those asked for that it has enough for."""
         if self.distractors is None:
             return (len(pair.distractors),)
         return [count for count in self.distractors if count <= len(pair.distractors)]
 
-    def _similarity(self, pair: Pair, workspace: Workspace) -> float | None:
+    def _similarity(self, pair: NeedlePair, workspace: Workspace) -> float | None:
         """The cosine between needle and question, as a mean over the embedders."""
         if not self.similarity:
             return None
-        with Calls(workspace) as calls:
+        with ModelClient(workspace) as calls:
             models = [Embeddings(embedder, workspace, calls) for embedder in self.similarity]
             cosines = [float(model.queries([pair.question])[0] @ model.documents([pair.text])[0]) for model in models]
         return round(fmean(cosines), 3)
 
-    def _cases(self, row: _Row, corpus: Corpus, similarity: float | None) -> Iterator[Case]:
+    def _cases(self, row: _DepthSeries, corpus: Corpus, similarity: float | None) -> Iterator[Case]:
         pair = row.pair
         seed = f"{self.seed}/{row.trial}"
         chance = random.Random(f"{seed}/{pair.id}/{row.distractors}/{row.length}")
@@ -181,7 +181,7 @@ class Needles(Benchmark):
             )
 
 
-def _case_id(row: _Row, depth: float) -> str:
+def _case_id(row: _DepthSeries, depth: float) -> str:
     condition = (f"-distractors{row.distractors}" if row.distractors else "") + ("-shuffled" if row.shuffled else "")
     return f"{row.pair.id}{condition}-length{row.length}-depth{depth:g}-trial{row.trial}"
 

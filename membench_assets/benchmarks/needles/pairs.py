@@ -33,7 +33,7 @@ class Distractor(Settings):
         return self.answer or self.text
 
 
-class Pair(Settings):
+class NeedlePair(Settings):
     id: str = Field(pattern=r"^[\w-]{1,64}$")
     question: Text
     answer: Text
@@ -70,7 +70,7 @@ class Pair(Settings):
         return self
 
 
-def built_in_pairs(kind: str) -> list[Pair]:
+def built_in_pairs(kind: str) -> list[NeedlePair]:
     """The pairs that come with a kind of haystack."""
     by_kind = yaml.safe_load(files(__package__).joinpath("pairs.yaml").read_bytes())
-    return [Pair.model_validate(pair) for pair in by_kind.get(kind, ())]
+    return [NeedlePair.model_validate(pair) for pair in by_kind.get(kind, ())]

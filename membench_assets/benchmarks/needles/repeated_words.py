@@ -5,9 +5,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, PositiveInt, model_validator
 
-from membench_assets.benchmarks.base import Benchmark, Materials, Terms
+from membench_assets.benchmarks.base import Benchmark, Materials, BenchmarkSpec
 from membench_assets.benchmarks.needles.axes import Counts
-from membench_assets.benchmarks.needles.terms import CHROMA
+from membench_assets.benchmarks.needles.spec import CHROMA
 from membench_assets.tokens import count_tokens
 from membench_assets.types import Case, Gold, Item, Question
 
@@ -32,8 +32,8 @@ class RepeatedWords(Benchmark):
             raise ValueError(f"`words` takes counts from 2 to {MAX_WORDS:,}")
         return self
 
-    def terms(self) -> Terms:
-        return Terms(
+    def spec(self) -> BenchmarkSpec:
+        return BenchmarkSpec(
             prompt="repeated_words",
             scorer="repeated-words",
             protocol=None,

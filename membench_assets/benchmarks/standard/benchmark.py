@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import field_validator
 
-from membench_assets.benchmarks.base import Benchmark, Materials, Terms
+from membench_assets.benchmarks.base import Benchmark, Materials, BenchmarkSpec
 from membench_assets.benchmarks.standard.catalogue import SETS
 from membench_assets.benchmarks.standard.examples import Example, cases_of
 from membench_assets.benchmarks.standard.harness import read_verdicts
@@ -51,10 +51,10 @@ class StandardSet(Benchmark):
     def _split(self) -> str:
         return self.split or self._declared.source.split
 
-    def terms(self) -> Terms:
+    def spec(self) -> BenchmarkSpec:
         task = self._task
         citation = self._declared.citation
-        return Terms("task", task.scorer, task.protocol, task.options, max_tokens=task.max_tokens, citation=citation)
+        return BenchmarkSpec("task", task.scorer, task.protocol, task.options, max_tokens=task.max_tokens, citation=citation)
 
     def dataset_recipe(self) -> dict[str, Any]:
         return super().dataset_recipe() | {"instruction": self._task.instruction}
@@ -109,8 +109,8 @@ class CodeSet(StandardSet):
 
     allow_unsandboxed: bool = False
 
-    def terms(self) -> Terms:
-        return replace(super().terms(), scorer_options={"allow_unsandboxed": self.allow_unsandboxed})
+    def spec(self) -> BenchmarkSpec:
+        return replace(super().spec(), scorer_options={"allow_unsandboxed": self.allow_unsandboxed})
 
 
 class PatchSet(StandardSet):
@@ -118,8 +118,8 @@ class PatchSet(StandardSet):
 
     reports: dict[str, str] = {}  # noqa: RUF012  each predictions file, and the report that the harness made of it
 
-    def terms(self) -> Terms:
-        return replace(super().terms(), scorer_options={"tested": bool(self.reports)})
+    def spec(self) -> BenchmarkSpec:
+        return replace(super().spec(), scorer_options={"tested": bool(self.reports)})
 
     def files(self, workspace: Workspace) -> Sequence[Path]:
         return [*super().files(workspace), *(workspace.path(path) for pair in self.reports.items() for path in pair)]

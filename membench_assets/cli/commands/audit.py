@@ -7,12 +7,12 @@ def command() -> None:
 
     Exits with 1 on a violation. Soft leaks and past contamination are warnings.
     """
-    from membench_assets.graph.audit import PAGE, publish_audit
-    from membench_assets.graph.state import States
-    from membench_assets.pipeline import load_graph
+    from membench_assets.assets.audit import PAGE, publish_audit
+    from membench_assets.engine.state import States
+    from membench_assets.workflows.loading import load_graph
     from membench_assets.progress import say
     from membench_assets.reporting.text import render
-    from membench_assets.running import refresh
+    from membench_assets.workflows.refresh import refresh
 
     graph = load_graph()
     # On a fresh clone there would be nothing to hold the splits and prompts against.

@@ -2,7 +2,7 @@ from typing import Any
 
 import click
 
-from membench_assets.cli.one_liners.flags import Running, running_flags, scoring_flags
+from membench_assets.cli.one_liners.flags import RunFlags, running_flags, scoring_flags
 
 
 @click.command()
@@ -47,7 +47,7 @@ def command(
     """
     from membench_assets.cli.one_liners import configs, runs
     from membench_assets.cli.one_liners.scores import Scores
-    from membench_assets.one_off import read_keys
+    from membench_assets.adhoc.one_off import read_keys
 
     read_keys()
     config = {
@@ -56,4 +56,4 @@ def command(
         "readers": configs.proxies(urls, names, model, max_workers),
         **configs.judges(judge_url, judge_model, model, max_workers),
     }
-    runs.run(config, Running(**running), Scores(output, score_field, threshold).show)
+    runs.run(config, RunFlags(**running), Scores(output, score_field, threshold).show)

@@ -37,8 +37,8 @@ def command(
     from membench_assets.cli.calibration import error_rate, format_rates
     from membench_assets.cli.files import file_settings, one_benchmark, whole_dataset
     from membench_assets.errors import MembenchError
-    from membench_assets.llm import Calls, Cap
-    from membench_assets.pipeline import load_graph
+    from membench_assets.llm import ModelClient, Cap
+    from membench_assets.workflows.loading import load_graph
     from membench_assets.progress import say
     from membench_assets.registry import unknown
     from membench_assets.reporting.results import LOWER_IS_BETTER
@@ -55,7 +55,7 @@ def command(
         raise MembenchError(f"No judge tells right answers from wrong on {benchmark}. Add one under `judges:`.")
 
     cap = Cap(uuid.uuid4().hex, max_calls, max_cost)
-    with whole_dataset(graph, benchmark) as dataset, Calls(graph.workspace, cap=cap) as calls:
+    with whole_dataset(graph, benchmark) as dataset, ModelClient(graph.workspace, cap=cap) as calls:
         sets = [own_golds(dataset), other_golds(dataset)]
         for file, is_right in [*((file, True) for file in right), *((file, False) for file in wrong)]:
             settings = file_settings(graph, benchmark, file, columns)

@@ -13,8 +13,8 @@ def command(name: str) -> None:
     from membench_assets.config import Workspace
     from membench_assets.config.file import first_problem
     from membench_assets.errors import MembenchError
-    from membench_assets.graph.project import Project
-    from membench_assets.llm import Calls
+    from membench_assets.assets.project import Project
+    from membench_assets.llm import ModelClient
     from membench_assets.registry import unknown
     from membench_assets.reporting.text import one_line
     from membench_assets.stages.checkup import check_system
@@ -34,7 +34,7 @@ def command(name: str) -> None:
         system = systems[name]
 
     failed = False
-    with Calls(workspace) as calls:
+    with ModelClient(workspace) as calls:
         for finding in check_system(system, Services(workspace, calls)):
             click.echo(f"{finding.outcome}  {finding.check:<11}  {one_line(finding.detail)}")
             failed |= finding.outcome == "fail"

@@ -15,20 +15,20 @@ def command(dry_run: bool, yes: bool, **also: bool) -> None:
     """
     from rich.filesize import decimal
 
-    from membench_assets.graph.cleaning import find_heaps
-    from membench_assets.pipeline import load_graph
+    from membench_assets.workflows.cleaning import find_removable
+    from membench_assets.workflows.loading import load_graph
 
     graph = load_graph()
-    heaps = find_heaps(graph, {name for name, chosen in also.items() if chosen})
-    if not heaps:
+    removables = find_removable(graph, {name for name, chosen in also.items() if chosen})
+    if not removables:
         click.echo("There is nothing to drop.")
         return
-    total = decimal(sum(heap.size for heap in heaps))
-    for heap in heaps:
-        click.echo(f"{decimal(heap.size):>10}  {heap.what}")
-        for place in dict.fromkeys(path if path.is_dir() else path.parent for path in heap.paths):
+    total = decimal(sum(removable.size for removable in removables))
+    for removable in removables:
+        click.echo(f"{decimal(removable.size):>10}  {removable.what}")
+        for place in dict.fromkeys(path if path.is_dir() else path.parent for path in removable.paths):
             click.echo(f"{'':>14}{graph.workspace.shown(place)}")
     if not dry_run and (yes or click.confirm(f"Drop these {total}?", err=True, abort=True)):
-        for heap in heaps:
-            heap.remove()
+        for removable in removables:
+            removable.remove()
         click.echo(f"Freed {total}.")

@@ -36,19 +36,19 @@ def command(queue: bool, **choices: Any) -> None:
 
     Flags stand above the config's `evolve` section. The caps are for the whole search, restarts included.
     """
-    from membench_assets.cli.evolving import Choices, open_search, outcome
+    from membench_assets.cli.evolving import EvolveFlags, open_search, outcome
     from membench_assets.progress import say
-    from membench_assets.running import refresh
+    from membench_assets.workflows.refresh import refresh
     from membench_assets.tuning.evolve.queue import enqueue
 
-    graph, cell = open_search(Choices.of(choices))
+    graph, artifact = open_search(EvolveFlags.of(choices))
     if queue:
-        enqueue(cell.record)
+        enqueue(artifact.record)
         root = graph.workspace.root
-        say(f"Queued. It runs while `membench ui` does in {root}, and logs to {cell.record.folder / 'run.log'}.")
+        say(f"Queued. It runs while `membench ui` does in {root}, and logs to {artifact.record.folder / 'run.log'}.")
         return
-    undone = refresh(graph, targets=[cell])
-    if state := cell.record.state():
-        click.echo(outcome(graph, cell, state))
+    undone = refresh(graph, targets=[artifact])
+    if state := artifact.record.state():
+        click.echo(outcome(graph, artifact, state))
     if undone:
         raise click.ClickException("\n".join(undone))

@@ -18,19 +18,19 @@ def command(folder: Path, form: str) -> None:
     A bundle holds the config, locks, ledger, answers, grades, trials, manifests and tables, and no dataset.
     `membench verify` checks it.
     """
-    from membench_assets.pipeline import load_graph
+    from membench_assets.workflows.loading import load_graph
     from membench_assets.progress import say
 
     graph, form = load_graph(), form.lower()
     if form != "bundle":
-        from membench_assets.graph.exports import export_answers
+        from membench_assets.workflows.exports import export_answers
 
         for path in export_answers(graph, form, folder):
             click.echo(path)
         return
 
-    from membench_assets.graph.audit import audit
-    from membench_assets.graph.bundle import export_bundle
+    from membench_assets.assets.audit import audit
+    from membench_assets.workflows.bundle import export_bundle
 
     found = audit(graph)
     index = export_bundle(graph, found, folder)

@@ -20,10 +20,10 @@ from membench_assets.types import Split
 def command(benchmark: str, split: Split | None, output_dir: Path | None) -> None:
     """Write a benchmark's histories and questions as plain JSONL, with no gold."""
     from membench_assets.config import slug
-    from membench_assets.graph.viewing import chosen_benchmarks
+    from membench_assets.workflows.viewing import chosen_benchmarks
     from membench_assets.hygiene.ledger import Ledger, Look
-    from membench_assets.pipeline import load_graph
-    from membench_assets.running import refresh
+    from membench_assets.workflows.loading import load_graph
+    from membench_assets.workflows.refresh import refresh
     from membench_assets.stages.extract import item_rows, question_rows
     from membench_assets.store.files import write_rows
 

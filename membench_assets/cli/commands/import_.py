@@ -25,8 +25,8 @@ def command(
     from membench_assets.config.editing import with_entry
     from membench_assets.config.names import MAX_LENGTH
     from membench_assets.errors import MembenchError
-    from membench_assets.graph.imports import read_imports
-    from membench_assets.pipeline import load_graph
+    from membench_assets.assets.imports import read_imports
+    from membench_assets.workflows.loading import load_graph
     from membench_assets.progress import say
     from membench_assets.stages.imports import detect_format, holt_grade_files, import_answers
     from membench_assets.store.files import write_text

@@ -7,9 +7,9 @@ import click
 @click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path), default=".")
 def command(folder: Path) -> None:
     """Write a working project, with the sample benchmark."""
-    from membench_assets.assets.instance import dagster_home
+    from membench_assets.defs.instance import dagster_home
     from membench_assets.config import Workspace
-    from membench_assets.starter import write_starter
+    from membench_assets.workflows.starter import write_starter
 
     workspace = Workspace(folder.expanduser().resolve())
     write_starter(workspace)

@@ -18,11 +18,11 @@ def command(
 
     JSON and CSV always hold every metric and question type.
     """
-    from membench_assets.graph.viewing import view
-    from membench_assets.pipeline import load_graph
-    from membench_assets.reporting import needles
-    from membench_assets.reporting.leaderboard import format_rows, leaderboards
-    from membench_assets.reporting.published import published_file, published_table, read_published
+    from membench_assets.workflows.viewing import view
+    from membench_assets.workflows.loading import load_graph
+    from membench_assets.reporting.needles import chapter as needles
+    from membench_assets.reporting.tables.leaderboard import format_rows, leaderboards
+    from membench_assets.reporting.tables.published import published_file, published_table, read_published
     from membench_assets.reporting.text import render
 
     if threshold is not None and math.isnan(threshold):

@@ -8,8 +8,8 @@ def command(systems: tuple[str, ...]) -> None:
 
     A lock freezes a system, its readers and their prompts. `membench run` then scores it on the held-out split.
     """
-    from membench_assets.graph.locking import lock_systems
-    from membench_assets.pipeline import load_graph
+    from membench_assets.workflows.locking import lock_systems
+    from membench_assets.workflows.loading import load_graph
     from membench_assets.progress import say
 
     graph = load_graph()

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from membench_assets.cli.one_liners.flags import Running, running_flags
+from membench_assets.cli.one_liners.flags import RunFlags, running_flags
 
 
 @click.command()
@@ -49,10 +49,10 @@ def command(
     OPENAI_API_KEY, and OPENAI_API_BASE for a server other than OpenAI's, come from the environment or from .env.
     """
     from membench_assets.cli.one_liners import easylocomo, runs
-    from membench_assets.one_off import read_keys
+    from membench_assets.adhoc.one_off import read_keys
 
     read_keys()
     config = easylocomo.locomo_config(
         model, categories, batch_size, max_context, max_tokens, no_context, data_file, limit
     )
-    runs.run(config, Running(**running), partial(easylocomo.show, output_dir))
+    runs.run(config, RunFlags(**running), partial(easylocomo.show, output_dir))

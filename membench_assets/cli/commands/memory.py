@@ -2,7 +2,7 @@ from typing import Any
 
 import click
 
-from membench_assets.cli.one_liners.flags import Running, running_flags, scoring_flags
+from membench_assets.cli.one_liners.flags import RunFlags, running_flags, scoring_flags
 
 
 @click.command()
@@ -57,8 +57,8 @@ def command(
     """
     from membench_assets.cli.one_liners import configs, runs
     from membench_assets.cli.one_liners.scores import Scores
-    from membench_assets.one_off import read_keys
-    from membench_assets.shorthand import blaming, entry_name, first_histories, model_entry, name_of
+    from membench_assets.adhoc.one_off import read_keys
+    from membench_assets.adhoc.shorthand import blaming, entry_name, first_histories, model_entry, name_of
 
     read_keys()
     model = "haiku" if model is None and relay is not None else model
@@ -72,4 +72,4 @@ def command(
         **({"readers": {entry_name(name_of(reader)): reader}} if reader else {}),
         **configs.judges(judge_url, judge_model, model, max_workers),
     }
-    runs.run(config, Running(**running), Scores(output, score_field, threshold).show)
+    runs.run(config, RunFlags(**running), Scores(output, score_field, threshold).show)

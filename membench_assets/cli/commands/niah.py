@@ -36,14 +36,14 @@ def command(
     set, on pg and arxiv. Lists are separated by commas.
     """
     from membench_assets.cli import needle_runs
-    from membench_assets.cli.needle_config import Choices, needle_config
-    from membench_assets.graph.steps import Launch
+    from membench_assets.cli.needle_config import NeedleFlags, needle_config
+    from membench_assets.engine.steps import Launch
 
     if report_only and dry_run:
         raise click.UsageError("--report-only and --dry-run do not go together.")
     if report_only:
         needle_runs.report(results_dir)
     elif dry_run:
-        needle_runs.plan(needle_config(Choices(**choices)), results_dir)
+        needle_runs.plan(needle_config(NeedleFlags(**choices)), results_dir)
     else:
-        needle_runs.run(needle_config(Choices(**choices)), results_dir, Launch(False, max_calls, max_cost))
+        needle_runs.run(needle_config(NeedleFlags(**choices)), results_dir, Launch(False, max_calls, max_cost))

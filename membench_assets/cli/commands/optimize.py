@@ -7,8 +7,8 @@ import click
 from membench_assets.cli import options, tables
 
 if TYPE_CHECKING:
-    from membench_assets.graph.graph import Graph
-    from membench_assets.tuning.optimize.cells import Optimization
+    from membench_assets.assets.graph import Graph
+    from membench_assets.tuning.optimize.artifacts import Optimization
 
 _FLAGS = {"optimizers": "optimizer", "budgets": "budget", "prompt_model": "prompt-model"}
 
@@ -52,31 +52,31 @@ def command(
     from membench_assets.cli.optimizations import print_optimizations
     from membench_assets.cli.plans import print_plan
     from membench_assets.config import Workspace
-    from membench_assets.graph.graph import Graph
-    from membench_assets.graph.lanes import add_lanes
-    from membench_assets.graph.project import Project
-    from membench_assets.graph.state import States
-    from membench_assets.graph.steps import Launch
-    from membench_assets.running import refresh
+    from membench_assets.assets.graph import Graph
+    from membench_assets.assets.wiring import add_systems
+    from membench_assets.assets.project import Project
+    from membench_assets.engine.state import States
+    from membench_assets.engine.steps import Launch
+    from membench_assets.workflows.refresh import refresh
     from membench_assets.tuning.optimize.search import require_dspy
     from membench_assets.tuning.optimize.wiring import add_optimizations
 
     graph = Graph(Project(Workspace.find()))
-    add_lanes(graph)
-    cells = _cells(graph, readers, _settings(flags))
-    add_optimizations(graph, cells)
+    add_systems(graph)
+    artifacts = _artifacts(graph, readers, _settings(flags))
+    add_optimizations(graph, artifacts)
     if dry_run:
-        print_plan(graph, form, cells)
+        print_plan(graph, form, artifacts)
         return
-    if graph.due(States(), cells):
+    if graph.due(States(), artifacts):
         require_dspy()
         with redirect_stdout(sys.stderr):
-            print_plan(graph, targets=cells)
-    for cell in cells:
-        cell.place_order()
-    undone = refresh(graph, Launch(max_calls=max_calls, max_cost=max_cost), cells)
+            print_plan(graph, targets=artifacts)
+    for artifact in artifacts:
+        artifact.place_order()
+    undone = refresh(graph, Launch(max_calls=max_calls, max_cost=max_cost), artifacts)
     states = States()
-    if done := [cell for cell in cells if states[cell].usable]:
+    if done := [artifact for artifact in artifacts if states[artifact].usable]:
         print_optimizations(done, form)
     if undone:
         raise click.ClickException("\n".join(undone))
@@ -84,7 +84,7 @@ def command(
 
 def _settings(flags: dict[str, Any]) -> dict[str, Any]:
     """The flags that were given, as the config would have them."""
-    from membench_assets.shorthand import blaming, model_entry
+    from membench_assets.adhoc.shorthand import blaming, model_entry
 
     given = {key: value for key, value in flags.items() if value not in (None, ())}
     if "prompt_model" in given:
@@ -95,7 +95,7 @@ def _settings(flags: dict[str, Any]) -> dict[str, Any]:
     return {key: ",".join(value) if isinstance(value, tuple) else value for key, value in given.items()}
 
 
-def _cells(graph: "Graph", readers: tuple[str, ...], given: dict[str, Any]) -> list["Optimization"]:
+def _artifacts(graph: "Graph", readers: tuple[str, ...], given: dict[str, Any]) -> list["Optimization"]:
     from pydantic import ValidationError
 
     from membench_assets.config.file import first_problem
@@ -112,9 +112,9 @@ def _cells(graph: "Graph", readers: tuple[str, ...], given: dict[str, Any]) -> l
         raise MembenchError(f"Name the reader whose prompt is to be tuned: {choices}.")
     try:
         return [
-            cell
+            artifact
             for reader in dict.fromkeys(readers or configured or project.readers)
-            for cell in optimizations(graph, reader, configured.get(reader, {}) | given)
+            for artifact in optimizations(graph, reader, configured.get(reader, {}) | given)
         ]
     except ValidationError as error:
         (key, *_), problem = first_problem(error)

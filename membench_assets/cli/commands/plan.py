@@ -9,6 +9,6 @@ from membench_assets.cli import options
 def command(form: str, overwrite: bool) -> None:
     """List what is outdated and why, with calls, tokens and cost. Calls no model."""
     from membench_assets.cli.plans import print_plan
-    from membench_assets.pipeline import load_graph
+    from membench_assets.workflows.loading import load_graph
 
     print_plan(load_graph(), form, overwrite=overwrite)

@@ -20,11 +20,11 @@ def command(form: str | None, out: Path | None, benchmarks: tuple[str, ...], spl
 
     Markdown, JSON and CSV go to standard output unless --out names a file. For the others, the paths are printed.
     """
-    from membench_assets.graph.report import project_report
-    from membench_assets.graph.viewing import record_reading, view
-    from membench_assets.pipeline import load_graph
-    from membench_assets.reporting.leaderboard import leaderboards
-    from membench_assets.reporting.outcomes import Outcomes
+    from membench_assets.assets.report import project_report
+    from membench_assets.workflows.viewing import record_reading, view
+    from membench_assets.workflows.loading import load_graph
+    from membench_assets.reporting.tables.leaderboard import leaderboards
+    from membench_assets.reporting.tables.outcomes import Outcomes
     from membench_assets.store.files import write_text
 
     suffix = out.suffix.lower().removeprefix(".") if out else ""
@@ -49,7 +49,7 @@ def command(form: str | None, out: Path | None, benchmarks: tuple[str, ...], spl
         for path in report.save_charts(out or graph.workspace.results / "charts", form):
             click.echo(path)
     elif form == "duckdb":
-        from membench_assets.reporting.database import write_database
+        from membench_assets.reporting.tables.database import write_database
 
         write_database(out or default, report.rows, Outcomes(results.splits, heldout=heldout))
         click.echo(out or default)

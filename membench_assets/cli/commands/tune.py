@@ -5,8 +5,8 @@ import click
 from membench_assets.cli import tables
 
 if TYPE_CHECKING:
-    from membench_assets.graph.graph import Graph
-    from membench_assets.tuning.grid import Grid
+    from membench_assets.assets.graph import Graph
+    from membench_assets.tuning.grid.settings import Grid
 
 
 @click.command()
@@ -37,36 +37,36 @@ def command(
 
     With no SYSTEMS, it searches those under `tune:` in the config, or else every one that can be searched.
     """
-    from membench_assets.cli.searches import Found, format_searches
+    from membench_assets.cli.searches import SearchResults, format_searches
     from membench_assets.config import Workspace
     from membench_assets.errors import MembenchError
-    from membench_assets.graph.graph import Graph
-    from membench_assets.graph.lanes import add_lanes
-    from membench_assets.graph.project import Project
+    from membench_assets.assets.graph import Graph
+    from membench_assets.assets.wiring import add_systems
+    from membench_assets.assets.project import Project
     from membench_assets.progress import say
-    from membench_assets.running import refresh
-    from membench_assets.tuning.cells import Search, add_searches
-    from membench_assets.tuning.front import winner
+    from membench_assets.workflows.refresh import refresh
+    from membench_assets.tuning.grid.artifacts import GridSearch, add_searches
+    from membench_assets.tuning.grid.front import winner
 
     graph = Graph(Project(Workspace.find()))
-    add_lanes(graph)
+    add_systems(graph)
     grids = _grids(graph, systems, grid, history)
     add_searches(graph, grids)
-    searches = {name: [cell for cell in graph.searches[name] if isinstance(cell, Search)] for name in grids}
-    cells = [cell for own in searches.values() for cell in own]
+    searches = {name: [artifact for artifact in graph.searches[name] if isinstance(artifact, GridSearch)] for name in grids}
+    artifacts = [artifact for own in searches.values() for artifact in own]
     if history:
-        if not (past := [Found(cell, one.rows, one.made) for cell in cells for one in cell.past()]):
+        if not (past := [SearchResults(artifact, one.rows, one.made) for artifact in artifacts for one in artifact.past()]):
             raise MembenchError("There has been no search yet. Make one with `membench tune`.")
         click.echo(format_searches(past, form, everything))
         return
-    if undone := refresh(graph, targets=cells):
+    if undone := refresh(graph, targets=artifacts):
         raise click.ClickException("\n".join(undone))
-    click.echo(format_searches([Found(cell, cell.rows()) for cell in cells], form, everything))
-    for cell in cells:
-        say(f"Plot: {graph.workspace.shown(cell.plot)}")
+    click.echo(format_searches([SearchResults(artifact, artifact.rows()) for artifact in artifacts], form, everything))
+    for artifact in artifacts:
+        say(f"Plot: {graph.workspace.shown(artifact.plot)}")
     for name, own in searches.items():
         limit = max_tokens or grids[name].system.recall.budget_tokens
-        best = own[0].pasted(winner([cell.rows() for cell in own], limit))
+        best = own[0].pasted(winner([artifact.rows() for artifact in own], limit))
         within = f" within {limit:,} tokens" if limit else ""
         click.echo(f"\nBest for `{name}`{within}:\n\n    {best}", err=form in ("csv", "json"))
 
@@ -78,7 +78,7 @@ def _grids(graph: "Graph", names: tuple[str, ...], pairs: tuple[str, ...], histo
     from membench_assets.config.file import first_problem
     from membench_assets.errors import MembenchError
     from membench_assets.registry import unknown
-    from membench_assets.tuning.cells import configured_grids, grid_for, searchable
+    from membench_assets.tuning.grid.artifacts import configured_grids, grid_for, searchable
 
     if malformed := [pair for pair in pairs if "=" not in pair]:
         raise MembenchError(f"--grid {malformed[0]}: write KEY=VALUES, such as k=16,32.")

@@ -9,8 +9,8 @@ import click
 @click.option("--port", type=click.IntRange(1, 65535), default=3000, show_default=True)
 def command(port: int) -> None:
     """Start Dagster's UI and daemon on loopback, with the history of every run."""
-    from membench_assets.assets.instance import dagster_home
-    from membench_assets.pipeline import load_graph
+    from membench_assets.defs.instance import dagster_home
+    from membench_assets.workflows.loading import load_graph
 
     workspace = load_graph().workspace  # a mistake in the config reads better here than in the UI
     os.environ |= {"DAGSTER_HOME": str(dagster_home(workspace)), "MEMBENCH_PROJECT": str(workspace.root)}

@@ -12,7 +12,7 @@ def command(folder: Path) -> None:
     """
     from membench_assets.hygiene.verify import verify
     from membench_assets.progress import say
-    from membench_assets.reporting.leaderboard import format_rows
+    from membench_assets.reporting.tables.leaderboard import format_rows
     from membench_assets.reporting.text import one_line
 
     verified = verify(folder.resolve())

@@ -9,7 +9,7 @@ from typing import Any
 
 from membench_assets.config import check_name
 from membench_assets.errors import MembenchError
-from membench_assets.shorthand import (
+from membench_assets.adhoc.shorthand import (
     Entry,
     blaming,
     dataset_entry,
@@ -21,7 +21,7 @@ from membench_assets.shorthand import (
 from membench_assets.stages.readers import SELF
 from membench_assets.store.files import fingerprint
 from membench_assets.systems import create_system
-from membench_assets.systems.user_code import UserCode
+from membench_assets.systems.worker.user_code import UserCode
 
 
 def listed(values: Sequence[str]) -> list[str]:

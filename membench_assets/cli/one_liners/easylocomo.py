@@ -15,14 +15,14 @@ from membench_assets.benchmarks.locomo import TYPES
 from membench_assets.cli.one_liners.configs import listed
 from membench_assets.config import Workspace
 from membench_assets.errors import MembenchError
-from membench_assets.graph.graph import Graph
+from membench_assets.assets.graph import Graph
 from membench_assets.progress import say
 from membench_assets.reporting.formats import with_interval
-from membench_assets.reporting.leaderboard import leaderboard
+from membench_assets.reporting.tables.leaderboard import leaderboard
 from membench_assets.reporting.results import Results, SplitResults
-from membench_assets.reporting.rows import OVERALL, Row
+from membench_assets.reporting.rows import OVERALL, LeaderboardRow
 from membench_assets.reporting.text import Table, render
-from membench_assets.shorthand import Entry, blaming, dataset_entry, entry_name, model_entry, name_of
+from membench_assets.adhoc.shorthand import Entry, blaming, dataset_entry, entry_name, model_entry, name_of
 from membench_assets.stages.exports import Answered
 from membench_assets.stages.exports.easylocomo import write_easylocomo
 
@@ -103,7 +103,7 @@ def _table(splits: dict[str, SplitResults]) -> Table:
     scores = {name: _pooled_f1(results) for name, results in splits.items()}
     parts = {f"{number} {name}": name for number, name in TYPES.items()} | {OVERALL: OVERALL}
 
-    def cells(row: Row | None) -> list[str]:
+    def cells(row: LeaderboardRow | None) -> list[str]:
         return [with_interval(row), f"{row.n:,}"] if row else ["-", "-"]
 
     rows = [
@@ -116,12 +116,12 @@ def _table(splits: dict[str, SplitResults]) -> Table:
     return Table(f"LoCoMo F1 of {reading.model}; 95% intervals", header, rows, notes=list(_notes(splits, scores)))
 
 
-def _pooled_f1(results: SplitResults) -> dict[str, Row]:
+def _pooled_f1(results: SplitResults) -> dict[str, LeaderboardRow]:
     pooled = replace(results, gold=[structs.replace(gold, headline=True) for gold in results.gold])
     return {row.question_type: row for row in leaderboard(pooled) if row.main and row.metric == "f1"}
 
 
-def _notes(splits: dict[str, SplitResults], scores: dict[str, dict[str, Row]]) -> Iterator[str]:
+def _notes(splits: dict[str, SplitResults], scores: dict[str, dict[str, LeaderboardRow]]) -> Iterator[str]:
     meanings = {
         OURS: "membench's overall is of {}, and no prompt gives the category away.",
         THEIRS: "EasyLocomo's overall pools {}, with a hint on category 2 and a two-way choice on category 5.",

@@ -29,7 +29,7 @@ def _together(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
 
 
 def running_flags(name: str) -> Callable[[F], F]:
-    """The fields of `Running`."""
+    """The fields of `RunFlags`."""
     return _together(
         click.option(
             "--cache-dir",
@@ -75,7 +75,7 @@ scoring_flags = _together(
 
 
 @dataclass(frozen=True)
-class Running:
+class RunFlags:
     cache_dir: Path
     overwrite: bool
     max_calls: int | None

@@ -6,24 +6,24 @@ from typing import Any
 
 import click
 
-from membench_assets.cli.one_liners.flags import Running
+from membench_assets.cli.one_liners.flags import RunFlags
 from membench_assets.cli.plans import print_plan
 from membench_assets.config import Workspace
 from membench_assets.config.generated import config_text, generated_project
 from membench_assets.errors import MembenchError
-from membench_assets.graph.gather import gather
-from membench_assets.graph.graph import Graph
-from membench_assets.graph.state import States
-from membench_assets.graph.steps import Launch
-from membench_assets.one_off import alone_in, warn_of_held_out
-from membench_assets.pipeline import load_graph
+from membench_assets.assets.gather import gather
+from membench_assets.assets.graph import Graph
+from membench_assets.engine.state import States
+from membench_assets.engine.steps import Launch
+from membench_assets.adhoc.one_off import alone_in, warn_of_held_out
+from membench_assets.workflows.loading import load_graph
 from membench_assets.progress import say
 from membench_assets.reporting.results import Results
-from membench_assets.running import refresh
+from membench_assets.workflows.refresh import refresh
 from membench_assets.store.files import write_text
 
 
-def run(config: Mapping[str, Any], running: Running, show: Callable[[Graph, Results], None]) -> None:
+def run(config: Mapping[str, Any], running: RunFlags, show: Callable[[Graph, Results], None]) -> None:
     """What there is gets shown even if something is left undone, which then ends the command with an error."""
     if running.save_config:
         _save(config, running.save_config.expanduser())
@@ -57,7 +57,7 @@ def _save(config: Mapping[str, Any], path: Path) -> None:
     say(f"The config is in {path}.")
 
 
-def _plan(config: Mapping[str, Any], running: Running) -> None:
+def _plan(config: Mapping[str, Any], running: RunFlags) -> None:
     """The last run's config is put back, so that its results stay up to date."""
     file = Workspace(running.cache_dir.expanduser()).config
     earlier = file.read_bytes() if file.exists() else None
@@ -71,12 +71,12 @@ def _plan(config: Mapping[str, Any], running: Running) -> None:
 def _say_reused(graph: Graph, launch: Launch) -> None:
     """A proxy can change behind its URL, and nothing in the cache would show it."""
     states = States()
-    for lane in graph.lanes:
-        for reader in (one for one in lane.readers if one.proxy and states[one.answers].usable):
+    for system in graph.systems:
+        for reader in (one for one in system.readers if one.proxy and states[one.answers].usable):
             usage, outcome = reader.answers.usage(), launch.outcomes.get(reader.answers)
             replies = sum(row.calls + row.reused for row in usage)
             if reused := sum(row.reused for row in usage) if outcome and outcome.why else replies:
                 say(
-                    f"Reused {reused:,} of {replies:,} replies of {reader.reader} on {lane.questions.benchmark} "
+                    f"Reused {reused:,} of {replies:,} replies of {reader.reader} on {system.questions.benchmark} "
                     "from the cache. If the proxy has changed since, pass --overwrite."
                 )

@@ -9,16 +9,16 @@ from msgspec import structs
 
 from membench_assets.cli.tables import Format
 from membench_assets.errors import MembenchError
-from membench_assets.graph.graph import Graph
-from membench_assets.graph.report import project_report
+from membench_assets.assets.graph import Graph
+from membench_assets.assets.report import project_report
 from membench_assets.progress import say
 from membench_assets.registry import unknown
-from membench_assets.reporting.board import boards, format_rows
-from membench_assets.reporting.leaderboard import leaderboards
+from membench_assets.reporting.tables.board import boards, format_rows
+from membench_assets.reporting.tables.leaderboard import leaderboards
 from membench_assets.reporting.results import Results, SplitResults
-from membench_assets.reporting.rows import Row
-from membench_assets.reporting.savings import savings_table
-from membench_assets.reporting.score_field import metric_names, scored_by
+from membench_assets.reporting.rows import LeaderboardRow
+from membench_assets.reporting.tables.savings import savings_table
+from membench_assets.reporting.tables.score_field import metric_names, scored_by
 from membench_assets.reporting.text import Table, render
 from membench_assets.types import Status
 
@@ -58,7 +58,7 @@ class Scores:
         return [scored_by(split, field) for split in splits]
 
 
-def _tables(rows: Sequence[Row], proxies: bool, field: str | None) -> Iterator[Table]:
+def _tables(rows: Sequence[LeaderboardRow], proxies: bool, field: str | None) -> Iterator[Table]:
     if proxies:  # all of them read the same whole context, so the reader is what is under test
         rows = [structs.replace(row, system=row.reader, reader=None) for row in rows if row.reader]
     for board in boards(rows):

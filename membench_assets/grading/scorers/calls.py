@@ -16,12 +16,12 @@ _IGNORED = re.compile(r"[ ,./\-_*^]")
 _OMITTED = ""  # among an argument's accepted values in BFCL, it means that the argument may be left out
 
 
-class Call(NamedTuple):
+class FunctionCall(NamedTuple):
     name: str
     arguments: dict[str, Any]
 
 
-def calls_in(reply: str) -> list[Call] | None:
+def calls_in(reply: str) -> list[FunctionCall] | None:
     """Reads JSON objects with `name` and `arguments`, or Python calls with keywords. Nothing is run."""
     text = next((block.text for block in code_blocks(reply)), reply).strip()
     for read in (_json_calls, _python_calls):
@@ -32,19 +32,19 @@ def calls_in(reply: str) -> list[Call] | None:
     return None
 
 
-def _json_calls(text: str) -> list[Call]:
+def _json_calls(text: str) -> list[FunctionCall]:
     start = re.search(r'\[\s*\{\s*"|\{\s*"|^\[\s*\]$', text)
     value, _ = json.JSONDecoder().raw_decode(text, start.start() if start else 0)
     calls = [(call["name"], call["arguments"]) for call in (value if isinstance(value, list) else [value])]
-    return [Call(str(name), {**(json.loads(given) if isinstance(given, str) else given)}) for name, given in calls]
+    return [FunctionCall(str(name), {**(json.loads(given) if isinstance(given, str) else given)}) for name, given in calls]
 
 
-def _python_calls(text: str) -> list[Call]:
+def _python_calls(text: str) -> list[FunctionCall]:
     tree: Any = ast.parse(text, mode="eval").body
     calls: list[Any] = tree.elts if isinstance(tree, ast.List | ast.Tuple) else [tree]
     if any(call.args for call in calls):
         raise ValueError("an argument has no name")
-    return [Call(ast.unparse(call.func), {k.arg: ast.literal_eval(k.value) for k in call.keywords}) for call in calls]
+    return [FunctionCall(ast.unparse(call.func), {k.arg: ast.literal_eval(k.value) for k in call.keywords}) for call in calls]
 
 
 def _accepted(given: Mapping[str, Any], accepted: Mapping[str, Any]) -> bool:
@@ -71,18 +71,18 @@ def _loosely(text: str) -> str:
     return _IGNORED.sub("", text).lower().replace("'", '"')
 
 
-def _pair_up(said: Sequence[Call], wanted: Sequence[Any], fits: Callable[[Call, Any], bool]) -> bool:
+def _pair_up(said: Sequence[FunctionCall], wanted: Sequence[Any], fits: Callable[[FunctionCall, Any], bool]) -> bool:
     if len(said) != len(wanted):
         return False
     pairs = np.array([[fits(call, gold) for gold in wanted] for call in said], dtype=int).reshape(len(said), len(said))
     return bool(pairs[linear_sum_assignment(pairs, maximize=True)].all())
 
 
-def _named(call: Call, gold: Mapping[str, Any]) -> bool:
+def _named(call: FunctionCall, gold: Mapping[str, Any]) -> bool:
     return bool(call.name == gold["name"])
 
 
-def _right(call: Call, gold: Mapping[str, Any]) -> bool:
+def _right(call: FunctionCall, gold: Mapping[str, Any]) -> bool:
     if not _named(call, gold):
         return False
     if "accepted" in gold:

@@ -8,7 +8,7 @@ from membench_assets.types import Status
 _COPIES_OF_AN_ATTEMPT = 15
 
 
-class RepeatedWords(Scorer):
+class RepeatedWordsMatch(Scorer):
     METRIC = "similarity"
     READS_CUT_OFF = True  # a copy that never stops is the failure under test
 

@@ -10,7 +10,7 @@ _BOXED = re.compile(r"\\boxed\{((?:[^{}]|\{[^{}]*\})*)\}")
 _FENCE = re.compile(r"```([\w+-]*)\s*")
 
 
-class Block(NamedTuple):
+class CodeBlock(NamedTuple):
     language: str
     text: str
 
@@ -29,7 +29,7 @@ def final_answer(reply: str) -> str:
     return next(iter(announced(reply)), reply.strip().rpartition("\n")[2])
 
 
-def code_blocks(reply: str) -> list[Block]:
+def code_blocks(reply: str) -> list[CodeBlock]:
     """The fenced blocks of Markdown, without the indentation of their fences. The last may be left open."""
     blocks: list[tuple[str, list[str]]] = []
     margin: str | None = None
@@ -44,4 +44,4 @@ def code_blocks(reply: str) -> list[Block]:
             margin = None
         else:
             blocks[-1][1].append(line.removeprefix(margin))
-    return [Block(language, "\n".join(lines) + "\n") for language, lines in blocks]
+    return [CodeBlock(language, "\n".join(lines) + "\n") for language, lines in blocks]

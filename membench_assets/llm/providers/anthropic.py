@@ -7,7 +7,7 @@ from typing import Any
 import anthropic
 
 from membench_assets.llm.providers import http
-from membench_assets.llm.providers.base import ASK_FOR_JSON, BatchProvider, Call, Completion, Results
+from membench_assets.llm.providers.base import ASK_FOR_JSON, BatchProvider, Call, Completion, BatchResults
 from membench_assets.llm.providers.claude_messages import completion
 from membench_assets.llm.settings import ModelSettings
 
@@ -64,14 +64,14 @@ class Anthropic(BatchProvider):
                     candidates.append((abs(lateness), batch.id))
         return min(candidates)[1] if candidates else None
 
-    async def collect(self, batch: str) -> Results | None:
+    async def collect(self, batch: str) -> BatchResults | None:
         by_key = {}
         with faults():
             state = await self._client.messages.batches.retrieve(batch)
             if state.processing_status != "ended":
                 return None
             if state.archived_at:
-                return Results({}, "archived")
+                return BatchResults({}, "archived")
             async for row in await self._client.messages.batches.results(batch):
                 outcome: Any = row.result.to_dict(mode="json", warnings=False)
                 if outcome["type"] == "succeeded":
@@ -79,7 +79,7 @@ class Anthropic(BatchProvider):
                 else:
                     kind = outcome.get("error", {}).get("error", {}).get("type")
                     by_key[row.custom_id] = http.result(_CODES.get(kind, 500), outcome, completion)
-        return Results(by_key, "ended")
+        return BatchResults(by_key, "ended")
 
     def _body(self, call: Call) -> dict[str, Any]:
         messages: list[dict[str, Any]] = [{"role": turn.role, "content": turn.content} for turn in call.turns]

@@ -88,7 +88,7 @@ class Provider(ABC):
     async def close(self) -> None: ...
 
 
-class Results(NamedTuple):
+class BatchResults(NamedTuple):
     by_key: dict[str, Completion | Fault]
     ending: str  # how the batch ended, which explains the keys that are missing
 
@@ -107,7 +107,7 @@ class BatchProvider(Provider):
         """The batch that a submission made, if it arrived although its reply did not."""
 
     @abstractmethod
-    async def collect(self, batch: str) -> Results | None:
+    async def collect(self, batch: str) -> BatchResults | None:
         """None while the batch runs."""
 
 

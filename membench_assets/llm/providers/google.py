@@ -12,7 +12,7 @@ from google.genai import errors, types
 from membench_assets.errors import MembenchError
 from membench_assets.llm.faults import Cause, Fault
 from membench_assets.llm.providers import http
-from membench_assets.llm.providers.base import BatchProvider, Call, Completion, Results, api_key
+from membench_assets.llm.providers.base import BatchProvider, Call, Completion, BatchResults, api_key
 from membench_assets.llm.settings import ModelSettings
 from membench_assets.types import Status
 
@@ -66,7 +66,7 @@ class Google(BatchProvider):
                     return job.name
         return None
 
-    async def collect(self, batch: str) -> Results | None:
+    async def collect(self, batch: str) -> BatchResults | None:
         with faults():
             job = await self._client.batches.get(name=batch)
         if job.state is None or job.state.value not in _ENDED:
@@ -78,7 +78,7 @@ class Google(BatchProvider):
                 by_key[key] = http.result(200, row.response.model_dump(mode="json"), _completion)
             elif row.error:
                 by_key[key] = http.result(_CODES.get(row.error.code or 0, 500), row.error.message, _completion)
-        return Results(by_key, job.state.value)
+        return BatchResults(by_key, job.state.value)
 
     def _request(self, call: Call) -> dict[str, Any]:
         config = {

@@ -11,7 +11,7 @@ import openai
 
 from membench_assets.llm.faults import Fault
 from membench_assets.llm.providers import http
-from membench_assets.llm.providers.base import ASK_FOR_JSON, BatchProvider, Call, Completion, Results
+from membench_assets.llm.providers.base import ASK_FOR_JSON, BatchProvider, Call, Completion, BatchResults
 from membench_assets.llm.settings import ModelSettings
 from membench_assets.store.files import fingerprint
 from membench_assets.types import Status
@@ -74,7 +74,7 @@ class OpenAI(BatchProvider):
                     break
         return None
 
-    async def collect(self, batch: str) -> Results | None:
+    async def collect(self, batch: str) -> BatchResults | None:
         by_key = {}
         with faults():
             state = await self._client.batches.retrieve(batch)
@@ -87,7 +87,7 @@ class OpenAI(BatchProvider):
                     response = row.get("response") or {"status_code": 500, "body": row.get("error")}
                     by_key[row["custom_id"]] = http.result(response["status_code"], response["body"], _completion)
         reasons = [str(error.message) for error in (state.errors and state.errors.data) or []]
-        return Results(by_key, " ".join([state.status, *reasons[:3]]))
+        return BatchResults(by_key, " ".join([state.status, *reasons[:3]]))
 
     def body(self, call: Call) -> dict[str, Any]:
         messages: list[dict[str, Any]] = [{"role": each.role, "content": each.content} for each in call.messages]

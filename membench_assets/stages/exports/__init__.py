@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from membench_assets.benchmarks.base import Terms
+from membench_assets.benchmarks.base import BenchmarkSpec
 from membench_assets.stages.exports.answered import Answered
 from membench_assets.stages.exports.easylocomo import write_easylocomo
 from membench_assets.stages.exports.lines import write_holt, write_longmemeval
@@ -24,9 +24,9 @@ _HOLDS = {
 }
 
 
-def suits(form: str, terms: Terms) -> bool:
+def suits(form: str, spec: BenchmarkSpec) -> bool:
     """Whether a format can hold a benchmark, which its protocol or scorer tells."""
-    return not _HOLDS[form].isdisjoint((terms.protocol, terms.scorer))
+    return not _HOLDS[form].isdisjoint((spec.protocol, spec.scorer))
 
 
 __all__ = ["WRITERS", "Answered", "suits"]

@@ -7,13 +7,13 @@ from typing import Any
 
 from membench_assets.benchmarks.needles.chroma import cell_id
 from membench_assets.errors import MembenchError
-from membench_assets.stages.imports.questions import Questions
-from membench_assets.stages.imports.rows import Mark, Row, score_of, text_of
+from membench_assets.stages.imports.questions import QuestionFinder
+from membench_assets.stages.imports.rows import PublishedGrade, ImportedRow, score_of, text_of
 from membench_assets.stages.imports.settings import Format, Import
 from membench_assets.store.records import Record
 from membench_assets.types import Status
 
-Layout = Callable[[Iterable[Record], Questions, Import], Iterator[Row]]
+Layout = Callable[[Iterable[Record], QuestionFinder, Import], Iterator[ImportedRow]]
 
 # The columns of the layouts that can be saved as CSV. They find the header.
 COLUMNS = (
@@ -42,38 +42,38 @@ def recognise(first: Record) -> Format | None:
     return None
 
 
-def _longmemeval(records: Iterable[Record], questions: Questions, settings: Import) -> Iterator[Row]:
+def _longmemeval(records: Iterable[Record], questions: QuestionFinder, settings: Import) -> Iterator[ImportedRow]:
     for record in records:
         verdict = record.fields.get("autoeval_label")  # older logs hold the bare label
         label, model = (verdict.get("label"), verdict.get("model")) if isinstance(verdict, dict) else (verdict, None)
-        mark = Mark.of(score_of(record, label), model=model and str(model))
+        mark = PublishedGrade.of(score_of(record, label), model=model and str(model))
         # The `answers.jsonl` of another membench project has this layout too, with the failures among its rows.
         answer = text_of(record, "hypothesis") if record.fields.get("status") not in _FAILURES else None
-        yield Row(record, _id(record, questions), answer, mark)
+        yield ImportedRow(record, _id(record, questions), answer, mark)
 
 
-def _id(record: Record, questions: Questions) -> str | None:
+def _id(record: Record, questions: QuestionFinder) -> str | None:
     if "qid" in record.fields:
         return questions.with_holt_id(text_of(record, "qid") or "")
     return questions.with_id(text_of(record, "question_id") or "")
 
 
-def _holt(records: Iterable[Record], questions: Questions, settings: Import) -> Iterator[Row]:
+def _holt(records: Iterable[Record], questions: QuestionFinder, settings: Import) -> Iterator[ImportedRow]:
     for record in records:
         answer = None if score_of(record, record.fields.get("ok")) == 0 else text_of(record, "hypothesis")
         chars = record.shaped(int, "prompt_chars") if record.fields.get("prompt_chars") else None
-        yield Row(record, _id(record, questions), answer, prompt_chars=chars)
+        yield ImportedRow(record, _id(record, questions), answer, prompt_chars=chars)
 
 
-def holt_grades(records: Iterable[Record], questions: Questions) -> Iterator[Row]:
+def holt_grades(records: Iterable[Record], questions: QuestionFinder) -> Iterator[ImportedRow]:
     for record in records:
         mark = None
         if "nuggets" not in record.fields:
-            mark = Mark.of(score_of(record, text_of(record, "label")))
+            mark = PublishedGrade.of(score_of(record, text_of(record, "label")))
         elif (score := score_of(record, text_of(record, "score"))) is not None:
             passed, nuggets = record.shaped(bool, "pass"), record.shaped(tuple[float, ...], "nuggets")
-            mark = Mark({"nugget_score": score, "pass_rate": passed}, passed, nuggets)
-        yield Row(record, _id(record, questions), mark=mark)
+            mark = PublishedGrade({"nugget_score": score, "pass_rate": passed}, passed, nuggets)
+        yield ImportedRow(record, _id(record, questions), mark=mark)
 
 
 def _inner(record: Record, key: str) -> Iterator[Record]:
@@ -81,12 +81,12 @@ def _inner(record: Record, key: str) -> Iterator[Record]:
         yield Record(fields, f"{record.place}: {key}[{index}]")
 
 
-def _asked(row: Record, case: str | None, questions: Questions) -> str | None:
+def _asked(row: Record, case: str | None, questions: QuestionFinder) -> str | None:
     category = row.shaped(int, "category") if row.fields.get("category") is not None else None
     return case and questions.next_in(case, text_of(row, "question") or "", category)
 
 
-def _locomo(records: Iterable[Record], questions: Questions, settings: Import) -> Iterator[Row]:
+def _locomo(records: Iterable[Record], questions: QuestionFinder, settings: Import) -> Iterator[ImportedRow]:
     rows = [(text_of(sample, "sample_id"), row) for sample in records for row in _inner(sample, "qa")]
     keys = chain.from_iterable(row.fields for _, row in rows)
     models = sorted({key.removesuffix(_PREDICTION) for key in keys if key.endswith(_PREDICTION)})
@@ -99,10 +99,10 @@ def _locomo(records: Iterable[Record], questions: Questions, settings: Import) -
         if answer and answer.startswith("Error: "):  # EasyLocomo saves a failed call as the prediction
             answer = None
         f1 = score_of(row, row.fields.get(f"{model}_f1"))
-        yield Row(row, _asked(row, case, questions), answer, None if f1 is None else Mark({"f1": f1}))
+        yield ImportedRow(row, _asked(row, case, questions), answer, None if f1 is None else PublishedGrade({"f1": f1}))
 
 
-def _by_conversation(records: Iterable[Record], questions: Questions) -> Iterator[tuple[Record, str | None]]:
+def _by_conversation(records: Iterable[Record], questions: QuestionFinder) -> Iterator[tuple[Record, str | None]]:
     """The rows of an object whose keys end in a conversation's position, each with its question."""
     for record in records:
         for key in record.fields:
@@ -113,33 +113,33 @@ def _by_conversation(records: Iterable[Record], questions: Questions) -> Iterato
             yield from ((row, _asked(row, case, questions)) for row in _inner(record, key))
 
 
-def _mem0(records: Iterable[Record], questions: Questions, settings: Import) -> Iterator[Row]:
+def _mem0(records: Iterable[Record], questions: QuestionFinder, settings: Import) -> Iterator[ImportedRow]:
     for row, question in _by_conversation(records, questions):  # here `answer` is the gold
         verdict, f1, bleu = (score_of(row, row.fields.get(f"{name}_score")) for name in ("llm", "f1", "bleu"))
-        yield Row(row, question, text_of(row, "response"), Mark.of(verdict, f1=f1, bleu=bleu))
+        yield ImportedRow(row, question, text_of(row, "response"), PublishedGrade.of(verdict, f1=f1, bleu=bleu))
 
 
-def _zep(records: Iterable[Record], questions: Questions, settings: Import) -> Iterator[Row]:
+def _zep(records: Iterable[Record], questions: QuestionFinder, settings: Import) -> Iterator[ImportedRow]:
     for row, question in _by_conversation(records, questions):
-        yield Row(row, question, text_of(row, "answer"), Mark.of(score_of(row, row.fields.get("grade"))))
+        yield ImportedRow(row, question, text_of(row, "answer"), PublishedGrade.of(score_of(row, row.fields.get("grade"))))
 
 
-def _locomo_audit(records: Iterable[Record], questions: Questions, settings: Import) -> Iterator[Row]:
+def _locomo_audit(records: Iterable[Record], questions: QuestionFinder, settings: Import) -> Iterator[ImportedRow]:
     details = (Record(record.shaped(dict[str, Any], "detailed_results"), record.place) for record in records)
     for row, question in _by_conversation(details, questions):
         votes = row.shaped(dict[str, Any], "llm_judgments") if "llm_judgments" in row.fields else {}
-        mark = Mark.of(*(score_of(row, vote) for vote in votes.values()))
-        yield Row(row, question, text_of(row, "generated_answer"), mark)
+        mark = PublishedGrade.of(*(score_of(row, vote) for vote in votes.values()))
+        yield ImportedRow(row, question, text_of(row, "generated_answer"), mark)
 
 
-def _chroma(records: Iterable[Record], questions: Questions, settings: Import) -> Iterator[Row]:
+def _chroma(records: Iterable[Record], questions: QuestionFinder, settings: Import) -> Iterator[ImportedRow]:
     for record in records:
         written = (text_of(record, "custom_id") or "") if "custom_id" in record.fields else cell_id(record)
-        mark = Mark.of(score_of(record, record.fields.get("llm_judge_output")))
-        yield Row(record, questions.with_id(written), text_of(record, "output"), mark)
+        mark = PublishedGrade.of(score_of(record, record.fields.get("llm_judge_output")))
+        yield ImportedRow(record, questions.with_id(written), text_of(record, "output"), mark)
 
 
-def _table(records: Iterable[Record], questions: Questions, settings: Import) -> Iterator[Row]:
+def _table(records: Iterable[Record], questions: QuestionFinder, settings: Import) -> Iterator[ImportedRow]:
     columns = settings.columns
     assert columns is not None
     for record in records:
@@ -151,10 +151,10 @@ def _table(records: Iterable[Record], questions: Questions, settings: Import) ->
                 raise record.error(f"{alike[0]} and {alike[1]} both have this text; match rows by an `id` column")
             question = next(iter(alike), None)
         if question is None:  # such as a row of totals, whose cells need not make sense
-            yield Row(record, None)
+            yield ImportedRow(record, None)
             continue
         grade = record.fields.get(columns.grade) if columns.grade else None
-        yield Row(record, question, text_of(record, columns.answer), Mark.of(score_of(record, grade)))
+        yield ImportedRow(record, question, text_of(record, columns.answer), PublishedGrade.of(score_of(record, grade)))
 
 
 LAYOUTS: dict[Format, Layout] = {

@@ -21,7 +21,7 @@ def holt_ids(cases: Sequence[CaseEntry], gold: Sequence[Gold]) -> dict[str, str]
     return ids
 
 
-class Questions:
+class QuestionFinder:
     """A whole dataset's questions. Each method returns a question's id, or None if there is no such question."""
 
     def __init__(self, cases: Sequence[CaseEntry], gold: Sequence[Gold]) -> None:

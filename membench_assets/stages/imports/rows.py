@@ -12,7 +12,7 @@ _WORDS |= dict.fromkeys(("false", "no", "incorrect", "wrong", "fail"), 0.0)
 
 
 @dataclass(frozen=True)
-class Mark:
+class PublishedGrade:
     """A grade as it was published. The first of its scores is the main one."""
 
     scores: dict[str, float]
@@ -35,11 +35,11 @@ class Mark:
 
 
 @dataclass(frozen=True)
-class Row:
+class ImportedRow:
     record: Record
     question_id: str | None  # None where the benchmark has no such question
     answer: str | None = None
-    mark: Mark | None = None
+    mark: PublishedGrade | None = None
     prompt_chars: int | None = None
 
     @property

@@ -12,8 +12,8 @@ from membench_assets.errors import MembenchError
 from membench_assets.grading.base import Unscored
 from membench_assets.grading.rows import scored, unscored
 from membench_assets.stages.imports.layouts import COLUMNS, LAYOUTS, holt_grades, recognise
-from membench_assets.stages.imports.questions import Questions
-from membench_assets.stages.imports.rows import Row
+from membench_assets.stages.imports.questions import QuestionFinder
+from membench_assets.stages.imports.rows import ImportedRow
 from membench_assets.stages.imports.settings import PUBLISHED, Format, Import
 from membench_assets.store.records import Record, read_records
 from membench_assets.types import Answer, CaseEntry, Gold, Grade, Status
@@ -69,7 +69,7 @@ def import_answers(
 ) -> Imported:
     """`cases` and `gold` are the whole dataset's. A question that the file does not answer is `missing`."""
     path = workspace.path(settings.path)
-    questions = Questions(cases, gold)
+    questions = QuestionFinder(cases, gold)
     layout = LAYOUTS[detect_format(settings, workspace)]
     rows, unmatched = _by_question(layout(_records(path, settings), questions, settings), path, settings)
     if settings.columns and settings.columns.grade and not any(row.mark for row in rows.values()):
@@ -88,8 +88,8 @@ def _records(path: Path, settings: Import) -> Iterator[Record]:
     return read_records(path, list(settings.columns.recipe().values()) if settings.columns else COLUMNS)
 
 
-def _by_question(rows: Iterable[Row], path: Path, settings: Import) -> tuple[dict[str, Row], list[str]]:
-    found: dict[str, Row] = {}
+def _by_question(rows: Iterable[ImportedRow], path: Path, settings: Import) -> tuple[dict[str, ImportedRow], list[str]]:
+    found: dict[str, ImportedRow] = {}
     unmatched = []
     for row in rows:
         if row.question_id is None:
@@ -110,14 +110,14 @@ def _by_question(rows: Iterable[Row], path: Path, settings: Import) -> tuple[dic
     return found, unmatched
 
 
-def _answer(gold: Gold, row: Row | None) -> Answer:
+def _answer(gold: Gold, row: ImportedRow | None) -> Answer:
     if row is None or row.answer is None or row.is_blank:
         return Answer(gold.question_id, None, None, Status.MISSING)
     return Answer(gold.question_id, row.answer, row.prompt_chars, Status.OK)
 
 
 def _published(
-    judge: str, rows: Mapping[str, Row], gold: Sequence[Gold], answers: Sequence[Answer]
+    judge: str, rows: Mapping[str, ImportedRow], gold: Sequence[Gold], answers: Sequence[Answer]
 ) -> Published | None:
     marks = {question: row.mark for question, row in rows.items() if row.mark}
     if not marks:

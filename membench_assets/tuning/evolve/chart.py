@@ -1,12 +1,12 @@
 """The chart of a search's progress."""
 
 from membench_assets.reporting.charts import COLOURS, GREY, Chart, category, chart, number
-from membench_assets.tuning.evolve.record import State, mean_score
+from membench_assets.tuning.evolve.record import SearchState, mean_score
 
 _SERIES = {"Best, shown questions": COLOURS[0], "Best, unseen questions": COLOURS[1], "Rejected candidate": GREY}
 
 
-def progress_chart(title: str, state: State) -> Chart:
+def progress_chart(title: str, state: SearchState) -> Chart:
     shown, unseen, rejected = _SERIES
     best = {shown: mean_score(state.baseline.shown), unseen: mean_score(state.baseline.unseen)}
     lines = [{"iteration": 0, "score": score, "series": name} for name, score in best.items()]

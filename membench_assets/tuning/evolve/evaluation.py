@@ -7,15 +7,15 @@ from dataclasses import dataclass
 from itertools import islice
 
 from membench_assets.errors import MembenchError
-from membench_assets.stages.asked import Asked
+from membench_assets.stages.question_set import QuestionSet
 from membench_assets.stages.recall import hold, query_for
 from membench_assets.systems.base import CallFailed, Memory, Services
 from membench_assets.systems.context import Context
-from membench_assets.systems.evolved import Evolved
-from membench_assets.systems.evolved_memory import PipelineFailed
+from membench_assets.systems.worker.evolved import Evolved
+from membench_assets.systems.worker.evolved_memory import PipelineFailed
 from membench_assets.tuning.evolve.objective import Marked, Objective
-from membench_assets.tuning.evolve.record import Result
-from membench_assets.tuning.evolve.sides import Posed, as_asked, by_case
+from membench_assets.tuning.evolve.record import QuestionScore
+from membench_assets.tuning.evolve.sides import TuningQuestion, as_asked, by_case
 from membench_assets.tuning.evolve.stops import Rejected, check_answered
 from membench_assets.types import Failure, Passage, Recall
 
@@ -25,15 +25,15 @@ _EXCERPT_CHARS = 700
 
 
 @dataclass(frozen=True)
-class Evaluation:
-    asked: Asked
+class PipelineEvaluation:
+    asked: QuestionSet
     system: Evolved
     objective: Objective
     services: Services
 
     def batches(
-        self, source: str, posed: Sequence[Posed], deadline: float = math.inf, *, explained: bool = False
-    ) -> Generator[list[Result], None, None]:
+        self, source: str, posed: Sequence[TuningQuestion], deadline: float = math.inf, *, explained: bool = False
+    ) -> Generator[list[QuestionScore], None, None]:
         """Results in the order of `posed`. `explained` adds, for the proposer, what went wrong with each."""
         with closing(self.system.running(source, self.services)) as memory:
             memory.deadline = deadline
@@ -49,11 +49,11 @@ class Evaluation:
                     raise
                 marks = self.objective.mark(as_asked(batch, self.asked), recalls, self.services.calls)
                 yield [
-                    Result(mark.score, recall.tokens, self._failure(one, recall, mark) if explained else None)
+                    QuestionScore(mark.score, recall.tokens, self._failure(one, recall, mark) if explained else None)
                     for one, recall, mark in zip(batch, recalls, marks, strict=True)
                 ]
 
-    def _recalls(self, memory: Memory, posed: Sequence[Posed]) -> Iterator[Recall]:
+    def _recalls(self, memory: Memory, posed: Sequence[TuningQuestion]) -> Iterator[Recall]:
         for case, group in by_case(posed):
             context = Context(self.asked.history(case))
             queries = [query_for(self.system, one.question) for one in group]
@@ -67,7 +67,7 @@ class Evaluation:
                 except MembenchError as error:
                     raise PipelineFailed(str(error)) from None
 
-    def _failure(self, posed: Posed, recall: Recall, mark: Marked) -> str | None:
+    def _failure(self, posed: TuningQuestion, recall: Recall, mark: Marked) -> str | None:
         if mark.score is None or mark.score >= 1:
             return None
         context, gold = Context(self.asked.history(posed.case)), posed.gold

@@ -8,26 +8,26 @@ from filelock import FileLock, Timeout
 
 from membench_assets.errors import MembenchError
 from membench_assets.reporting.charts import save_chart
-from membench_assets.stages.asked import Asked
+from membench_assets.stages.question_set import QuestionSet
 from membench_assets.store.files import fingerprint
 from membench_assets.systems.base import Services
-from membench_assets.systems.evolved import sandbox_works
+from membench_assets.systems.worker.evolved import sandbox_works
 from membench_assets.tuning.evolve import rule
 from membench_assets.tuning.evolve.chart import progress_chart
-from membench_assets.tuning.evolve.evaluation import Evaluation
+from membench_assets.tuning.evolve.evaluation import PipelineEvaluation
 from membench_assets.tuning.evolve.proposer import prompt_for, propose
 from membench_assets.tuning.evolve.record import (
     Iteration,
-    Record,
-    Result,
-    Scored,
+    SearchFolder,
+    QuestionScore,
+    ScoredPipeline,
     Session,
-    State,
+    SearchState,
     mean_score,
     mean_tokens,
 )
 from membench_assets.tuning.evolve.search import Search
-from membench_assets.tuning.evolve.sides import Posed, case_numbers
+from membench_assets.tuning.evolve.sides import TuningQuestion, case_numbers
 from membench_assets.tuning.evolve.stops import Busy, Outage, Rejected, time_limit
 from membench_assets.tuning.evolve.vetting import check_for_gold, program_hash
 
@@ -36,16 +36,16 @@ _LOCK_SECONDS = 5
 
 
 class Loop:
-    def __init__(self, search: Search, record: Record, asked: Asked, services: Services) -> None:
+    def __init__(self, search: Search, record: SearchFolder, asked: QuestionSet, services: Services) -> None:
         self._search = search
         self._settings = search.settings
         self._record = record
         self._calls = services.calls
         self._sides = search.sides(asked)
-        self._evaluation = Evaluation(asked, search.start.system, search.objective, services)
+        self._evaluation = PipelineEvaluation(asked, search.start.system, search.objective, services)
         self._sandboxed = sandbox_works()
 
-    def advance(self, *, one_step: bool = False) -> State:
+    def advance(self, *, one_step: bool = False) -> SearchState:
         """Go on from where the search stands. A step is the baseline or an iteration."""
         with self._session() as restarts:
             stored = self._record.state()
@@ -82,12 +82,12 @@ class Loop:
         finally:
             lock.release()
 
-    def _taken_up(self, state: State) -> State:
+    def _taken_up(self, state: SearchState) -> SearchState:
         self._search.check_same(state, self._sides, self._record)
         self._record.publish(state)  # a kill may have come between the state and the files that follow from it
         return state
 
-    def _baseline(self) -> State:
+    def _baseline(self) -> SearchState:
         source, metric, (shown, unseen) = self._search.start.source, self._search.objective.metric, self._sides
         if not self._sandboxed:
             self._record.tell("warning: there is no sandbox. Candidates can read gold answers, keys and your files.")
@@ -98,8 +98,8 @@ class Loop:
             on_unseen = [one for batch in self._evaluation.batches(source, unseen) for one in batch]
         except Rejected as error:
             raise MembenchError(f"The starting pipeline fails in the sandbox: {error}") from None
-        scored = Scored(source, on_shown, on_unseen)
-        state = State(self._search.terms(self._sides), metric, scored, scored, self._sandboxed)
+        scored = ScoredPipeline(source, on_shown, on_unseen)
+        state = SearchState(self._search.terms(self._sides), metric, scored, scored, self._sandboxed)
         state.tried.append(program_hash(source))
         self._record.put_state(state)
         cases = len({one.case.id for one in unseen})
@@ -112,7 +112,7 @@ class Loop:
             self._record.tell("warning: evidence counts quoted turns only. For one that writes notes, use f1 or judge.")
         return state
 
-    def _iterate(self, state: State, restarts: int) -> None:
+    def _iterate(self, state: SearchState, restarts: int) -> None:
         row = Iteration(iteration=len(state.log) + 1, restarts=restarts, sandboxed=self._sandboxed)
         state.sandboxed &= self._sandboxed
         before, began = self._calls.spent, time.monotonic()
@@ -136,7 +136,7 @@ class Loop:
             f"{row.mutation}"
         )
 
-    def _try(self, state: State, row: Iteration, deadline: float) -> Scored:
+    def _try(self, state: SearchState, row: Iteration, deadline: float) -> ScoredPipeline:
         """The candidate, if it is to be kept. What is learnt on the way goes into `row`."""
         start, seed = self._search.start, self._settings.seed
         prompt = prompt_for(state, start.system, start.system.helpers(self._record.workspace), seed)
@@ -148,7 +148,7 @@ class Loop:
         try:
             shown = self._screen(source, state.best, row, deadline)
             row.confirmation_level = rule.confirmation_level(self._settings.alpha, state.failed_confirmations)
-            winner = Scored(source, shown, self._confirm(source, state.best, row, deadline, row.confirmation_level))
+            winner = ScoredPipeline(source, shown, self._confirm(source, state.best, row, deadline, row.confirmation_level))
         except Outage as outage:
             state.outages += 1
             if state.outages >= _OUTAGES:
@@ -161,7 +161,7 @@ class Loop:
         state.tried.append(program)
         return winner
 
-    def _screen(self, source: str, best: Scored, row: Iteration, deadline: float) -> list[Result]:
+    def _screen(self, source: str, best: ScoredPipeline, row: Iteration, deadline: float) -> list[QuestionScore]:
         results, found = self._race(source, self._sides.shown, best.shown, deadline, explained=True)
         row.n, row.score, row.mean_input_tokens = len(results), mean_score(results), mean_tokens(results)
         row.delta, row.p = round(found.gain, 6), found.p_gain
@@ -171,7 +171,7 @@ class Loop:
             raise Rejected("no_gain")
         return results
 
-    def _confirm(self, source: str, best: Scored, row: Iteration, deadline: float, level: float) -> list[Result]:
+    def _confirm(self, source: str, best: ScoredPipeline, row: Iteration, deadline: float, level: float) -> list[QuestionScore]:
         results, found = self._race(source, self._sides.unseen, best.unseen, deadline, explained=False)
         row.confirmation_score = mean_score(results)
         row.confirmation_delta, row.confirmation_p = round(found.gain, 6), found.p_gain
@@ -180,10 +180,10 @@ class Loop:
         return results
 
     def _race(
-        self, source: str, posed: Sequence[Posed], best: Sequence[Result], deadline: float, *, explained: bool
-    ) -> tuple[list[Result], rule.Comparison]:
+        self, source: str, posed: Sequence[TuningQuestion], best: Sequence[QuestionScore], deadline: float, *, explained: bool
+    ) -> tuple[list[QuestionScore], rule.Comparison]:
         """Results until the questions run out, or the candidate clearly loses."""
-        results: list[Result] = []
+        results: list[QuestionScore] = []
         old, cases = [result.score for result in best], case_numbers(posed)
         with closing(self._evaluation.batches(source, posed, deadline, explained=explained)) as batches:
             for batch in batches:

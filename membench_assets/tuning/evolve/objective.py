@@ -8,12 +8,12 @@ from membench_assets.errors import MembenchError
 from membench_assets.grading import SCORERS
 from membench_assets.grading.base import Scorer
 from membench_assets.grading.judge import Judge
-from membench_assets.graph.graph import Graph
-from membench_assets.llm import Calls
+from membench_assets.assets.graph import Graph
+from membench_assets.llm import ModelClient
 from membench_assets.registry import unknown
 from membench_assets.stages import evidence
 from membench_assets.stages.answer import Answering, own_answers
-from membench_assets.stages.asked import Asked
+from membench_assets.stages.question_set import QuestionSet
 from membench_assets.stages.grade import attempts_of, score_answers
 from membench_assets.systems.base import System
 from membench_assets.tuning.evolve.settings import EvolveSettings
@@ -39,7 +39,7 @@ class Objective:
 
     @classmethod
     def of(cls, graph: Graph, benchmark: str, settings: EvolveSettings, system: System) -> Self:
-        project, terms = graph.project, graph.project.terms[benchmark]
+        project, spec = graph.project, graph.project.specs[benchmark]
         readers = {name: reader for name, reader in project.readers.items() if benchmark in reader.templates}
         answers = bool(readers or settings.reader) or system.returns == "answer"
         objective = settings.objective or ("judge" if settings.judge else "f1" if answers else "evidence")
@@ -49,14 +49,14 @@ class Objective:
         if system.returns != "answer":
             reader = _chosen("reader", settings.reader, readers, objective)
             drop = project.benchmarks[benchmark].overflow == "drop"
-            answering = Answering(reader.settings, reader.templates[benchmark], terms.max_tokens, drop)
+            answering = Answering(reader.settings, reader.templates[benchmark], spec.max_tokens, drop)
         if objective == "judge":
             judge = _chosen("judge", settings.judge, graph.graders.judges[benchmark], objective)
             return cls(judge.protocol.metric, answering, judge=judge)
-        if terms.scorer is None:
+        if spec.scorer is None:
             raise MembenchError(f"`{benchmark}` has no F1. Choose the objective `judge` or `evidence`.")
-        options = {**terms.scorer_options, **(project.benchmarks[benchmark].scorers.get(terms.scorer) or {})}
-        return cls("f1", answering, SCORERS[terms.scorer].model_validate(options))
+        options = {**spec.scorer_options, **(project.benchmarks[benchmark].scorers.get(spec.scorer) or {})}
+        return cls("f1", answering, SCORERS[spec.scorer].model_validate(options))
 
     @property
     def by_evidence(self) -> bool:
@@ -73,7 +73,7 @@ class Objective:
     def usable(self, gold: Gold) -> bool:
         return gold.headline and (not self.by_evidence or (bool(gold.evidence) and not gold.abstention))
 
-    def mark(self, asked: Asked, recalls: Sequence[Recall], calls: Calls) -> list[Marked]:
+    def mark(self, asked: QuestionSet, recalls: Sequence[Recall], calls: ModelClient) -> list[Marked]:
         if self.by_evidence:
             # Only quoted turns count. The sources that a pipeline claims for its own text would be free to invent.
             quoted = (Recall(one.question_id, one.status) if _own_text(one) else one for one in recalls)

@@ -7,11 +7,11 @@ from collections.abc import Iterator, Mapping
 from importlib.resources import files
 from typing import NamedTuple
 
-from membench_assets.llm import Calls, Message, ModelSettings, Request
+from membench_assets.llm import ModelClient, Message, ModelSettings, Request
 from membench_assets.llm.embedding import MINILM
-from membench_assets.systems.evolved import Evolved
+from membench_assets.systems.worker.evolved import Evolved
 from membench_assets.templates import fill
-from membench_assets.tuning.evolve.record import Iteration, State, mean_score
+from membench_assets.tuning.evolve.record import Iteration, SearchState, mean_score
 from membench_assets.tuning.evolve.stops import Rejected, check_answered
 from membench_assets.types import Failure, Status
 
@@ -19,7 +19,7 @@ _FAILURES = 8
 _HISTORY = 30
 _REPLY_TOKENS = 12_000
 _BLOCK = re.compile(r"^(`{3,})[^\n`]*\n(.*?)^\1[ \t]*$", re.DOTALL | re.MULTILINE)
-_IMPORTED = re.compile(r"^from membench_assets\.systems\.(\w+) import", re.MULTILINE)
+_IMPORTED = re.compile(r"^from membench_assets\.systems\.([\w.]+) import", re.MULTILINE)
 _GOALS = {"evidence_all": "the share of questions for which it returns every turn of evidence, whole and unchanged"}
 _VERDICTS = {"lost": "stopped early, as clearly worse", "no_gain": "no significant gain"}
 
@@ -29,7 +29,7 @@ class Proposal(NamedTuple):
     source: str
 
 
-def prompt_for(state: State, system: Evolved, helpers: Mapping[str, str], seed: int) -> str:
+def prompt_for(state: SearchState, system: Evolved, helpers: Mapping[str, str], seed: int) -> str:
     """The same for the same state, so that an iteration that is taken up again finds its proposal in the cache."""
     iteration, best = len(state.log) + 1, state.best
     failures = [result.failure for result in best.shown if result.failure]
@@ -53,7 +53,7 @@ def prompt_for(state: State, system: Evolved, helpers: Mapping[str, str], seed: 
     return fill((files(__package__) / "proposer.txt").read_text(encoding="utf-8"), values)
 
 
-def propose(calls: Calls, model: ModelSettings, prompt: str, seed: int) -> Proposal:
+def propose(calls: ModelClient, model: ModelSettings, prompt: str, seed: int) -> Proposal:
     reply = calls.ask_one(model, Request((Message("user", prompt),), trial=seed, max_tokens=_REPLY_TOKENS))
     if reply.status is not Status.OK:
         check_answered([Failure("", reply.status, reply.error or "")])
@@ -72,7 +72,7 @@ def read_proposal(reply: str) -> Proposal:
 
 def _imported(source: str) -> Iterator[tuple[str, str]]:
     for name in dict.fromkeys(_IMPORTED.findall(source)):
-        if (file := files("membench_assets.systems") / f"{name}.py").is_file():
+        if (file := files("membench_assets.systems") / f"{name.replace('.', '/')}.py").is_file():
             yield f"membench_assets.systems.{name}", file.read_text(encoding="utf-8")
 
 

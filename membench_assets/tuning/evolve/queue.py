@@ -7,30 +7,30 @@ from msgspec import Struct
 
 from membench_assets.config import Workspace
 from membench_assets.store.files import fingerprint, read_json, write_json
-from membench_assets.tuning.evolve.record import FORMAT, Record
+from membench_assets.tuning.evolve.record import FORMAT, SearchFolder
 
 
-class Ticket(Struct, frozen=True):
+class QueuedSearch(Struct, frozen=True):
     id: str
     folder: str
     format: int = FORMAT
 
 
-def enqueue(record: Record) -> None:
-    write_json(_path(record), Ticket(uuid.uuid4().hex, record.shown))
+def enqueue(record: SearchFolder) -> None:
+    write_json(_path(record), QueuedSearch(uuid.uuid4().hex, record.shown))
 
 
-def dequeue(record: Record) -> None:
+def dequeue(record: SearchFolder) -> None:
     _path(record).unlink(missing_ok=True)
 
 
-def tickets(workspace: Workspace) -> list[Ticket]:
-    return [read_json(path, Ticket) for path in sorted(_folder(workspace).glob("*.json"))]
+def tickets(workspace: Workspace) -> list[QueuedSearch]:
+    return [read_json(path, QueuedSearch) for path in sorted(_folder(workspace).glob("*.json"))]
 
 
 def _folder(workspace: Workspace) -> Path:
     return workspace.results / ".queue"
 
 
-def _path(record: Record) -> Path:
+def _path(record: SearchFolder) -> Path:
     return _folder(record.workspace) / f"{fingerprint(record.shown)[:32]}.json"

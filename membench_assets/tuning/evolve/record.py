@@ -11,7 +11,7 @@ from membench_assets.config import Workspace
 from membench_assets.hygiene.ledger import now
 from membench_assets.progress import say
 from membench_assets.store.files import newer_format, read_json, write_json, write_rows, write_text
-from membench_assets.systems.evolved_file import with_heading
+from membench_assets.systems.worker.evolved_file import with_heading
 from membench_assets.tuning.evolve.stops import Reason
 
 FORMAT = 1
@@ -24,7 +24,7 @@ class Stored(Struct, kw_only=True):
 S = TypeVar("S", bound=Stored)
 
 
-class Order(Stored):
+class SearchFlags(Stored):
     """`search.json`: the flags that the search was given, which stand above the config's `evolve`."""
 
     id: str
@@ -32,16 +32,16 @@ class Order(Stored):
     flags: dict[str, Any]
 
 
-class Result(Struct, frozen=True, omit_defaults=True):
+class QuestionScore(Struct, frozen=True, omit_defaults=True):
     score: float | None
     tokens: int | None
     failure: str | None = None  # as the proposer reads it; never for an unseen question
 
 
-class Scored(Struct, frozen=True):
+class ScoredPipeline(Struct, frozen=True):
     source: str
-    shown: list[Result]
-    unseen: list[Result]
+    shown: list[QuestionScore]
+    unseen: list[QuestionScore]
 
 
 class Iteration(Struct, kw_only=True):
@@ -71,11 +71,11 @@ class Iteration(Struct, kw_only=True):
     format: int = FORMAT
 
 
-class State(Stored):
+class SearchState(Stored):
     terms: dict[str, Any]  # what the scores depend on
     metric: str
-    baseline: Scored
-    best: Scored
+    baseline: ScoredPipeline
+    best: ScoredPipeline
     sandboxed: bool  # whether every candidate was
     log: list[Iteration] = []
     tried: list[str] = []  # the hashes of the programs that were evaluated
@@ -95,17 +95,17 @@ class Session(Stored):
     restarts: int = 0
 
 
-def mean_score(results: list[Result]) -> float | None:
+def mean_score(results: list[QuestionScore]) -> float | None:
     scores = [result.score for result in results if result.score is not None]
     return round(fmean(scores), 6) if scores else None
 
 
-def mean_tokens(results: list[Result]) -> float | None:
+def mean_tokens(results: list[QuestionScore]) -> float | None:
     tokens = [result.tokens for result in results if result.tokens is not None]
     return round(fmean(tokens), 1) if tokens else None
 
 
-def summary(scored: Scored) -> dict[str, Any]:
+def summary(scored: ScoredPipeline) -> dict[str, Any]:
     return {
         "score": mean_score(scored.shown),
         "n": len(scored.shown),
@@ -118,7 +118,7 @@ def summary(scored: Scored) -> dict[str, Any]:
 
 
 @dataclass(frozen=True)
-class Record:
+class SearchFolder:
     workspace: Workspace
     folder: Path
 
@@ -138,26 +138,26 @@ class Record:
     def chart(self) -> Path:
         return self.folder / "progress.svg"
 
-    def order(self) -> Order | None:
-        return self._read("search.json", Order)
+    def order(self) -> SearchFlags | None:
+        return self._read("search.json", SearchFlags)
 
-    def state(self) -> State | None:
-        return self._read("state.json", State)
+    def state(self) -> SearchState | None:
+        return self._read("state.json", SearchState)
 
     def session(self) -> Session:
         return self._read("session.json", Session) or Session()
 
-    def put_order(self, order: Order) -> None:
+    def put_order(self, order: SearchFlags) -> None:
         write_json(self.folder / "search.json", order)
 
     def put_session(self, session: Session) -> None:
         write_json(self.folder / "session.json", session)
 
-    def put_state(self, state: State) -> None:
+    def put_state(self, state: SearchState) -> None:
         write_json(self.folder / "state.json", state)
         self.publish(state)
 
-    def publish(self, state: State) -> None:
+    def publish(self, state: SearchState) -> None:
         write_rows(self.log, state.log)
         write_text(self.best, with_heading(state.best.source, self.shown, sandboxed=state.sandboxed))
         terms = {"format": FORMAT, "metric": state.metric, "sandboxed": state.sandboxed}

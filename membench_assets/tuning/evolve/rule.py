@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from membench_assets.reporting.statistics import paired
+from membench_assets.reporting.statistics.intervals import paired
 
 SCREEN_LEVEL = 0.1  # it only decides what is worth a confirmation, so it can be lenient
 STOP_LEVEL = 0.025
@@ -14,7 +14,7 @@ MIN_CASES = 6  # a test between fewer cases has almost no power, so there the qu
 Scores = Sequence[float | None]
 
 
-class Comparison(NamedTuple):
+class GainTest(NamedTuple):
     """The mean gain, and the one-sided p of a gain and of a loss."""
 
     gain: float
@@ -22,24 +22,24 @@ class Comparison(NamedTuple):
     p_loss: float
 
 
-def compare(candidate: Scores, best: Scores, cases: Sequence[int]) -> Comparison:
+def compare(candidate: Scores, best: Scores, cases: Sequence[int]) -> GainTest:
     """A question that only the candidate leaves unscored counts against it, or dodging hard ones would pay."""
     pairs = [
         ((new or 0.0) - old, case) for new, old, case in zip(candidate, best, cases, strict=True) if old is not None
     ]
     if not pairs:
-        return Comparison(0.0, 1.0, 1.0)
+        return GainTest(0.0, 1.0, 1.0)
     differences, numbers = np.array([pair[0] for pair in pairs]), np.array([pair[1] for pair in pairs], np.intp)
     found = paired(differences, numbers)
     tail = (found.p if len(set(numbers.tolist())) >= MIN_CASES else found.p_questions) / 2
-    return Comparison(found.value, *((tail, 1 - tail) if found.value > 0 else (1 - tail, tail)))
+    return GainTest(found.value, *((tail, 1 - tail) if found.value > 0 else (1 - tail, tail)))
 
 
-def clearly_loses(so_far: Comparison) -> bool:
+def clearly_loses(so_far: GainTest) -> bool:
     return so_far.p_loss <= STOP_LEVEL
 
 
-def passes_screen(shown: Comparison) -> bool:
+def passes_screen(shown: GainTest) -> bool:
     return shown.p_gain <= SCREEN_LEVEL
 
 

@@ -6,16 +6,16 @@ from typing import Any, Self
 import msgspec
 
 from membench_assets.errors import MembenchError
-from membench_assets.graph.graph import Graph
+from membench_assets.assets.graph import Graph
 from membench_assets.llm import ModelSettings
 from membench_assets.sandbox import Limits, Sandbox
-from membench_assets.stages.asked import Asked
+from membench_assets.stages.question_set import QuestionSet
 from membench_assets.store.files import fingerprint
 from membench_assets.tuning.evolve.objective import Objective
-from membench_assets.tuning.evolve.record import Record, State
+from membench_assets.tuning.evolve.record import SearchFolder, SearchState
 from membench_assets.tuning.evolve.settings import EvolveSettings
 from membench_assets.tuning.evolve.sides import Sides, divide
-from membench_assets.tuning.evolve.start import Start, starting_point
+from membench_assets.tuning.evolve.start import StartingPipeline, starting_point
 
 _TEMPERATURE = 0.7
 
@@ -24,11 +24,11 @@ _TEMPERATURE = 0.7
 class Search:
     settings: EvolveSettings
     proposer: ModelSettings
-    start: Start
+    start: StartingPipeline
     objective: Objective
 
     @classmethod
-    def of(cls, graph: Graph, benchmark: str, settings: EvolveSettings, record: Record) -> Self:
+    def of(cls, graph: Graph, benchmark: str, settings: EvolveSettings, record: SearchFolder) -> Self:
         """Every mistake that can be found without reading data or asking a model is found here."""
         if (proposer := settings.model) is None:
             raise MembenchError("Name the model that proposes changes, with --model or as `model` under `evolve:`.")
@@ -38,10 +38,10 @@ class Search:
         start = starting_point(graph.project, settings, graph.workspace.shown(record.best))
         return cls(settings, proposer, start, Objective.of(graph, benchmark, settings, start.system))
 
-    def sides(self, asked: Asked) -> Sides:
+    def sides(self, asked: QuestionSet) -> Sides:
         return divide(asked, self.objective.usable, self.settings.eval_n, self.settings.seed)
 
-    def check_same(self, state: State, sides: Sides, record: Record) -> None:
+    def check_same(self, state: SearchState, sides: Sides, record: SearchFolder) -> None:
         for name, value in self.terms(sides).items():
             if state.terms.get(name) != value:
                 raise MembenchError(

@@ -7,7 +7,7 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, Pos
 
 from membench_assets.config import Settings
 from membench_assets.llm.embedding import Embedder
-from membench_assets.systems.asking import Model
+from membench_assets.systems.model_memories.asking import Model
 
 MIN_QUESTIONS = 5  # on each side: fewer could hardly pass a test
 

@@ -7,13 +7,13 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from membench_assets.errors import MembenchError
-from membench_assets.stages.asked import Asked
+from membench_assets.stages.question_set import QuestionSet
 from membench_assets.store.files import fingerprint
 from membench_assets.tuning.evolve.settings import MIN_QUESTIONS
 from membench_assets.types import CaseEntry, Gold, Question
 
 
-class Posed(NamedTuple):
+class TuningQuestion(NamedTuple):
     case: CaseEntry
     question: Question
     gold: Gold
@@ -22,17 +22,17 @@ class Posed(NamedTuple):
 class Sides(NamedTuple):
     """In each, a case's questions stand together."""
 
-    shown: list[Posed]
-    unseen: list[Posed]
+    shown: list[TuningQuestion]
+    unseen: list[TuningQuestion]
 
 
-def divide(asked: Asked, usable: Callable[[Gold], bool], eval_n: int, seed: int) -> Sides:
+def divide(asked: QuestionSet, usable: Callable[[Gold], bool], eval_n: int, seed: int) -> Sides:
     """By whole cases, so that what a proposer learns of one history is worth nothing in the confirmation."""
 
     def rank(name: str) -> str:
         return fingerprint([seed, name])
 
-    posed = [Posed(*pair, gold) for pair, gold in zip(asked.questions(), asked.gold, strict=True) if usable(gold)]
+    posed = [TuningQuestion(*pair, gold) for pair, gold in zip(asked.questions(), asked.gold, strict=True) if usable(gold)]
     cases = sorted({(one.case.stratum, rank(one.case.id)) for one in posed})
     posed.sort(key=lambda one: rank(one.question.id))
     if len(cases) > 1:
@@ -49,15 +49,15 @@ def divide(asked: Asked, usable: Callable[[Gold], bool], eval_n: int, seed: int)
     return Sides(*(sorted(side, key=lambda one: rank(one.case.id)) for side in (shown[:eval_n], unseen)))
 
 
-def case_numbers(posed: Sequence[Posed]) -> list[int]:
+def case_numbers(posed: Sequence[TuningQuestion]) -> list[int]:
     return [number for number, (_, group) in enumerate(by_case(posed)) for _ in group]
 
 
-def by_case(posed: Sequence[Posed]) -> list[tuple[CaseEntry, list[Posed]]]:
+def by_case(posed: Sequence[TuningQuestion]) -> list[tuple[CaseEntry, list[TuningQuestion]]]:
     groups = (list(group) for _, group in groupby(posed, key=lambda one: one.case.id))
     return [(group[0].case, group) for group in groups]
 
 
-def as_asked(posed: Sequence[Posed], whole: Asked) -> Asked:
+def as_asked(posed: Sequence[TuningQuestion], whole: QuestionSet) -> QuestionSet:
     cases = [replace(case, questions=tuple(one.question for one in group)) for case, group in by_case(posed)]
-    return Asked(cases, [one.gold for one in posed], whole.history)
+    return QuestionSet(cases, [one.gold for one in posed], whole.history)

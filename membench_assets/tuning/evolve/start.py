@@ -10,16 +10,16 @@ from pydantic import ValidationError
 from membench_assets.config import Settings, Workspace
 from membench_assets.config.file import first_problem
 from membench_assets.errors import MembenchError
-from membench_assets.graph.project import Project
+from membench_assets.assets.project import Project
 from membench_assets.registry import unknown
 from membench_assets.store.files import read_text
 from membench_assets.systems import KINDS, create_system
 from membench_assets.systems.base import System
-from membench_assets.systems.evolved import Evolved
-from membench_assets.systems.evolved_file import without_heading
-from membench_assets.systems.evolved_messages import CLASS
-from membench_assets.systems.plugin import Plugin, project_files
-from membench_assets.systems.user_code import UserCode
+from membench_assets.systems.worker.evolved import Evolved
+from membench_assets.systems.worker.evolved_file import without_heading
+from membench_assets.systems.worker.evolved_messages import CLASS
+from membench_assets.systems.worker.plugin import Plugin, project_files
+from membench_assets.systems.worker.user_code import UserCode
 from membench_assets.tuning.evolve.settings import EvolveSettings
 
 DEFAULT_BUDGET = 3500
@@ -31,12 +31,12 @@ _NO_SOURCE = {
 }
 
 
-class Start(NamedTuple):
+class StartingPipeline(NamedTuple):
     source: str
     system: Evolved
 
 
-def starting_point(project: Project, settings: EvolveSettings, path: str) -> Start:
+def starting_point(project: Project, settings: EvolveSettings, path: str) -> StartingPipeline:
     """`path` is where the best pipeline will be."""
     written, workspace = settings.start_among(project.systems), project.workspace
     try:
@@ -51,7 +51,7 @@ def starting_point(project: Project, settings: EvolveSettings, path: str) -> Sta
         recall = entry.get("recall", {})
         recall |= {"budget_tokens": settings.budget_tokens or recall.get("budget_tokens") or DEFAULT_BUDGET}
         entry |= {"ingest": ingest, "recall": recall, "allow_unsandboxed": settings.allow_unsandboxed}
-        return Start(source, Evolved.model_validate({**entry, "kind": "evolved", "path": path}))
+        return StartingPipeline(source, Evolved.model_validate({**entry, "kind": "evolved", "path": path}))
     except ValidationError as error:
         place, problem = first_problem(error)
         raise MembenchError(f"Cannot start from `{written}`: {'.'.join(map(str, place))}: {problem}") from None

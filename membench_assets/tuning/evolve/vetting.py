@@ -9,8 +9,8 @@ from collections.abc import Sequence
 
 from membench_assets.phrases import plain
 from membench_assets.store.files import fingerprint
-from membench_assets.systems.words import content_words
-from membench_assets.tuning.evolve.sides import Posed
+from membench_assets.systems.retrieval.words import content_words
+from membench_assets.tuning.evolve.sides import TuningQuestion
 from membench_assets.tuning.evolve.stops import Rejected
 
 MAX_CHARS = 200_000
@@ -36,7 +36,7 @@ def program_hash(source: str) -> str:
     return fingerprint(ast.dump(_parsed(source)))
 
 
-def check_for_gold(source: str, start: str, posed: Sequence[Posed]) -> None:
+def check_for_gold(source: str, start: str, posed: Sequence[TuningQuestion]) -> None:
     """Reject a candidate whose strings or comments hold answers or questions that the starting pipeline's did not.
 
     The message names none of them, since the proposer reads it.

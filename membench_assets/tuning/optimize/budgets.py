@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from membench_assets.tuning.optimize.settings import BUDGETS, Run
+from membench_assets.tuning.optimize.settings import BUDGETS, OptimizeRun
 
 SEARCHED_DEMOS = 4  # the most examples in a prompt of random search, MIPROv2 or SIMBA
 SIMBA_BATCH = 32
@@ -36,11 +36,11 @@ class Bound(NamedTuple):
     proposals: int = 0
 
 
-def preset(run: Run) -> Preset:
+def preset(run: OptimizeRun) -> Preset:
     return _PRESETS[run.optimizer][BUDGETS.index(run.budget)]
 
 
-def most_calls(run: Run, train: int, validation: int) -> Bound:
+def most_calls(run: OptimizeRun, train: int, validation: int) -> Bound:
     """Of the search itself, as if no prompt came up twice."""
     _, count, rounds = preset(run)
     match run.optimizer:

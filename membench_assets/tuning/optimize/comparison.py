@@ -8,10 +8,10 @@ import numpy as np
 from msgspec import Struct
 
 from membench_assets.reporting.formats import FEW_CASES, p_value, percent, plural, signed
-from membench_assets.reporting.statistics import Difference, holm, paired
+from membench_assets.reporting.statistics.intervals import Difference, holm, paired
 from membench_assets.reporting.text import Table
-from membench_assets.tuning.optimize.cells import Optimization
-from membench_assets.tuning.optimize.results import Result, mean_after, mean_before
+from membench_assets.tuning.optimize.artifacts import Optimization
+from membench_assets.tuning.optimize.results import OptimizeResult, mean_after, mean_before
 
 _LEVEL = 0.05
 
@@ -48,9 +48,9 @@ class RunRow(Struct, frozen=True):
     prompt: str
 
 
-def compare(cells: Sequence[Optimization]) -> list[RunRow]:
+def compare(artifacts: Sequence[Optimization]) -> list[RunRow]:
     """Validation alone picks the best, so that its test score has not been selected for."""
-    results = [cell.result() for cell in cells]
+    results = [artifact.result() for artifact in artifacts]
     gains = {index: gain for index, result in enumerate(results) if (gain := _gain(result))}
     adjusted = dict(zip(gains, holm([gain.p for gain in gains.values()]), strict=True))
     ranks = {
@@ -60,8 +60,8 @@ def compare(cells: Sequence[Optimization]) -> list[RunRow]:
     }
     best = max(ranks, key=ranks.__getitem__, default=None)
     return [
-        _row(cell, result, gains.get(index), adjusted.get(index), index == best)
-        for index, (cell, result) in enumerate(zip(cells, results, strict=True))
+        _row(artifact, result, gains.get(index), adjusted.get(index), index == best)
+        for index, (artifact, result) in enumerate(zip(artifacts, results, strict=True))
     ]
 
 
@@ -78,33 +78,33 @@ def tables(rows: Sequence[RunRow]) -> Iterator[Table]:
     if first.left_out:
         notes.append(f"Left out, with no score under the starting prompt: {plural(first.left_out, 'question')}.")
     title = f"{first.reader} on {first.system}, {first.benchmark}: {first.metric}"
-    yield Table(title, header, [start, *map(_cells, rows)], keys=4, notes=notes)
+    yield Table(title, header, [start, *map(_artifacts, rows)], keys=4, notes=notes)
     if any(row.seed for row in rows):
         groups = groupby(rows, lambda row: (row.optimizer, row.budget))
         header = ["optimizer", "budget", "seeds", "changed", "mean test", "sd", "lowest", "highest"]
         yield Table("Over seeds", header, [[*name, *_over_seeds(list(group))] for name, group in groups], keys=2)
 
 
-def _gain(result: Result) -> Difference | None:
+def _gain(result: OptimizeResult) -> Difference | None:
     if not result.changed or mean_after(result.test) is None:
         return None
     differences = np.array([pair.after - pair.before for pair in result.test if pair.after is not None])
     return paired(differences, np.unique([pair.case for pair in result.test], return_inverse=True)[1])
 
 
-def _added_tokens(result: Result) -> int:
+def _added_tokens(result: OptimizeResult) -> int:
     return round(fmean(pair.tokens_after - pair.tokens_before for pair in result.validation))
 
 
-def _row(cell: Optimization, result: Result, gain: Difference | None, p: float | None, best: bool) -> RunRow:
+def _row(artifact: Optimization, result: OptimizeResult, gain: Difference | None, p: float | None, best: bool) -> RunRow:
     if gain is None or p is None:
         verdict = "incomplete" if result.changed else "nothing changed"
     else:
         verdict = "no clear gain" if p >= _LEVEL else "better" if gain.value > 0 else "worse"
     return RunRow(
-        benchmark=cell.answers.seat.questions.benchmark,
-        system=cell.answers.seat.system,
-        reader=cell.answers.reader.name,
+        benchmark=artifact.answers.on_split.questions.benchmark,
+        system=artifact.answers.on_split.system,
+        reader=artifact.answers.reader.name,
         optimizer=result.run.optimizer,
         budget=result.run.budget,
         seed=result.run.seed,
@@ -128,11 +128,11 @@ def _row(cell: Optimization, result: Result, gain: Difference | None, p: float |
         p=p,
         verdict=verdict,
         best=best,
-        prompt=cell.workspace.shown(cell.prompt_path),
+        prompt=artifact.workspace.shown(artifact.prompt_path),
     )
 
 
-def _cells(row: RunRow) -> list[str]:
+def _artifacts(row: RunRow) -> list[str]:
     changes = ["wording" * row.reworded, plural(row.examples, "example") if row.examples else ""]
     gain = [value for value in (row.gain, row.gain_low, row.gain_high) if value is not None]
     return [

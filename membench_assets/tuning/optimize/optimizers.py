@@ -13,7 +13,7 @@ from membench_assets.tuning.optimize.examples import demo_of, feedback
 from membench_assets.tuning.optimize.layout import Demo, Layout
 from membench_assets.tuning.optimize.parts import Parts
 from membench_assets.tuning.optimize.scoring import Scoring, Tried
-from membench_assets.tuning.optimize.settings import Run
+from membench_assets.tuning.optimize.settings import OptimizeRun
 from membench_assets.types import Status
 
 _WORTH_SHOWING = 0.8  # the least score at which a reader's own answer becomes an example
@@ -24,7 +24,7 @@ class Compiled(NamedTuple):
     demos: list[Demo]
 
 
-def compile_prompt(run: Run, scoring: Scoring, layout: Layout, parts: Parts, proposer: ModelSettings) -> Compiled:
+def compile_prompt(run: OptimizeRun, scoring: Scoring, layout: Layout, parts: Parts, proposer: ModelSettings) -> Compiled:
     # Examples are numbered, since a dataset's ids can give the answer away. The test questions get no number.
     ids = [*parts.train, *parts.validation]
     examples = [
@@ -53,7 +53,7 @@ def _credit(example: Any, prediction: Any, *trace: Any) -> float:
     return float(prediction.graded or 0)
 
 
-def _compile(run: Run, program: Reading, train: list[Any], validation: list[Any], explained: Any) -> Any:
+def _compile(run: OptimizeRun, program: Reading, train: list[Any], validation: list[Any], explained: Any) -> Any:
     demos, candidates, rounds = preset(run)
     few_shot = {
         "metric": _credit,

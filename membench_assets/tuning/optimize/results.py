@@ -5,10 +5,10 @@ from statistics import fmean
 
 from msgspec import Struct
 
-from membench_assets.tuning.optimize.settings import Run
+from membench_assets.tuning.optimize.settings import OptimizeRun
 
 
-class Pair(Struct, frozen=True):
+class ScorePair(Struct, frozen=True):
     """One question's score under the prompt that the search started from, and under the one that it found."""
 
     question_id: str
@@ -19,17 +19,17 @@ class Pair(Struct, frozen=True):
     tokens_after: int
 
 
-class Result(Struct, frozen=True):
+class OptimizeResult(Struct, frozen=True):
     """`result.json`. It quotes no question, so that it can be published."""
 
-    run: Run
+    run: OptimizeRun
     metric: str
     reworded: bool
     demos: int
     train: int
     left_out: int  # questions that had no score to begin with
-    validation: list[Pair]
-    test: list[Pair]
+    validation: list[ScorePair]
+    test: list[ScorePair]
     format: int = 1
 
     @property
@@ -37,11 +37,11 @@ class Result(Struct, frozen=True):
         return self.reworded or self.demos > 0
 
 
-def mean_before(pairs: Sequence[Pair]) -> float:
+def mean_before(pairs: Sequence[ScorePair]) -> float:
     return round(fmean(pair.before for pair in pairs), 6)
 
 
-def mean_after(pairs: Sequence[Pair]) -> float | None:
+def mean_after(pairs: Sequence[ScorePair]) -> float | None:
     """None if there is a gap: a mean of the rest would flatter the prompt."""
     scores = [pair.after for pair in pairs if pair.after is not None]
     return round(fmean(scores), 6) if len(scores) == len(pairs) else None

@@ -10,9 +10,9 @@ from typing import NamedTuple, TypeVar
 
 from membench_assets.grading.base import Attempt, Scorer
 from membench_assets.grading.judge import Judge
-from membench_assets.llm import Calls, ModelSettings
+from membench_assets.llm import ModelClient, ModelSettings
 from membench_assets.stages.answer import Answering
-from membench_assets.stages.asked import Asked
+from membench_assets.stages.question_set import QuestionSet
 from membench_assets.stages.grade import attempts_of, score_answers
 from membench_assets.tuning.optimize.halting import Halt, stopped
 from membench_assets.tuning.optimize.settings import sampling
@@ -42,7 +42,7 @@ class Scoring:
     """Threads may share one."""
 
     def __init__(
-        self, asked: Asked, recalls: Iterable[Recall], answering: Answering, grader: Scorer | Judge, calls: Calls
+        self, asked: QuestionSet, recalls: Iterable[Recall], answering: Answering, grader: Scorer | Judge, calls: ModelClient
     ) -> None:
         self.halt = Halt()
         self.calls = calls
@@ -82,12 +82,12 @@ class Scoring:
                 self.on_answer(len(self._tried))
             return self._tried[key]
 
-    def _asked(self, question_id: str) -> Asked:
+    def _asked(self, question_id: str) -> QuestionSet:
         """The whole case, since its other questions have a say in the room that is left for a prompt."""
         case, _ = self.questions[question_id]
-        return Asked([case], [self.gold[one.id] for one in case.questions], lambda case: self.history(case.id))
+        return QuestionSet([case], [self.gold[one.id] for one in case.questions], lambda case: self.history(case.id))
 
-    def _answer(self, asked: Asked, template: str, question_id: str, sample: int | None) -> Answer:
+    def _answer(self, asked: QuestionSet, template: str, question_id: str, sample: int | None) -> Answer:
         model = self._answering.model
         if sample is not None:
             model = sampling(model).model_copy(update={"trial": model.trial + 1 + sample})

@@ -4,9 +4,9 @@ from membench_assets.errors import MembenchError, import_extra
 from membench_assets.llm import ModelSettings
 from membench_assets.tuning.optimize.layout import Layout
 from membench_assets.tuning.optimize.parts import Parts
-from membench_assets.tuning.optimize.results import Pair, Result
+from membench_assets.tuning.optimize.results import ScorePair, OptimizeResult
 from membench_assets.tuning.optimize.scoring import Scoring
-from membench_assets.tuning.optimize.settings import Run
+from membench_assets.tuning.optimize.settings import OptimizeRun
 
 VERSION = 1
 
@@ -17,8 +17,8 @@ def require_dspy() -> None:
 
 
 def optimize(
-    run: Run, scoring: Scoring, start: str, parts: Parts, proposer: ModelSettings, metric: str
-) -> tuple[str, Result]:
+    run: OptimizeRun, scoring: Scoring, start: str, parts: Parts, proposer: ModelSettings, metric: str
+) -> tuple[str, OptimizeResult]:
     """The new prompt, and how it did."""
     require_dspy()
     from membench_assets.tuning.optimize.optimizers import compile_prompt
@@ -38,12 +38,12 @@ def optimize(
         prompt = layout.template(instruction, demos)
         after = scoring.try_all(prompt, [*usable.validation, *usable.test])
 
-    def pair(question_id: str) -> Pair:
+    def pair(question_id: str) -> ScorePair:
         case, old, new = scoring.questions[question_id][0], before[question_id], after[question_id]
-        return Pair(question_id, case.id, scores[question_id], new.score, old.prompt_tokens, new.prompt_tokens)
+        return ScorePair(question_id, case.id, scores[question_id], new.score, old.prompt_tokens, new.prompt_tokens)
 
     validation, test = list(map(pair, usable.validation)), list(map(pair, usable.test))
     left_out = len(before) - len(scores)
-    return prompt, Result(
+    return prompt, OptimizeResult(
         run, metric, layout.rewords(instruction), len(demos), len(usable.train), left_out, validation, test
     )

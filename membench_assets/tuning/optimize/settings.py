@@ -25,7 +25,7 @@ _CLASS_NAMES = {
 }
 
 
-class Run(Struct, frozen=True):
+class OptimizeRun(Struct, frozen=True):
     optimizer: str
     budget: str
     seed: int
@@ -64,8 +64,8 @@ class OptimizeSettings(Settings):
     def _model_by_name(cls, written: Any) -> Any:
         return {"model": written} if isinstance(written, str) else written
 
-    def runs(self) -> Iterator[Run]:
-        return (Run(*choice) for choice in product(self.optimizers, self.budgets, range(self.seeds)))
+    def runs(self) -> Iterator[OptimizeRun]:
+        return (OptimizeRun(*choice) for choice in product(self.optimizers, self.budgets, range(self.seeds)))
 
     def proposer(self, reader: ModelSettings) -> ModelSettings:
         """Proposals need variety and room, which a reader's own temperature and reply limit would deny them."""

@@ -8,21 +8,21 @@ from typing import Any, NamedTuple
 from pydantic import ValidationError
 
 from membench_assets.errors import MembenchError
-from membench_assets.graph.answers import Answers
-from membench_assets.graph.grades import Grades, JudgeGrades, ScorerGrades
-from membench_assets.graph.graph import Graph
-from membench_assets.graph.project import METRICS
+from membench_assets.assets.answers import Answers
+from membench_assets.assets.grades import Grades, JudgeGrades, ScorerGrades
+from membench_assets.assets.graph import Graph
+from membench_assets.assets.project import METRICS
 from membench_assets.registry import unknown
 from membench_assets.store.files import read_json
-from membench_assets.tuning.optimize.cells import FOLDER, ORDER_FILE, Optimization, Order
-from membench_assets.tuning.optimize.settings import OptimizeSettings, Run
+from membench_assets.tuning.optimize.artifacts import FOLDER, ORDER_FILE, Optimization, OptimizeFlags
+from membench_assets.tuning.optimize.settings import OptimizeSettings, OptimizeRun
 
 
 class _Target(NamedTuple):
     answers: Answers
     grades: list[Grades]
 
-    def cell(self, settings: OptimizeSettings, run: Run) -> Optimization:
+    def artifact(self, settings: OptimizeSettings, run: OptimizeRun) -> Optimization:
         graders = {one.judge_name: one for one in self.grades if isinstance(one, ScorerGrades | JudgeGrades)}
         name = settings.judge or METRICS
         if name not in graders:
@@ -34,17 +34,17 @@ class _Target(NamedTuple):
 def add_optimizations(graph: Graph, asked: Iterable[Optimization] = ()) -> None:
     """Add the runs `asked` for now, then the config's others, then those that were asked for before."""
     configured = graph.project.entries("optimize", partial(optimizations, graph))
-    cells: dict[str, Optimization] = {}
-    for cell in [*asked, *(cell for own in configured.values() for cell in own), *_ordered_before(graph)]:
-        cells.setdefault(str(cell), cell)
-    answers = [target.answers for target in _targets(graph)] if cells else []
-    for cell in cells.values():
-        graph.add(cell)
+    artifacts: dict[str, Optimization] = {}
+    for artifact in [*asked, *(artifact for own in configured.values() for artifact in own), *_ordered_before(graph)]:
+        artifacts.setdefault(str(artifact), artifact)
+    answers = [target.answers for target in _targets(graph)] if artifacts else []
+    for artifact in artifacts.values():
+        graph.add(artifact)
         # A prompt that was tuned on one system's recalls also stands behind every other system that is read with it.
-        found = cell.prompt() if cell.prompt_path.exists() else cell.start
-        adopters = [one for one in answers if found != cell.start and one.answering.template == found]
-        for system in dict.fromkeys(one.seat.system for one in (cell.answers, *adopters)):
-            graph.searches[system].append(cell)
+        found = artifact.prompt() if artifact.prompt_path.exists() else artifact.start
+        adopters = [one for one in answers if found != artifact.start and one.answering.template == found]
+        for system in dict.fromkeys(one.on_split.system for one in (artifact.answers, *adopters)):
+            graph.searches[system].append(artifact)
 
 
 def optimizations(graph: Graph, reader: str, written: Mapping[str, Any]) -> list[Optimization]:
@@ -61,7 +61,7 @@ def optimizations(graph: Graph, reader: str, written: Mapping[str, Any]) -> list
         target
         for target in _targets(graph)
         if target.answers.reader.name == reader
-        and (not settings.systems or target.answers.seat.system in settings.systems)
+        and (not settings.systems or target.answers.on_split.system in settings.systems)
         and (not settings.benchmarks or target.answers.benchmark in settings.benchmarks)
     ]
     if not targets:
@@ -69,18 +69,18 @@ def optimizations(graph: Graph, reader: str, written: Mapping[str, Any]) -> list
             f"`{reader}` has nothing to be optimized on. It takes a benchmark that sets `tuning`, "
             "and a system that leaves the prompt and the answer to this reader."
         )
-    systems = list(dict.fromkeys(target.answers.seat.system for target in targets))
+    systems = list(dict.fromkeys(target.answers.on_split.system for target in targets))
     if systems[1:] and not settings.systems:
         raise MembenchError(
             f"`{reader}` reads {', '.join(systems)}. Say on whose recalls to tune its prompt, "
             "with `systems` under `optimize:` or with --system."
         )
-    return [target.cell(settings, run) for target in targets for run in settings.runs()]
+    return [target.artifact(settings, run) for target in targets for run in settings.runs()]
 
 
 def _targets(graph: Graph) -> Iterator[_Target]:
-    for lane in graph.lanes:
-        for reader in lane.readers if lane.questions.split == "tuning" else ():
+    for system in graph.systems:
+        for reader in system.readers if system.questions.split == "tuning" else ():
             if isinstance(reader.answers, Answers) and reader.answers.recalls.system.returns != "prompt":
                 yield _Target(reader.answers, reader.grades)
 
@@ -90,5 +90,5 @@ def _ordered_before(graph: Graph) -> Iterator[Optimization]:
         for path in sorted(target.answers.output.parent.glob(f"{FOLDER}/*/{ORDER_FILE}")):
             # An order whose judge has left the config is an orphan, like any other result that it no longer has.
             with suppress(MembenchError, ValidationError):
-                order = read_json(path, Order)
-                yield target.cell(OptimizeSettings.model_validate(order.settings), order.run)
+                order = read_json(path, OptimizeFlags)
+                yield target.artifact(OptimizeSettings.model_validate(order.settings), order.run)

@@ -6,10 +6,10 @@ import pytest
 from membench_assets.benchmarks import create_benchmark
 from membench_assets.benchmarks.base import Materials
 from membench_assets.config import Workspace
-from membench_assets.graph.gather import gather
-from membench_assets.graph.state import States
+from membench_assets.assets.gather import gather
+from membench_assets.engine.state import States
 from membench_assets.reporting.charts import to_svg
-from membench_assets.reporting.needles import sections
+from membench_assets.reporting.needles.chapter import sections
 
 
 def test_chromas_published_results_are_reproduced(project, mirror):

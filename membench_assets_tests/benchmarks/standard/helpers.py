@@ -30,12 +30,12 @@ class Loaded:
 
     def grades(self, replies, places=None):
         """By the set's own scorer. The replies answer its first questions, or those at `places`."""
-        terms = self.benchmark.terms()
+        spec = self.benchmark.spec()
         attempts = [
             Attempt(self.questions[place], self.gold[place], Answer(self.gold[place].question_id, reply, 0, Status.OK))
             for place, reply in zip(places or range(len(replies)), replies, strict=True)
         ]
-        return score_answers(SCORERS[terms.scorer].model_validate(terms.scorer_options), attempts)
+        return score_answers(SCORERS[spec.scorer].model_validate(spec.scorer_options), attempts)
 
     def scores(self, replies, places=None):
         return [grade.score for grade in self.grades(replies, places)]

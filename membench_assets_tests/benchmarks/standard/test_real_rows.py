@@ -138,7 +138,7 @@ def test_alpaca_eval_is_left_to_a_judge(hub, real):
     scripted("tatsu-lab/alpaca_eval", lambda rows: {"alpaca_eval.json": json.dumps(rows, indent=2).encode()})(hub, rows)
     loaded = Loaded("alpaca-eval")
     assert [question.text for question in loaded.questions] == [row["instruction"].strip() for row in rows]
-    assert (loaded.benchmark.terms().scorer, loaded.benchmark.terms().protocol) == (None, "rating")
+    assert (loaded.benchmark.spec().scorer, loaded.benchmark.spec().protocol) == (None, "rating")
 
 
 def test_mt_bench_has_two_turns_in_either_layout(hub, real, mirror, monkeypatch):

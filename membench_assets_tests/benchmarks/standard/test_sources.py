@@ -32,10 +32,10 @@ def test_every_config_of_the_42_sets_has_a_protocol_and_its_scorer(tmp_path):
     unscored = set()
     for name, declared in SETS.items():
         for config in declared.all_configs or [""]:
-            terms = create_benchmark(f"{name}:{config}", {}).terms()
-            assert find_protocol(None, terms.protocol, Workspace(tmp_path)).is_file()
-            if terms.scorer:
-                assert SCORERS[terms.scorer].model_validate(terms.scorer_options).metric
+            spec = create_benchmark(f"{name}:{config}", {}).spec()
+            assert find_protocol(None, spec.protocol, Workspace(tmp_path)).is_file()
+            if spec.scorer:
+                assert SCORERS[spec.scorer].model_validate(spec.scorer_options).metric
             else:
                 unscored.add(name)
     assert unscored == {"alpaca-eval", "mt-bench"}

@@ -4,7 +4,7 @@ import pytest
 import yaml
 
 from membench_assets.cli.one_liners.configs import systems
-from membench_assets.shorthand import first_histories
+from membench_assets.adhoc.shorthand import first_histories
 from membench_assets_tests.elsewhere import SAMPLE, cells, figures, membench
 
 OWN = """

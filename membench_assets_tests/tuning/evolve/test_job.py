@@ -6,8 +6,8 @@ import threading
 
 import dagster as dg
 
-from membench_assets.assets import evolve as job
-from membench_assets.assets.instance import open_instance, project_instance
+from membench_assets.defs import evolve as job
+from membench_assets.defs.instance import open_instance, project_instance
 from membench_assets_tests.servers import OpenAIServer, Response
 from membench_assets_tests.tuning.evolve.kit import boxes, log_of, pipeline, scripted
 

@@ -1,8 +1,8 @@
 import pytest
 
-from membench_assets.llm import Calls
-from membench_assets.stages.asked import Asked
-from membench_assets.systems.evolved import Evolved
+from membench_assets.llm import ModelClient
+from membench_assets.stages.question_set import QuestionSet
+from membench_assets.systems.worker.evolved import Evolved
 from membench_assets.tuning.evolve.objective import Objective
 from membench_assets.tuning.evolve.settings import EvolveSettings
 from membench_assets.tuning.evolve.sides import divide
@@ -21,13 +21,13 @@ def asked(cases, questions):
         for n in range(cases)
     ]
     gold = [Gold(one.id, "single-hop", ("Tofu",), evidence=(0,)) for case in entries for one in case.questions]
-    return Asked(entries, gold, lambda case: HISTORY)
+    return QuestionSet(entries, gold, lambda case: HISTORY)
 
 
 def scores(project, objective):
     graph = project.graph()
     recalls = [Recall(f"q0-{n}", Status.OK, 5, (passage,)) for n, passage in enumerate((QUOTED, CLAIMED))]
-    with Calls(graph.workspace) as calls:
+    with ModelClient(graph.workspace) as calls:
         chosen = Objective.of(graph, "sample", EvolveSettings(objective=objective), SYSTEM)
         return [mark.score for mark in chosen.mark(asked(1, 2), recalls, calls)]
 

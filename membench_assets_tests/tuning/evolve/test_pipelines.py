@@ -10,13 +10,13 @@ import numpy
 import pytest
 
 from membench_assets.errors import MembenchError
-from membench_assets.llm import Calls, Cap
+from membench_assets.llm import ModelClient, Cap
 from membench_assets.sandbox import Limits, Sandbox
 from membench_assets.stages.recall import hold
 from membench_assets.systems.base import CallFailed, Services
 from membench_assets.systems.context import Context
-from membench_assets.systems.evolved import Evolved
-from membench_assets.systems.evolved_memory import PipelineFailed
+from membench_assets.systems.worker.evolved import Evolved
+from membench_assets.systems.worker.evolved_memory import PipelineFailed
 from membench_assets.tuning.evolve.settings import EvolveSettings
 from membench_assets.tuning.evolve.start import starting_point
 from membench_assets.types import Item, Query, Question
@@ -60,7 +60,7 @@ def test_a_built_in_system_recalls_the_same_from_the_sandbox(project, kind):
         project.config["systems"] = {kind: {"ingest": ingest, "recall": {"k": 1, "budget_tokens": 200}}}
         graph = project.graph()
         start, system = starting_point(graph.project, EvolveSettings(), "best.py"), graph.project.systems[kind]
-        with Calls(graph.workspace) as calls:
+        with ModelClient(graph.workspace) as calls:
             services = Services(graph.workspace, calls)
             inside = recalled(start.system, start.system.running(start.source, services))
             made = calls.spent.calls
@@ -104,7 +104,7 @@ class Pipeline:
 
 def test_a_pipeline_is_held_to_its_model_its_cap_and_its_time(project):
     workspace = project.graph().workspace
-    with OpenAIServer("lent") as lent, OpenAIServer() as other, Calls(workspace, cap=Cap("one", max_calls=1)) as calls:
+    with OpenAIServer("lent") as lent, OpenAIServer() as other, ModelClient(workspace, cap=Cap("one", max_calls=1)) as calls:
         system = Evolved(kind="evolved", path="x.py", ingest={"model": {"model": "openai:m", "base_url": lent.url}})
         source = MISBEHAVING.replace("ELSEWHERE", repr(other.url))
         with closing(system.running(source, Services(workspace, calls))) as memory:

@@ -7,8 +7,8 @@ import pytest
 
 from membench_assets.cli.optimizations import print_optimizations
 from membench_assets.errors import MembenchError
-from membench_assets.graph.state import States
-from membench_assets.graph.steps import Launch, run_step
+from membench_assets.engine.state import States
+from membench_assets.engine.steps import Launch, run_step
 from membench_assets.tuning.optimize.comparison import compare
 from membench_assets.tuning.optimize.results import mean_after
 from membench_assets_tests.servers import OpenAIServer, Response, Scripted
@@ -25,11 +25,11 @@ def server(project):
 
 
 def search(project, settings, **cap):
-    """Builds the cells without Dagster, which takes longer than they do."""
+    """Builds the artifacts without Dagster, which takes longer than they do."""
     project.config["optimize"] = {"small": settings}
     graph, launch = project.graph(), Launch(**cap)
-    for cell in graph.due(States(), graph.searches["full"]):
-        run_step(cell, launch, None)
+    for artifact in graph.due(States(), graph.searches["full"]):
+        run_step(artifact, launch, None)
     return graph.searches["full"]
 
 
@@ -44,8 +44,8 @@ def test_a_cap_stops_it_and_the_next_run_pays_for_nothing_twice(project, server)
     assert any(map(lockers.is_proposal, server.prompts))
     assert not results(project)
 
-    [cell] = search(project, {"optimizers": "miprov2"})
-    assert mean_after(cell.result().test) == 1
+    [artifact] = search(project, {"optimizers": "miprov2"})
+    assert mean_after(artifact.result().test) == 1
     assert len(server.requests) > 35
     assert not set(server.prompts[:35]) & set(server.prompts[35:])
 
@@ -71,8 +71,8 @@ def test_a_kill_loses_only_the_call_under_way(project, server):
     before = list(server.prompts)
     assert not results(project)
 
-    [cell] = search(project, {"optimizers": "copro"})
-    assert lockers.BRIEF in cell.prompt()
+    [artifact] = search(project, {"optimizers": "copro"})
+    assert lockers.BRIEF in artifact.prompt()
     assert set(before) & set(server.prompts[len(before) :]) == {before[-1]}
 
 
@@ -104,8 +104,8 @@ def test_a_proposal_in_the_wrong_form_is_asked_for_again_and_not_kept(project, s
         return "Be brief!" if lockers.is_proposal(prompt) and seen[prompt] == 1 else lockers.model(prompt)
 
     server.reply = slips_once
-    [cell] = search(project, {"optimizers": "copro"})
-    assert lockers.BRIEF in cell.prompt()
+    [artifact] = search(project, {"optimizers": "copro"})
+    assert lockers.BRIEF in artifact.prompt()
 
 
 def test_a_prompt_whose_answers_are_cut_off_has_no_mean_and_is_not_picked(project, server):
@@ -136,15 +136,15 @@ def test_it_says_when_nothing_changed_on_any_seed(project, server, capsys):
         else lockers.model(prompt)
     )
     prompt_model = {"model": "openai:writer", "base_url": server.url, "temperature": 0.5}
-    cells = search(project, {"optimizers": "copro", "seeds": 2, "prompt_model": prompt_model})
+    artifacts = search(project, {"optimizers": "copro", "seeds": 2, "prompt_model": prompt_model})
     proposals = [(one["model"], one["temperature"]) for one in server.requests if lockers.is_proposal(one.prompt)]
     assert proposals == [("writer", 0.5)] * 2 * (4 + 5)
 
-    print_optimizations(cells, "table")
+    print_optimizations(artifacts, "table")
     printed = capsys.readouterr().out
     assert printed.count("nothing changed") == 2
     assert "Over seeds" in printed
     assert "from 4 cases, so a gain may not hold" in printed
     assert "Nothing changed for `small` on lockers, so no prompt was saved." in printed
     assert not (project.root / "prompts").exists()
-    assert cells[0].prompt() == cells[0].start
+    assert artifacts[0].prompt() == artifacts[0].start

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from membench_assets.graph.state import States
+from membench_assets.engine.state import States
 from membench_assets.tuning.optimize.settings import OPTIMIZERS
 from membench_assets_tests.projects import Project
 from membench_assets_tests.servers import OpenAIServer
@@ -134,10 +134,10 @@ def test_a_reader_is_sent_what_was_scored_and_the_lock_rests_on_the_search(searc
     graph = project.graph()
     key = f"tuning/full/small/optimize/{best['optimizer']}-light-0"
     assert key in graph.locks[0].rests_on
-    assert key in {cell.name for cell in graph.searches["bm25"]}
+    assert key in {artifact.name for artifact in graph.searches["bm25"]}
 
     project.config["readers"]["small"]["model"] = "openai:another"
     graph = project.graph()
-    [cell] = (cell for cell in graph.cells if cell.name == key)
-    assert "model" in States()[cell].outdated
-    assert cell not in graph.due(States())
+    [artifact] = (artifact for artifact in graph.artifacts if artifact.name == key)
+    assert "model" in States()[artifact].outdated
+    assert artifact not in graph.due(States())

@@ -13,8 +13,8 @@ from membench_assets.tuning.optimize.budgets import most_calls, preset
 from membench_assets.tuning.optimize.comparison import compare, tables
 from membench_assets.tuning.optimize.layout import Demo, Layout
 from membench_assets.tuning.optimize.parts import divide
-from membench_assets.tuning.optimize.results import Pair, Result
-from membench_assets.tuning.optimize.settings import BUDGETS, OptimizeSettings, Run
+from membench_assets.tuning.optimize.results import ScorePair, OptimizeResult
+from membench_assets.tuning.optimize.settings import BUDGETS, OptimizeSettings, OptimizeRun
 from membench_assets.types import CaseEntry, Question
 from membench_assets_tests.tuning.optimize import lockers
 
@@ -73,25 +73,25 @@ def test_the_estimate_follows_dspys_own_presets(budget):
     from dspy.teleprompt import mipro_optimizer_v2 as mipro
     from dspy.teleprompt.gepa import gepa
 
-    count = preset(Run("gepa", budget, 0)).candidates
+    count = preset(OptimizeRun("gepa", budget, 0)).candidates
     assert count == gepa.AUTO_RUN_SETTINGS[budget]["n"] == mipro.AUTO_RUN_SETTINGS[budget]["n"]
     own = dspy.GEPA.auto_budget(None, 1, count, 50)
-    assert most_calls(Run("gepa", budget, 0), 150, 50).answers == own + 6 + 50
+    assert most_calls(OptimizeRun("gepa", budget, 0), 150, 50).answers == own + 6 + 50
 
 
 def test_validation_picks_the_best_and_the_test_questions_give_the_verdict(unserved):
     unserved.config["optimize"] = {"small": {"optimizers": "labeled", "seeds": 4}}
-    cells = unserved.graph().searches["full"]
+    artifacts = unserved.graph().searches["full"]
 
     def pairs(before, after):
-        return [Pair(f"q{n}", f"c{n}", float(n < before), float(n < after), 10, 30) for n in range(100)]
+        return [ScorePair(f"q{n}", f"c{n}", float(n < before), float(n < after), 10, 30) for n in range(100)]
 
-    for cell, (validation, test) in zip(cells, [(60, 90), (70, 52), (40, 20), (55, 58)], strict=True):
-        write_json(cell.output, Result(cell.run, "f1", False, 4, 9, 0, pairs(50, validation), pairs(50, test)))
-    rows = compare(cells)
+    for artifact, (validation, test) in zip(artifacts, [(60, 90), (70, 52), (40, 20), (55, 58)], strict=True):
+        write_json(artifact.output, OptimizeResult(artifact.run, "f1", False, 4, 9, 0, pairs(50, validation), pairs(50, test)))
+    rows = compare(artifacts)
     assert [row.best for row in rows] == [False, True, False, False]
     assert [row.verdict for row in rows[:3]] == ["better", "no clear gain", "worse"]
-    assert rows[3].p > compare(cells[3:])[0].p
+    assert rows[3].p > compare(artifacts[3:])[0].p
     assert list(tables(rows))[1].rows == [["labeled", "light", "4", "4", "55.0", "28.7", "20.0", "90.0"]]
 
 

@@ -7,7 +7,7 @@ from pydantic import Field, field_validator
 from membench_assets.benchmarks.needles.haystacks.base import NeedleHaystack
 from membench_assets.benchmarks.needles.haystacks.packages import modules, wheel
 from membench_assets.benchmarks.needles.haystacks.perturb import Perturbation
-from membench_assets.benchmarks.needles.pairs import Pair
+from membench_assets.benchmarks.needles.pairs import NeedlePair
 from membench_assets.config import Workspace
 from membench_assets.types import Document
 
@@ -50,11 +50,11 @@ class PerturbedCode(NeedleHaystack):
     def documents(self, workspace: Workspace) -> Iterator[Document]:
         return Perturbation(self.changes).code(modules(DJANGO, "django/core/cache", workspace))
 
-    def pairs(self) -> Sequence[Pair]:
+    def pairs(self) -> Sequence[NeedlePair]:
         """Django's own defaults, changed as the code is. One that stays the same could be answered from memory."""
         change = Perturbation(self.changes).text
         return [
-            Pair(id=pair.id, question=change(pair.question), needle=change(pair.text), answer=number)
+            NeedlePair(id=pair.id, question=change(pair.question), needle=change(pair.text), answer=number)
             for pair in super().pairs()
             if (number := change(pair.answer).split()[-1]) != pair.answer.split()[-1]
         ]

@@ -1,0 +1,93 @@
+"""A system with its readers: as the config has them now, or as a lock froze them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+
+from membench_assets.config import Settings, Workspace
+from membench_assets.errors import MembenchError
+from membench_assets.assets.project import Project
+from membench_assets.hygiene.locks import LockedConfiguration, Lock, LockedBenchmark, LockedReader
+from membench_assets.stages import answer, ingest, recall
+from membench_assets.stages.readers import Reader, ReaderSettings
+from membench_assets.systems import context, create_system
+from membench_assets.systems.base import System
+
+S = TypeVar("S", bound=Settings)
+
+
+@dataclass(frozen=True)
+class Configuration:
+    name: str
+    system: System
+    readers: Mapping[str, Reader]
+    benchmarks: Mapping[str, LockedBenchmark]
+    lock: Lock | None = None
+
+    def frozen(self, workspace: Workspace) -> LockedConfiguration:
+        readers = {name: LockedReader(_resolved(one.settings), one.templates) for name, one in self.readers.items()}
+        return LockedConfiguration(_resolved(self.system), _code(self.system, workspace), readers, dict(self.benchmarks))
+
+    def recipe(self) -> dict[str, Any]:
+        """What can change its answers, the code aside."""
+        readers = {name: [reader.settings.recipe(), reader.templates] for name, reader in self.readers.items()}
+        return {"system": self.system.recipe(), "readers": readers, "benchmarks": self.benchmarks}
+
+
+def from_config(project: Project, name: str) -> Configuration:
+    system = project.systems[name]
+    benchmarks = {
+        benchmark: LockedBenchmark(project.benchmarks[benchmark].overflow, project.specs[benchmark].max_tokens)
+        for benchmark in project.narrowed(system.benchmarks)
+    }
+    readers = {}
+    for reader in () if system.returns == "answer" else project.readers.values():
+        templates = {benchmark: text for benchmark, text in reader.templates.items() if benchmark in benchmarks}
+        if templates and (reader.settings.systems is None or name in reader.settings.systems):
+            readers[reader.name] = Reader(reader.name, reader.settings, templates)
+    return Configuration(name, system, readers, benchmarks)
+
+
+def from_lock(project: Project, lock: Lock) -> Configuration | None:
+    """None if the round is closed: the code is no longer what was locked."""
+    frozen = lock.frozen
+    try:
+        system = create_system(lock.system, frozen.settings)
+        readers = {name: ReaderSettings.model_validate(reader.settings) for name, reader in frozen.readers.items()}
+        if _code(system, project.workspace) != frozen.code:
+            return None
+    except (ValidationError, MembenchError):
+        return None
+    live_readers = {name: reader.settings for name, reader in project.readers.items()}
+    return Configuration(
+        lock.system,
+        _as_operated(system, project.systems.get(lock.system)),
+        {
+            name: Reader(name, _as_operated(settings, live_readers.get(name)), frozen.readers[name].prompts)
+            for name, settings in readers.items()
+        },
+        frozen.benchmarks,
+        lock,
+    )
+
+
+def _as_operated(locked: S, live: S | None) -> S:
+    """Concurrency, keys and time-outs follow the config, while it still points at the same service."""
+    if live is None or type(live) is not type(locked):
+        return locked
+    if live.recipe() == locked.recipe():
+        return live
+    if any(getattr(live, name, None) != getattr(locked, name, None) for name in ("base_url", "endpoint")):
+        return locked
+    return locked.model_copy(update={name: getattr(live, name) for name in locked.OPERATIONAL})
+
+
+def _resolved(settings: Settings) -> dict[str, Any]:
+    return settings.model_dump(mode="json", by_alias=True)
+
+
+def _code(system: System, workspace: Workspace) -> dict[str, Any]:
+    stages = {"ingest": ingest.VERSION, "recall": recall.VERSION, "context": context.VERSION, "answer": answer.VERSION}
+    return {"system": system.code(workspace), "stages": stages}

@@ -1,0 +1,172 @@
+"""The artifacts at the top of the graph: haystacks, datasets, and the questions of each split."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from functools import cache, lru_cache
+from typing import TYPE_CHECKING
+
+from membench_assets.benchmarks.base import Haystack, Materials
+from membench_assets.config import slug
+from membench_assets.engine.artifact import BuildResult, Artifact, RowsArtifact, BuildContext
+from membench_assets.assets.project import Project
+from membench_assets.hygiene.ledger import Ledger, SplitDeclared, dataset_id
+from membench_assets.hygiene.splits import declare_split, resolve_split, split_path
+from membench_assets.progress import say, track
+from membench_assets.stages import load, select
+from membench_assets.stages.question_set import QuestionSet
+from membench_assets.store.dataset import DatasetFolder
+from membench_assets.store.files import fingerprint, read_rows, read_text, write_rows
+from membench_assets.store.manifest import read_manifest
+from membench_assets.systems import context
+from membench_assets.types import CaseEntry, Document, Gold, Item, Split
+
+if TYPE_CHECKING:
+    from membench_assets.engine.planning import Planning
+
+
+class Haystacks(RowsArtifact[Document]):
+    """The documents from which a generated benchmark is made."""
+
+    ROW = Document
+
+    def __init__(self, project: Project, name: str, haystack: Haystack) -> None:
+        recipe = {"kind": type(haystack).__name__, "version": haystack.VERSION, "settings": haystack.recipe()}
+        output = project.workspace.results / slug(name) / "haystack" / "documents.jsonl"
+        super().__init__(project.workspace, ("haystacks",), name, output, recipe)
+        self.haystack = haystack
+        self.sources = haystack.files(project.workspace)
+
+    def build(self, step: BuildContext) -> BuildResult:
+        documents = list(self.haystack.documents(self.workspace))
+        return self.write(documents, facts={"sha256": fingerprint(documents)})
+
+
+class QuestionSource(Artifact):
+    """An artifact that others read questions, gold and histories from."""
+
+    benchmark: str
+
+    @abstractmethod
+    def read(self) -> QuestionSet: ...
+
+    @abstractmethod
+    def preview(self, planning: "Planning") -> QuestionSet:
+        """What `read` will give once the artifact is built."""
+
+
+class Dataset(QuestionSource):
+    """Every case of a benchmark. Questions, gold and histories are stored apart."""
+
+    def __init__(self, project: Project, name: str) -> None:
+        self.settings = project.benchmarks[name]
+        self.spec = project.specs[name]
+        self.folder = project.workspace.results / slug(name)
+        haystack = self.settings.haystack()
+        self.haystacks = Haystacks(project, name, haystack) if haystack else None
+        recipe = {**self.settings.dataset_recipe(), "stages": {"load": load.VERSION, "context": context.VERSION}}
+        parents = [self.haystacks] if self.haystacks else []
+        super().__init__(project.workspace, ("datasets",), name, self._stored().cases, recipe, parents)
+        self.sources = self.settings.files(project.workspace)
+
+    def build(self, step: BuildContext) -> BuildResult:
+        stored, materials = self._stored(), self._materials()
+        cases = self._load(stored, materials)
+        facts = {
+            "questions": sum(len(case.questions) for case in cases),
+            "history_tokens": sum(case.tokens for case in cases),
+            "dataset": dataset_id(cases),
+            "source": materials.source,
+        }
+        return BuildResult(len(cases), [path for path in stored.files if path != self.output], facts=facts)
+
+    def read(self) -> QuestionSet:
+        return self._asked(self._stored(), self._materials)
+
+    def history_reader(self) -> Callable[[CaseEntry], Sequence[Item]]:
+        return self._histories(self._stored(), self._materials)
+
+    def preview(self, planning: "Planning") -> QuestionSet:
+        stored = DatasetFolder(planning.scratch())
+        if self.haystacks and not planning.ready(self.haystacks):
+            materials = Materials(self.workspace, list(self.haystacks.haystack.documents(self.workspace)))
+        else:
+            materials = self._materials()
+        self._load(stored, materials)
+        return self._asked(stored, lambda: materials)
+
+    def identity(self) -> str:
+        """What the ledger knows these questions by. Empty until the dataset is built."""
+        manifest = read_manifest(self.output)
+        return str(manifest.facts["dataset"]) if manifest else ""
+
+    def _stored(self) -> DatasetFolder:
+        return DatasetFolder(self.folder / "dataset")
+
+    def _materials(self) -> Materials:
+        return Materials(self.workspace, self.haystacks.rows() if self.haystacks else ())
+
+    def _load(self, stored: DatasetFolder, materials: Materials) -> list[CaseEntry]:
+        return stored.write(track(load.index_cases(self.settings.load(materials), self.benchmark), f"{self} cases"))
+
+    def _asked(self, stored: DatasetFolder, materials: Callable[[], Materials]) -> QuestionSet:
+        return QuestionSet(
+            read_rows(stored.cases, CaseEntry), read_rows(stored.gold, Gold), self._histories(stored, materials)
+        )
+
+    def _histories(
+        self, stored: DatasetFolder, materials: Callable[[], Materials]
+    ) -> Callable[[CaseEntry], Sequence[Item]]:
+        materials = cache(materials)
+
+        @lru_cache(maxsize=1)
+        def read(history_hash: str) -> Sequence[Item]:
+            history = stored.history(history_hash)
+            return history.items if history.recipe is None else self.settings.rebuild(history.recipe, materials())
+
+        return lambda case: read(case.history)
+
+
+class Questions(QuestionSource):
+    """The cases and questions of one split, after any filter or sample."""
+
+    def __init__(self, dataset: Dataset, split: Split) -> None:
+        self.dataset = dataset
+        self.split = split
+        self.folder = dataset.folder / split
+        settings, workspace = dataset.settings, dataset.workspace
+        rule = {} if split == "all" else {"tuning": settings.tuning, "grouped": settings.grouped}
+        recipe = {"stages": {"select": select.VERSION}, **rule, **select.selection_recipe(settings)}
+        output = self.folder / "questions.jsonl"
+        super().__init__(workspace, (split, "questions"), dataset.benchmark, output, recipe, [dataset])
+        self._gold = self.folder / "gold.jsonl"
+        self.sources = [workspace.path(settings.tuning)] if isinstance(settings.tuning, str) else []
+
+    def build(self, step: BuildContext) -> BuildResult:
+        asked = self._select(self.dataset.read(), declare=True)
+        if not asked.gold:
+            say(f"{self} has no questions, so nothing is scored there. Check its `tuning` and `question_types`.")
+        write_rows(self._gold, asked.gold)
+        write_rows(self.output, asked.cases)
+        return BuildResult(len(asked.gold), [self._gold], facts={"cases": len(asked.cases)})
+
+    def read(self) -> QuestionSet:
+        return QuestionSet(read_rows(self.output, CaseEntry), read_rows(self._gold, Gold), self.dataset.history_reader())
+
+    def preview(self, planning: "Planning") -> QuestionSet:
+        return self._select(planning.questions(self.dataset), declare=False)
+
+    def live_inputs(self) -> dict[str, str]:
+        if self.split == "all":
+            return {}
+        path = split_path(self.workspace, self.benchmark)
+        declared = [one for one in Ledger(self.workspace).events(SplitDeclared) if one.benchmark == self.benchmark]
+        written = read_text(path) if path.exists() else ""
+        return {self.workspace.shown(path): fingerprint([written, declared[-1:]])}
+
+    def _select(self, whole: QuestionSet, *, declare: bool) -> QuestionSet:
+        settings = self.dataset.settings
+        ids = [case.id for case in whole.cases]
+        if self.split != "all":
+            split = (declare_split if declare else resolve_split)(self.workspace, self.benchmark, settings, whole.cases)
+            ids = split.tuning if self.split == "tuning" else split.heldout
+        return QuestionSet(*select.select_questions(settings, whole.cases, whole.gold, set(ids)), whole.history)

@@ -1,0 +1,109 @@
+"""Every artifact of a project, and how they group into the rows of a leaderboard."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from membench_assets.errors import MembenchError
+from membench_assets.engine.artifact import Artifact, Key, RowsArtifact
+from membench_assets.assets.datasets import Dataset, Questions
+from membench_assets.assets.grades import Graders, Grades
+from membench_assets.assets.project import Project
+from membench_assets.engine.state import States
+from membench_assets.hygiene.locks import read_locks
+from membench_assets.types import Answer, Grade, Recall, Split
+
+C = TypeVar("C", bound=Artifact)
+
+
+@dataclass(frozen=True)
+class ReaderArtifacts:
+    name: str
+    model: str | None
+    answers: RowsArtifact[Answer]
+    grades: list[Grades]
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    proxy: bool = False
+
+
+@dataclass(frozen=True)
+class SystemArtifacts:
+    """The artifacts of one system, or one import, on one split of one benchmark."""
+
+    questions: Questions
+    name: str
+    round: int | None = None
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    recalls: RowsArtifact[Recall] | None = None
+    evidence: RowsArtifact[Grade] | None = None
+    readers: list[ReaderArtifacts] = field(default_factory=list)
+    ceiling: bool = False
+    imported: bool = False
+    closed: bool = False
+
+    @property
+    def artifacts(self) -> list[Artifact]:
+        """Those that its results are read from."""
+        artifacts: list[Artifact | None] = [self.recalls, self.evidence]
+        for reader in self.readers:
+            artifacts += [reader.answers, *reader.grades]
+        return [artifact for artifact in artifacts if artifact]
+
+
+class Graph:
+    """It starts with the datasets. `pipeline.load_graph` adds the rest."""
+
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        self.workspace = project.workspace
+        self.graders = Graders(project)
+        self.locks = read_locks(project.workspace)
+        self.systems: list[SystemArtifacts] = []
+        self.searches: defaultdict[str, list[Artifact]] = defaultdict(list)  # by system: what its next lock rests on
+        self._artifacts: dict[tuple[Key, str | None], Artifact] = {}
+        self._questions: dict[tuple[str, Split], Questions] = {}
+        self.datasets: dict[str, Dataset] = {}
+        for name in project.benchmarks:
+            with project.file.at("benchmarks", name):
+                self.datasets[name] = self.add(Dataset(project, name))
+
+    @property
+    def artifacts(self) -> list[Artifact]:
+        """Parents come before their children."""
+        return list(self._artifacts.values())
+
+    def add(self, artifact: C) -> C:
+        """Add an artifact, and any of its ancestors that are not in the graph yet."""
+        known = self._artifacts.get((artifact.key, artifact.benchmark))
+        if known is None:
+            for parent in artifact.parents:
+                self.add(parent)
+            self._artifacts[artifact.key, artifact.benchmark] = artifact
+        elif known is not artifact:
+            raise MembenchError(f"Two assets would be named {artifact}. Give one of them another name in the config.")
+        return artifact
+
+    def add_system(self, system: SystemArtifacts) -> None:
+        self.systems.append(system)
+        for artifact in system.artifacts:
+            self.add(artifact)
+
+    def questions(self, benchmark: str, split: Split) -> Questions:
+        """The artifact of a split. It joins the graph when it is first asked for."""
+        if (benchmark, split) not in self._questions:
+            self._questions[benchmark, split] = self.add(Questions(self.datasets[benchmark], split))
+        return self._questions[benchmark, split]
+
+    def due(self, states: States, targets: Iterable[Artifact] | None = None, *, overwrite: bool = False) -> list[Artifact]:
+        """What a run launches to bring `targets`, or else the whole project, up to date."""
+        wanted = set(targets if targets is not None else (artifact for artifact in self.artifacts if not artifact.ON_DEMAND))
+        for artifact in reversed(self.artifacts):
+            if artifact in wanted:
+                wanted.update(parent for parent in artifact.parents if not (artifact.ACCEPTS_OUTDATED_PARENTS and parent.ON_DEMAND))
+        due: dict[Artifact, None] = {}
+        for artifact in self.artifacts:
+            again = overwrite and (artifact.asks_again or any(parent in due for parent in artifact.parents))
+            if artifact in wanted and not (artifact.closed or states[artifact].lost) and (again or states[artifact].due):
+                due[artifact] = None
+        return list(due)

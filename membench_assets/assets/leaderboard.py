@@ -1,0 +1,93 @@
+"""The artifacts that are built last, from whatever results there are."""
+
+import base64
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+from membench_assets.engine.artifact import BuildResult, Markdown, RowsArtifact, BuildContext
+from membench_assets.assets.gather import gather
+from membench_assets.assets.graph import Graph
+from membench_assets.assets.trials import keep_trials
+from membench_assets.hygiene.ledger import Ledger
+from membench_assets.reporting.results import SplitResults
+from membench_assets.reporting.rows import COMBINED, LeaderboardRow
+from membench_assets.store.files import fingerprint, write_text
+from membench_assets.store.manifest import Manifest
+
+VERSION = 1
+
+
+class Leaderboard(RowsArtifact[LeaderboardRow]):
+    """Every figure on one benchmark, with its n and interval."""
+
+    ACCEPTS_OUTDATED_PARENTS = True
+    ROW = LeaderboardRow
+    benchmark: str
+
+    def __init__(self, graph: Graph, benchmark: str) -> None:
+        self._graph = graph
+        self._dataset = graph.datasets[benchmark]
+        systems = [system for system in graph.systems if system.questions.benchmark == benchmark]
+        parents = dict.fromkeys(artifact for system in systems for artifact in (system.questions, *system.artifacts))
+        spec = self._dataset.spec
+        shown = [[system.name, system.round, system.closed, [one.model for one in system.readers]] for system in systems]
+        recipe = {"version": VERSION, "notes": spec.notes, "mean_of_types": spec.mean_of_types, "systems": shown}
+        output: Path = self._dataset.folder / "leaderboard.jsonl"
+        super().__init__(graph.workspace, ("leaderboards",), benchmark, output, recipe, [self._dataset, *parents])
+
+    def build(self, step: BuildContext) -> BuildResult:
+        from membench_assets.reporting.tables.leaderboard import leaderboards
+
+        keep_trials(self._graph, step.states, self.benchmark)
+        results = gather(self._graph, step.states, [self.benchmark])
+        built = self.write(leaderboards(results.splits), facts={"missing": list(results.missing)})
+        return replace(built, side_files=[path for split in results.splits for path in self._needle_files(split)])
+
+    def live_inputs(self) -> dict[str, str]:
+        ledger, dataset = Ledger(self.workspace), self._dataset.identity()
+        return {"ledger": fingerprint([ledger.looks(self.benchmark, dataset), ledger.splits(self.benchmark, dataset)])}
+
+    def metadata(self, manifest: Manifest) -> dict[str, Any]:
+        """Dagster plots each number over time."""
+        from membench_assets.reporting.tables.board import boards, format_rows
+        from membench_assets.reporting.charts import to_png
+        from membench_assets.reporting.page.plots import ranking
+
+        rows = self.rows()
+        shown = {**manifest.facts, "scores": Markdown(format_rows(rows, "md"))}
+        for board in boards(row for row in rows if row.split != COMBINED):
+            split, measures = board.rows[0].split, [*board.scores, *board.evidence]
+            if measures and (chart := ranking(board, measures[0])):
+                picture = base64.b64encode(to_png(chart, scale=1)).decode()
+                shown[f"chart of {split}"] = Markdown(f"![Scores with 95% intervals](data:image/png;base64,{picture})")
+            for line, measure in product(board.lines, measures):
+                if (row := board.find(line, measure)) and row.complete:
+                    shown[" / ".join(filter(None, (split, row.label, row.reader, measure.name)))] = row.value
+        return shown
+
+    def _needle_files(self, results: SplitResults) -> Iterator[Path]:
+        from membench_assets.reporting.needles import chapter as needles
+        from membench_assets.reporting.needles import records as needles_data
+        from membench_assets.reporting.charts import save_chart
+
+        folder = self._dataset.folder / results.split
+        for name, text in needles_data.files(results).items():
+            write_text(folder / name, text)
+            yield folder / name
+        for name, chart in (pair for section in needles.sections(results) for pair in section.charts.items()):
+            save_chart(chart, folder / f"{name}.png")
+            yield folder / f"{name}.png"
+
+
+def add_tables(graph: Graph) -> None:
+    for benchmark in graph.project.benchmarks:
+        graph.add(Leaderboard(graph, benchmark))
+
+
+def leaderboard_rows(graph: Graph) -> list[LeaderboardRow]:
+    """The rows as the last run left them."""
+    boards = [artifact for artifact in graph.artifacts if isinstance(artifact, Leaderboard) and artifact.output.exists()]
+    return [row for board in boards for row in board.rows()]

@@ -1,0 +1,73 @@
+"""The artifact that ends the graph: one page and one database for the whole project."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from membench_assets.assets.audit import audit
+from membench_assets.engine.artifact import BuildResult, Artifact, BuildContext
+from membench_assets.assets.gather import gather
+from membench_assets.assets.graph import Graph
+from membench_assets.assets.leaderboard import Leaderboard
+from membench_assets.hygiene.ledger import Ledger
+from membench_assets.reporting.tables.published import published_file, read_published
+from membench_assets.reporting.results import Results
+from membench_assets.reporting.rows import LeaderboardRow
+from membench_assets.store.files import file_hash, fingerprint, write_text
+from membench_assets.store.manifest import Manifest, read_manifest
+
+if TYPE_CHECKING:
+    from membench_assets.reporting.page.report import Report
+
+VERSION = 1
+
+
+class ReportPage(Artifact):
+    """One HTML page that works offline, and a DuckDB database of the leaderboard and everything behind it."""
+
+    ACCEPTS_OUTDATED_PARENTS = True
+
+    def __init__(self, graph: Graph) -> None:
+        self._graph = graph
+        self._boards = [artifact for artifact in graph.artifacts if isinstance(artifact, Leaderboard)]
+        self.database = graph.workspace.results / "membench.duckdb"
+        output = graph.workspace.results / "report.html"
+        super().__init__(graph.workspace, ("report",), None, output, {"version": VERSION}, self._boards)
+
+    def build(self, step: BuildContext) -> BuildResult:
+        from membench_assets.reporting.tables.database import write_database
+        from membench_assets.reporting.tables.leaderboard import leaderboards
+        from membench_assets.reporting.tables.outcomes import Outcomes
+
+        results = gather(self._graph, step.states)
+        rows: list[LeaderboardRow] = []
+        for board in self._boards:
+            splits = [split for split in results.splits if split.benchmark == board.benchmark]
+            rows += board.rows() if step.states[board].usable else leaderboards(splits)
+        write_database(self.database, rows, Outcomes(results.splits), step.connect)
+        write_text(self.output, project_report(self._graph, results, rows).html())
+        return BuildResult(len(rows), side_files=[self.database], facts={"missing": list(results.missing)})
+
+    def live_inputs(self) -> dict[str, str]:
+        """The page shows answers and reasons, which can change while every figure stays the same."""
+        manifests = (read_manifest(board.output) for board in self._boards)
+        return {
+            "results": fingerprint([manifest and manifest.inputs for manifest in manifests]),
+            "published scores": file_hash(published_file(self.workspace)),
+            "ledger": fingerprint(Ledger(self.workspace).lines),
+        }
+
+    def metadata(self, manifest: Manifest) -> dict[str, Any]:
+        return {**manifest.facts, "database": str(self.database)}
+
+
+def add_report(graph: Graph) -> None:
+    graph.add(ReportPage(graph))
+
+
+def project_report(graph: Graph, results: Results, rows: Sequence[LeaderboardRow], *, heldout: bool = False) -> "Report":
+    from membench_assets.reporting.page.report import Report
+
+    published = read_published(published_file(graph.workspace))
+    return Report(
+        f"Benchmark report: {graph.workspace.root.name}", results, rows, published, [audit(graph).section()], heldout
+    )

@@ -1,0 +1,102 @@
+"""Wires each system's artifacts: from the config on the open split, and from locks on the held-out one."""
+
+from pathlib import Path
+from typing import TypeVar
+
+from membench_assets.errors import MembenchError
+from membench_assets.assets.answers import Answers, OwnAnswers
+from membench_assets.engine.artifact import BuildResult, Artifact, RowsArtifact, BuildContext
+from membench_assets.assets.configurations import Configuration, from_config, from_lock
+from membench_assets.assets.evidence import Evidence
+from membench_assets.assets.graph import Graph, SystemArtifacts, ReaderArtifacts
+from membench_assets.assets.recalls import Recalls
+from membench_assets.assets.on_split import SystemOnSplit
+from membench_assets.hygiene.locks import Lock
+from membench_assets.stages.readers import SELF
+from membench_assets.systems.baselines.fixed import Oracle
+from membench_assets.types import Answer, Grade, Recall
+
+Row = TypeVar("Row")
+
+
+class ClosedRoundRows(RowsArtifact[Row]):
+    """Part of a closed round: the code has changed since the lock, so this is kept and never made again."""
+
+    closed = True
+
+    def __init__(self, on_split: SystemOnSplit, path: Path, row: type[Row], parent: Artifact) -> None:
+        key = (*on_split.key, *path.with_suffix("").parts)
+        super().__init__(parent.workspace, key, parent.benchmark, on_split.folder / path, {}, [parent])
+        self.ROW = row
+
+    def build(self, step: BuildContext) -> BuildResult:
+        raise MembenchError(f"{self} belongs to a closed round.")
+
+
+def add_systems(graph: Graph) -> None:
+    project = graph.project
+    for name in project.systems:
+        configuration = from_config(project, name)
+        for benchmark in configuration.benchmarks:
+            if split := project.open_split(benchmark):
+                graph.add_system(_system_artifacts(graph, SystemOnSplit(graph.questions(benchmark, split), name), configuration))
+    if graph.locks and not project.is_split:
+        raise project.file.error(
+            ("benchmarks",), "this project has locks in splits/locks, so at least one benchmark must set `tuning`"
+        )
+    for lock in graph.locks:
+        locked = from_lock(project, lock)
+        for benchmark in project.narrowed(lock.frozen.benchmarks):
+            if "heldout" in project.splits(benchmark):
+                on_split = SystemOnSplit(graph.questions(benchmark, "heldout"), lock.system, lock)
+                graph.add_system(_system_artifacts(graph, on_split, locked) if locked else _closed_round(graph, on_split, lock))
+
+
+def _system_artifacts(graph: Graph, on_split: SystemOnSplit, configuration: Configuration) -> SystemArtifacts:
+    questions, system = on_split.questions, configuration.system
+    recalls = Recalls(on_split, system)
+    readers = []
+    if system.returns == "answer":
+        own = OwnAnswers(recalls)
+        readers.append(ReaderArtifacts(SELF, None, own, graph.graders.artifacts(own, questions)))
+    for name, reader in configuration.readers.items():
+        if questions.benchmark in reader.templates:
+            answers = Answers(recalls, reader, configuration.benchmarks[questions.benchmark])
+            grades, model = graph.graders.artifacts(answers, questions), reader.settings
+            readers.append(ReaderArtifacts(name, model.model, answers, grades, answers.recipe, model.proxy))
+    return SystemArtifacts(
+        questions,
+        on_split.system,
+        on_split.lock.round if on_split.lock else None,
+        recalls.recipe,
+        recalls,
+        Evidence(recalls),
+        readers,
+        ceiling=isinstance(system, Oracle),
+    )
+
+
+def _closed_round(graph: Graph, on_split: SystemOnSplit, lock: Lock) -> SystemArtifacts:
+    questions, frozen = on_split.questions, lock.frozen
+    recalls = ClosedRoundRows(on_split, Path("recalls.jsonl"), Recall, questions)
+    settings = {name: one.settings for name, one in frozen.readers.items() if questions.benchmark in one.prompts}
+    if frozen.settings.get("returns") == "answer":
+        settings[SELF] = {}
+    readers = []
+    for name, reader in settings.items():
+        answers = ClosedRoundRows(on_split, Path(name, "answers.jsonl"), Answer, recalls)
+        grades = graph.graders.artifacts(answers, questions)
+        readers.append(
+            ReaderArtifacts(name, reader.get("model"), answers, grades, {"settings": reader}, bool(reader.get("proxy")))
+        )
+    return SystemArtifacts(
+        questions,
+        on_split.system,
+        lock.round,
+        {"code": frozen.code["system"], "settings": frozen.settings},
+        recalls,
+        ClosedRoundRows(on_split, Path("evidence.jsonl"), Grade, recalls),
+        readers,
+        ceiling=frozen.settings.get("kind") == "oracle",
+        closed=True,
+    )

@@ -1,0 +1,37 @@
+"""The audit as asset checks. They sit on `report`, the one asset that spans every benchmark."""
+
+from collections.abc import Iterator
+
+import dagster as dg
+
+from membench_assets.errors import MembenchError
+from membench_assets.assets.audit import publish_audit
+from membench_assets.assets.graph import Graph
+from membench_assets.hygiene.audit import CLAIMS
+from membench_assets.progress import say
+
+_REPORT = dg.AssetKey("report")
+
+
+def audit_checks(graph: Graph) -> dg.AssetChecksDefinition:
+    specs = [dg.AssetCheckSpec(name, asset=_REPORT, description=f"{claim}.") for name, claim in CLAIMS.items()]
+
+    @dg.multi_asset_check(specs=specs, can_subset=True)
+    def audit(context: dg.AssetCheckExecutionContext) -> Iterator[dg.AssetCheckResult]:
+        try:
+            found = publish_audit(graph)
+        except MembenchError as error:
+            raise dg.Failure(str(error), allow_retries=False) from None
+        if found.violated:
+            say("The held-out audit found a violation. `membench audit` lists it.")
+        for check in found.checks:
+            if dg.AssetCheckKey(_REPORT, check.name) in context.selected_asset_check_keys:
+                yield dg.AssetCheckResult(
+                    asset_key=_REPORT,
+                    check_name=check.name,
+                    passed=not check.findings,
+                    severity=dg.AssetCheckSeverity.ERROR if check.violated else dg.AssetCheckSeverity.WARN,
+                    metadata={"examined": check.examined, "findings": [finding.text for finding in check.findings]},
+                )
+
+    return audit

@@ -1,0 +1,61 @@
+"""Runs steps on Celery workers, when `MEMBENCH_BROKER_URL` names a Redis server."""
+
+import os
+import warnings
+from collections.abc import Sequence
+from typing import cast
+
+import dagster as dg
+
+from membench_assets.errors import MembenchError, import_extra
+from membench_assets.engine.artifact import Artifact
+from membench_assets.engine.steps import Launch, StepOutcome
+from membench_assets.llm.connections import URL_VARIABLE as CACHE
+from membench_assets.progress import say
+from membench_assets.store.manifest import read_manifest
+from membench_assets.types import Usage
+
+BROKER = "MEMBENCH_BROKER_URL"
+
+
+def on_cluster() -> bool:
+    return bool(os.environ.get(BROKER))
+
+
+def broker_url() -> str:
+    if not os.environ.get(BROKER, "").startswith(("redis://", "rediss://")):
+        raise MembenchError(f"Set {BROKER} to a Redis server, such as redis://127.0.0.1:6379/0.")
+    if not os.environ.get(CACHE):
+        raise MembenchError(
+            f"{BROKER} is set, so {CACHE} must name a PostgreSQL database: machines cannot share SQLite safely."
+        )
+    return os.environ[BROKER]
+
+
+def celery_executor() -> dg.ExecutorDefinition:
+    broker_url()
+    warnings.filterwarnings("ignore", "Task name 'execute_plan'")  # the executor declares it anew for each step
+    redis = {"env": BROKER}  # by name, so that its password stays out of Dagster's history
+    executor = import_extra("dagster_celery", "cluster").celery_executor
+    return cast(dg.ExecutorDefinition, executor.configured({"broker": redis, "backend": redis}, name="celery"))
+
+
+def check_shared_storage(instance: dg.DagsterInstance) -> None:
+    broker_url()
+    if "sqlite" in instance.info_str().lower():
+        raise MembenchError(
+            f"{BROKER} is set, but Dagster keeps its history in SQLite, which machines cannot share safely. "
+            f"Give it `storage: postgres:` in {instance.root_directory}/dagster.yaml."
+        )
+
+
+def note_outcomes(result: dg.JobExecutionResult, batch: Sequence[Artifact], launch: Launch) -> None:
+    """The steps ran in other processes, so what they did is read from Dagster's events."""
+    by_key = {dg.AssetKey(artifact.key): artifact for artifact in batch}
+    for event in result.get_asset_materialization_events():
+        artifact = by_key[event.materialization.asset_key]
+        shown = {name: str(value.value) for name, value in event.materialization.metadata.items()}
+        usage = Usage(artifact.name, int(shown.get("calls_made", 0)), int(shown.get("calls_reused", 0)))
+        why = None if shown["work"].startswith("none") else shown["work"]
+        launch.outcomes[artifact] = StepOutcome(read_manifest(artifact.output), why, usage)
+        say(launch.outcomes[artifact].summary(artifact))

@@ -1,0 +1,56 @@
+"""Jobs for people who work from Dagster's UI. Each reads the config anew when it runs."""
+
+import dagster as dg
+
+from membench_assets.defs.runner import materialize
+from membench_assets.errors import MembenchError
+from membench_assets.workflows.locking import lock_systems
+from membench_assets.engine.state import States
+from membench_assets.engine.steps import Launch
+from membench_assets.workflows.problems import problems
+from membench_assets.workflows.loading import load_graph
+
+
+class LockSettings(dg.Config):
+    systems: list[str] = []  # noqa: RUF012  (pydantic copies it)
+
+
+@dg.op(required_resource_keys={"launch"})
+def bring_up_to_date(context: dg.OpExecutionContext) -> None:
+    graph = load_graph()
+    launch: Launch = context.resources.launch
+    due = graph.due(States(), overwrite=launch.overwrite)
+    context.log.info(f"{len(due)} steps are due.")
+    if due:
+        materialize(graph, due, launch, context.instance.get_ref())
+    if found := problems(due, launch):
+        raise dg.Failure("\n".join(found), allow_retries=False)
+
+
+@dg.op
+def lock_for_a_round(context: dg.OpExecutionContext, config: LockSettings) -> None:
+    try:
+        locks = lock_systems(load_graph(), config.systems)
+    except MembenchError as error:
+        raise dg.Failure(str(error), allow_retries=False) from None
+    for lock, new in locks:
+        context.log.info(
+            f"{lock.system}: round {lock.round} {'is locked' if new else 'stands, as nothing has changed'}."
+        )
+    context.log.info("Launch `refresh` to run the round, and reload the definitions to see its assets.")
+
+
+@dg.job(
+    executor_def=dg.in_process_executor,
+    description="Materializes exactly the outdated partitions, as `membench run` does.",
+)
+def refresh() -> None:
+    bring_up_to_date()
+
+
+@dg.job(
+    executor_def=dg.in_process_executor,
+    description="Starts a held-out round for the systems named in the launchpad, or else for all.",
+)
+def lock() -> None:
+    lock_for_a_round()

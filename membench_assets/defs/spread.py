@@ -1,0 +1,62 @@
+"""The memories asset on a cluster: its cases are ingested by many steps, and one more writes its files."""
+
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import dagster as dg
+
+from membench_assets.defs.steps import failing_plainly, step
+from membench_assets.engine.artifact import Artifact
+from membench_assets.assets.memories import Memories
+from membench_assets.engine.state import States
+from membench_assets.engine.steps import Launch
+
+MAX_SHARES = 32  # each step loads the system's models again
+
+
+def spread_by_case(
+    artifacts: Mapping[str | None, Artifact], parents: Sequence[dg.AssetKey], spec: Mapping[str, Any]
+) -> dg.AssetsDefinition:
+    name = spec["key"].to_python_identifier()
+    inputs = {f"parent_{number}": parent for number, parent in enumerate(parents)}
+
+    @dg.op(
+        name=f"{name}__divide",
+        ins={parent: dg.In(dg.Nothing) for parent in inputs},
+        out=dg.DynamicOut(list[str]),
+        required_resource_keys={"launch"},
+    )
+    def divide(context: dg.OpExecutionContext) -> Iterator[dg.DynamicOutput[list[str]]]:
+        artifact, states = artifacts.get(context.partition_key), States()
+        # In any other state there is nothing to share out, and the last step says why.
+        if isinstance(artifact, Memories) and states[artifact].due and all(states[one].usable for one in artifact.parents):
+            ids = [case.id for case in artifact.unsaved()]
+            for share in range(min(len(ids), MAX_SHARES)):
+                yield dg.DynamicOutput(ids[share::MAX_SHARES], mapping_key=str(share))
+
+    @dg.op(name=f"{name}__ingest", required_resource_keys={"launch"})
+    def ingest(context: dg.OpExecutionContext, case_ids: list[str]) -> int:
+        artifact, launch = artifacts[context.partition_key], context.resources.launch
+        assert isinstance(artifact, Memories)
+        assert isinstance(launch, Launch)
+        share = set(case_ids)
+        cases = [case for case in artifact.on_split.questions.read().cases if case.id in share]
+        with failing_plainly(artifact, launch), launch.calls(artifact.workspace) as calls:
+            artifact.ingest(cases, calls)  # a case that fails here is tried once more, and reported, by the last step
+            return calls.spent.calls
+
+    @dg.op(name=f"{name}__finish", out=dg.Out(dg.Nothing), required_resource_keys={"launch"})
+    def finish(context: dg.OpExecutionContext, calls: list[int]) -> dg.Output[None]:
+        metadata, version = step(artifacts.get(context.partition_key), context.resources.launch)
+        if made := sum(calls):  # the last step found their memories in the store, and counted them as reused
+            metadata["calls_made"] += made
+            metadata["calls_reused"] = max(0, metadata["calls_reused"] - made)
+        with warnings.catch_warnings(action="ignore", category=dg.BetaWarning):
+            return dg.Output(None, metadata=metadata, data_version=version)
+
+    @dg.graph_asset(ins={parent: dg.AssetIn(key, dagster_type=dg.Nothing) for parent, key in inputs.items()}, **spec)
+    def memories(**parents: Any) -> Any:
+        return finish(divide(**parents).map(ingest).collect())
+
+    return memories

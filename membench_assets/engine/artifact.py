@@ -1,0 +1,162 @@
+"""An artifact is one asset on one benchmark: a recipe, its parents, and the step that makes its files."""
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
+
+from membench_assets.config import Workspace
+from membench_assets.llm import ModelClient, Estimate
+from membench_assets.stages.metering import total_usage
+from membench_assets.store.files import fingerprint, read_rows, write_rows
+from membench_assets.store.manifest import Manifest
+from membench_assets.types import Failure, Status, Usage
+
+if TYPE_CHECKING:
+    from membench_assets.engine.planning import Planning
+    from membench_assets.engine.state import States
+
+Key = tuple[str, ...]
+Row = TypeVar("Row")
+
+HERE = "local"  # the endpoint of work that this machine does
+
+
+class Markdown(str):
+    """A metadata value that Dagster should render. Whatever users wrote in it must be escaped already."""
+
+
+@dataclass(frozen=True)
+class BuildContext:
+    """What an artifact is lent while it builds."""
+
+    calls: ModelClient
+    states: "States"  # of its parents
+    connect: Callable[[Path], AbstractContextManager[Any]]  # opens a DuckDB file
+    overwrite: bool = False
+    launch_id: str = ""
+
+
+@dataclass(frozen=True)
+class BuildResult:
+    """What a step made. `facts` is JSON for the manifest."""
+
+    rows: int
+    files: Sequence[Path] = ()  # besides `output`, and like it part of the version
+    side_files: Sequence[Path] = ()  # what may differ between equal results: times, costs, a database
+    gaps: Mapping[Status, int] = field(default_factory=dict)
+    facts: Mapping[str, Any] = field(default_factory=dict)
+    usage: Usage | None = None
+
+
+class Artifact(ABC):
+    """Making an artifact must stay cheap: it reads no data. A subclass's docstring describes the asset in Dagster."""
+
+    ACCEPTS_OUTDATED_PARENTS: ClassVar[bool] = False  # a table: built last, from parents in any state
+    ON_DEMAND: ClassVar[bool] = False  # built only when it is asked for by name
+    OPEN_ENDED: ClassVar[bool] = False  # its prompts depend on its replies, so an estimate is only ever a bound
+
+    closed = False  # kept as it is, and never built again
+    endpoint = HERE  # steps on different endpoints run side by side
+    asks_again = False  # whether `--overwrite` builds it even when it is up to date
+    sources: Sequence[Path] = ()  # the user's files: a change in their content outdates it
+
+    def __init__(
+        self,
+        workspace: Workspace,
+        key: Key,
+        benchmark: str | None,
+        output: Path,
+        recipe: Mapping[str, Any],
+        parents: Iterable["Artifact"] = (),
+    ) -> None:
+        self.workspace = workspace
+        self.key = key
+        self.benchmark = benchmark  # the partition; None for an asset that has none
+        self.output = output
+        self.recipe = dict(recipe)
+        self.parents = tuple(parents)
+
+    @abstractmethod
+    def build(self, step: BuildContext) -> BuildResult:
+        """Write `output` and any other files, each atomically."""
+
+    def estimate(self, planning: "Planning") -> Estimate | None:
+        """The model calls that `build` would make, at most. None where that cannot be known."""
+        return Estimate()
+
+    def note(self) -> str | None:
+        """What `plan` should say about this step."""
+        return None
+
+    def live_inputs(self) -> dict[str, str]:
+        """Hashes of inputs that steps change, such as the ledger. They are read after the build."""
+        return {}
+
+    def metadata(self, manifest: Manifest) -> dict[str, Any]:
+        """What Dagster shows with each materialization, besides rows, calls and path."""
+        return dict(manifest.facts)
+
+    @property
+    def name(self) -> str:
+        return "/".join(self.key)
+
+    @cached_property
+    def recipe_hash(self) -> str:
+        return fingerprint(self.recipe)
+
+    @cached_property
+    def code_version(self) -> str:
+        """Chains the recipes, so that an edit shows on everything below it."""
+        return fingerprint([self.recipe_hash, [parent.code_version for parent in self.parents]])
+
+    @cached_property
+    def ancestors(self) -> frozenset["Artifact"]:
+        return frozenset(self.parents).union(*(parent.ancestors for parent in self.parents))
+
+    def __str__(self) -> str:
+        return f"{self.name} [{self.benchmark}]" if self.benchmark else self.name
+
+
+class RowsArtifact(Artifact, Generic[Row]):
+    """An artifact whose output is JSONL, with usage and errors in files beside it."""
+
+    ROW: type[Row]
+    ERRORS: ClassVar[str] = "errors.jsonl"
+
+    @property
+    def usage_path(self) -> Path:
+        return self.output.with_suffix(".usage.jsonl")
+
+    @property
+    def errors_path(self) -> Path:
+        return self.output.with_name(self.ERRORS)
+
+    def rows(self) -> list[Row]:
+        return read_rows(self.output, self.ROW)
+
+    def usage(self) -> list[Usage]:
+        return read_rows(self.usage_path, Usage) if self.usage_path.exists() else []
+
+    def write(
+        self,
+        rows: Sequence[Row],
+        usage: Iterable[Usage | None] = (),
+        failures: Iterable[Failure | None] = (),
+        facts: Mapping[str, Any] | None = None,
+    ) -> BuildResult:
+        used, failed = [row for row in usage if row], [row for row in failures if row]
+        write_rows(self.output, rows)
+        side_files = []
+        for path, side_rows in ((self.usage_path, used), (self.errors_path, failed)):
+            if side_rows:
+                write_rows(path, side_rows)
+                side_files.append(path)
+            else:
+                path.unlink(missing_ok=True)
+        gaps = Counter(failure.status for failure in failed)
+        return BuildResult(len(rows), (), side_files, gaps, facts or {}, total_usage(self.name, used))

@@ -1,0 +1,106 @@
+"""Says which artifacts are outdated, and why. Dagster cannot tell this for partitioned assets."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+
+from membench_assets.engine.artifact import Artifact
+from membench_assets.store.files import fingerprint
+from membench_assets.store.manifest import Manifest, read_manifest
+
+_UNSET = object()
+
+
+@dataclass(frozen=True)
+class State:
+    manifest: Manifest | None
+    outdated: str | None = None  # why
+    pending: str | None = None  # why the next run launches it although it is whole: rows to retry, here or above
+    lost: bool = False  # part of a closed round that was never made or is gone, and so never will be
+
+    @property
+    def usable(self) -> bool:
+        return not (self.outdated or self.lost)
+
+    @property
+    def due(self) -> str | None:
+        return self.outdated or self.pending
+
+
+class States:
+    """Each artifact's state, as it was when first asked for."""
+
+    def __init__(self) -> None:
+        self._known: dict[Artifact, State] = {}
+
+    def __getitem__(self, artifact: Artifact) -> State:
+        if artifact not in self._known:
+            self._known[artifact] = self._find(artifact)
+        return self._known[artifact]
+
+    def parent_versions(self, artifact: Artifact) -> dict[str, str | None]:
+        versions: dict[str, str | None] = {}
+        for parent in artifact.parents:
+            state = self[parent]
+            version = state.manifest.version if state.manifest and state.usable else None
+            if version and state.manifest and artifact.ACCEPTS_OUTDATED_PARENTS:  # tables also show costs and times
+                version = fingerprint([version, [stamp.sha256 for stamp in state.manifest.side_files.values()]])
+            versions[parent.name if parent.benchmark == artifact.benchmark else str(parent)] = version
+        return versions
+
+    def outdated_reason(self, artifact: Artifact, manifest: Manifest | None) -> str | None:
+        """Why the stored artifact is not what the artifact would make of its parents as they are now."""
+        if manifest is None:
+            return "missing"
+        if manifest.recipe_hash != artifact.recipe_hash:
+            changes = list(_differences(manifest.recipe, msgspec.json.decode(msgspec.json.encode(artifact.recipe))))
+            return f"changed: {', '.join(changes[:4] or ['recipe'])}" + (" and more" if changes[4:] else "")
+        sources = {artifact.workspace.shown(path): path for path in artifact.sources}
+        for name in sorted(sources.keys() | manifest.sources.keys()):
+            if name not in sources or name not in manifest.sources or not manifest.sources[name].matches(sources[name]):
+                return f"changed: {name}"
+        if damaged := _damaged(artifact, manifest):
+            return f"{damaged} was edited or removed"
+        inputs = self.parent_versions(artifact) | artifact.live_inputs()
+        if changed := [name for name in inputs | manifest.inputs if inputs.get(name) != manifest.inputs.get(name)]:
+            return f"new input: {changed[0]}"
+        return None
+
+    def _find(self, artifact: Artifact) -> State:
+        manifest = read_manifest(artifact.output)
+        if artifact.closed:
+            return State(manifest, lost=manifest is None or bool(_damaged(artifact, manifest)))
+        parents = [(parent, self[parent]) for parent in artifact.parents]
+        if not artifact.ACCEPTS_OUTDATED_PARENTS and any(state.lost for _, state in parents):
+            return State(manifest, lost=True)
+        fault = self.outdated_reason(artifact, manifest)
+        # A table does not wait for what only runs on demand.
+        parents = [(parent, state) for parent, state in parents if not (artifact.ACCEPTS_OUTDATED_PARENTS and parent.ON_DEMAND)]
+        below = next((f"below {parent.name}" for parent, state in parents if state.outdated), None)
+        if fault or below:
+            return State(
+                manifest, outdated=below if below and (fault or "new input").startswith("new input") else fault
+            )
+        if manifest and manifest.retry:
+            return State(manifest, pending=f"{manifest.retry:,} to retry")
+        return State(manifest, pending=next((f"below {p.name}" for p, state in parents if state.pending), None))
+
+
+def _damaged(artifact: Artifact, manifest: Manifest) -> str | None:
+    files = manifest.files | manifest.side_files
+    return next((name for name, stamp in files.items() if not stamp.matches(artifact.workspace.root / name)), None)
+
+
+def _differences(before: Any, after: Any, place: str = "") -> Iterator[str]:
+    """The dotted names of the values that differ, as the config spells them."""
+    before, after = (
+        {} if one is _UNSET and isinstance(other, dict) else one for one, other in ((before, after), (after, before))
+    )
+    if isinstance(before, dict) and isinstance(after, dict):
+        for key in before | after:
+            inner = place if key == "settings" else f"{place}.{key}".lstrip(".")
+            yield from _differences(before.get(key, _UNSET), after.get(key, _UNSET), inner)
+    elif before != after:
+        yield place

@@ -1,0 +1,107 @@
+"""Runs one artifact's step. Any step is safe to launch: it decides here whether there is work to do."""
+
+import uuid
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from membench_assets.config import Workspace
+from membench_assets.errors import MembenchError, RunStopped
+from membench_assets.engine.artifact import BuildResult, Artifact, BuildContext
+from membench_assets.engine.state import States
+from membench_assets.hygiene.ledger import now
+from membench_assets.llm import ModelClient, Cap
+from membench_assets.store.files import fingerprint, write_json
+from membench_assets.store.manifest import Manifest, Stamp, manifest_path
+from membench_assets.types import Usage
+
+
+@dataclass(frozen=True)
+class StepOutcome:
+    manifest: Manifest | None  # None for a part of a closed round that is not there
+    why: str | None = None  # it was built; None if there was nothing to do
+    usage: Usage = field(default_factory=lambda: Usage(""))
+
+    def summary(self, artifact: Artifact) -> str:
+        if not (self.manifest and self.why):
+            return f"{artifact}: up to date"
+        parts = [f"{self.manifest.rows:,} rows"]
+        if self.usage.calls or self.usage.reused:
+            parts.append(f"{self.usage.calls:,} calls made, {self.usage.reused:,} reused")
+        parts += [f"{count:,} {status}" for status, count in self.manifest.gaps.items()]
+        return f"{artifact}: {', '.join(parts)}"
+
+
+@dataclass
+class Launch:
+    """What the steps of one `membench run`, or of one Dagster run, share."""
+
+    overwrite: bool = False
+    max_calls: int | None = None
+    max_cost: float | None = None
+    id: str = field(default_factory=lambda: uuid.uuid4().hex)
+    stopped: str | None = None  # why no further step may start
+    outcomes: dict[Artifact, StepOutcome] = field(default_factory=dict)
+    errors: dict[Artifact, str] = field(default_factory=dict)
+
+    def calls(self, workspace: Workspace) -> ModelClient:
+        return ModelClient(workspace, cap=Cap(self.id, self.max_calls, self.max_cost), overwrite=self.overwrite and self.id)
+
+
+def run_step(artifact: Artifact, launch: Launch, connect: Callable[[Path], AbstractContextManager[Any]]) -> StepOutcome:
+    if launch.stopped and not artifact.ACCEPTS_OUTDATED_PARENTS:
+        raise RunStopped(launch.stopped)
+    # Another run may be building this very artifact; once it has, there is nothing left to do.
+    with FileLock(artifact.workspace.guard(fingerprint(str(artifact))[:32])):
+        states = States()
+        state = states[artifact]
+        if artifact.closed or state.lost:
+            return StepOutcome(None if state.lost else state.manifest)
+        for parent in () if artifact.ACCEPTS_OUTDATED_PARENTS else artifact.parents:
+            if why := states[parent].outdated:
+                raise MembenchError(f"{artifact} needs {parent}, which is outdated ({why}). Materialize that first.")
+        why = states.outdated_reason(artifact, state.manifest)
+        if not why and state.manifest and state.manifest.retry:
+            why = state.pending
+        why = why or ("asked again" if launch.overwrite and artifact.asks_again else None)
+        if not why:
+            return StepOutcome(state.manifest)
+
+        inputs = states.parent_versions(artifact)
+        sources = _stamps(artifact, [path for path in artifact.sources if path.is_file()])
+        with launch.calls(artifact.workspace) as calls:
+            built = artifact.build(BuildContext(calls, states, connect, launch.overwrite, launch.id))
+        if not artifact.ACCEPTS_OUTDATED_PARENTS and States().parent_versions(artifact) != inputs:
+            raise MembenchError(f"Another run changed the inputs of {artifact} while it was being built. Run again.")
+        manifest = _manifest(artifact, built, inputs | artifact.live_inputs(), sources)
+        write_json(manifest_path(artifact.output), manifest)
+        return StepOutcome(manifest, why, built.usage or calls.spent)
+
+
+def _manifest(artifact: Artifact, built: BuildResult, inputs: dict[str, str | None], sources: dict[str, Stamp]) -> Manifest:
+    files = _stamps(artifact, [artifact.output, *built.files])
+    return Manifest(
+        asset=artifact.name,
+        benchmark=artifact.benchmark,
+        recipe=artifact.recipe,
+        recipe_hash=artifact.recipe_hash,
+        inputs=inputs,
+        sources=sources,
+        files=files,
+        side_files=_stamps(artifact, list(built.side_files)),
+        version=fingerprint([stamp.sha256 for stamp in files.values()]),
+        rows=built.rows,
+        gaps=dict(built.gaps),
+        made=now(),
+        membench=version("membench"),
+        facts=dict(built.facts),
+    )
+
+
+def _stamps(artifact: Artifact, paths: list[Path]) -> dict[str, Stamp]:
+    return {artifact.workspace.shown(path): Stamp.of(path) for path in paths}

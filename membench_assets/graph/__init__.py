@@ -1,1 +1,0 @@
-"""Cells, their recipes, and which of them are outdated."""

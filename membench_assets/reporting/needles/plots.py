@@ -1,0 +1,112 @@
+"""A needle test's two pictures: a score against length, and a heat map of length by depth."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from membench_assets.reporting.charts import INK, Chart, category, chart, number
+from membench_assets.reporting.needles.records import Point
+
+_PANELS_IN_A_ROW = 2
+
+
+def _short(length: int) -> str:
+    for size, suffix in (1_000_000, "M"), (1000, "K"):
+        if length >= size:
+            return f"{length / size:g}{suffix}"
+    return str(length)
+
+
+def depth_label(depth: float | None) -> str:
+    return f"{100 * (depth or 0):g}%"
+
+
+def _records(points: Sequence[Point]) -> list[dict[str, Any]]:
+    return [
+        {
+            "series": point.series,
+            "variant": point.variant,
+            "length": _short(point.length or 0),
+            "depth": depth_label(point.depth),
+            "value": point.value,
+            "low": point.ci_low,
+            "high": point.ci_high,
+            "whole": point.n_scored == point.n,
+            "label": _label(point),
+        }
+        for point in points
+    ]
+
+
+def _label(point: Point) -> str:
+    if point.value is None:
+        return "over" if point.n_over_window == point.n else "n/a"
+    return f"{100 * point.value:.0f}" + ("*" if point.gaps else "")
+
+
+def _length_axis(points: Sequence[Point], unit: str, **scale: float) -> dict[str, Any]:
+    lengths = [_short(length) for length in sorted({point.length or 0 for point in points})]
+    return category("length", title=f"length in {unit}", scale={"domain": lengths, **scale}, axis={"labelAngle": 0})
+
+
+def _title(text: str, points: Sequence[Point], each: str, key_to_gaps: str) -> dict[str, Any]:
+    least, most = min(point.n for point in points), max(point.n for point in points)
+    sizes = f"n = {least:,}" + (f" to {most:,}" if most > least else "") + f" {each}"
+    lines = [sizes, key_to_gaps] if any(point.gaps for point in points) else [sizes]
+    return {"text": text[0].upper() + text[1:], "subtitle": lines}
+
+
+def _panels(field: str, names: Sequence[str], panel: dict[str, Any]) -> dict[str, Any]:
+    facet = category(field, title=None, sort=list(dict.fromkeys(names)), header={"labelFontSize": 12})
+    return {"facet": facet, "columns": _PANELS_IN_A_ROW, "spec": panel, "resolve": {"axis": {"x": "independent"}}}
+
+
+def curves(points: Sequence[Point], measure: str, unit: str) -> Chart:
+    """A line for each system and reader, and a panel for each variant if the points have one."""
+    series = {"domain": list(dict.fromkeys(point.series for point in points))}
+    variants = [point.variant for point in points if point.variant]
+    share = {"title": measure, "scale": {"domain": [0, 1]}, "axis": {"format": "%", "tickCount": 5}}
+    hollow = {"mark": {"type": "circle", "size": 25, "opacity": 1}, "encoding": {"color": {"value": "white"}}}
+    panel = {
+        "width": 300 if variants else 460,
+        "height": 160 if variants else 260,
+        "encoding": {
+            "x": _length_axis(points, unit, paddingInner=0.7, paddingOuter=0.2),
+            "xOffset": category("series", scale=series),  # so that equal scores do not hide each other
+            "y": number("value", **share),
+            "color": category("series", title="system / reader", scale=series),
+        },
+        "layer": [
+            {
+                "mark": {"type": "rule", "opacity": 0.5},
+                "encoding": {"y": number("low", **share), "y2": {"field": "high"}},
+            },
+            {"mark": "line"},
+            {"mark": {"type": "circle", "size": 55, "opacity": 1}},
+            {**hollow, "transform": [{"filter": "!datum.whole"}]},
+        ],
+    }
+    gaps = "A hollow or missing point has replies with no score"
+    title = _title(f"{measure} against length", points, "a point; bars are 95% intervals", gaps)
+    return chart(_records(points), title=title, **(_panels("variant", variants, panel) if variants else panel))
+
+
+def heat_map(points: Sequence[Point], measure: str, unit: str) -> Chart:
+    """A map for each system and reader. A cell with no score is grey, so it cannot be taken for a miss."""
+    depths = [depth_label(depth) for depth in sorted({point.depth or 0 for point in points})]
+    scale = {"domain": [0, 1], "range": ["#f5b97f", "#f7f1e3", "#79b8e0"], "interpolate": "rgb"}
+    panel = {
+        "width": max(40 * len({point.length for point in points}), 160),
+        "height": max(26 * len(depths), 78),
+        "encoding": {"x": _length_axis(points, unit), "y": category("depth", scale={"domain": depths})},
+        "layer": [
+            {"mark": {"type": "rect", "color": "#d9dde1", "stroke": "white"}},
+            {
+                "mark": {"type": "rect", "stroke": "white"},
+                "encoding": {"color": number("value", title=None, scale=scale, legend={"format": "%"})},
+            },
+            {"mark": {"type": "text", "color": INK, "fontSize": 11}, "encoding": {"text": {"field": "label"}}},
+        ],
+    }
+    gaps = "over: past the window; n/a: no score; *: some unscored"
+    title = _title(f"{measure} by length and depth", points, "a cell", gaps)
+    return chart(_records(points), title=title, **_panels("series", [point.series for point in points], panel))

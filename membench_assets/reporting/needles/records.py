@@ -1,0 +1,198 @@
+"""A needle test's results as flat records: one for each graded reply, and one for each point of a curve or map."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import msgspec
+import numpy as np
+from msgspec import Struct
+
+from membench_assets.grading.scorers.needle import distractors_named, needle_named
+from membench_assets.reporting.formats import plural
+from membench_assets.reporting.results import Grading, SplitResults
+from membench_assets.reporting.statistics.intervals import mean_score
+from membench_assets.reporting.text import to_csv
+from membench_assets.types import Answer, Gold, Grade, Status
+
+# The axes that points are given for. An axis that a point does not name is pooled.
+VIEWS = (("length",), ("depth",), ("length", "depth"), ("variant",), ("variant", "length"))
+
+
+class GradedReply(Struct, frozen=True):
+    """One reply, as one judge graded it."""
+
+    system: str
+    round: int | None
+    reader: str
+    model: str | None
+    judge: str
+    protocol: str
+    metric: str
+    question_id: str
+    pair: str | None
+    variant: str  # the pair, with its distractors and order
+    length: int
+    depth: float
+    trial: int
+    distractors: int
+    shuffled: bool
+    similarity: float | None
+    status: Status
+    score: float | None
+    verdict: bool | str | None
+    chosen_distractor: int | None  # by its place in the pair's list, from 1
+    words_missing: int | None  # of repeated words: the text's count less the reply's
+    expected: str | None
+    reply: str | None
+
+    @property
+    def series(self) -> str:
+        return series_name(self.system, self.round, self.reader)
+
+
+class Point(Struct, frozen=True):
+    """The mean score of the replies that were scored, and what became of the others."""
+
+    system: str
+    round: int | None
+    reader: str
+    model: str | None
+    judge: str
+    protocol: str
+    metric: str
+    variant: str | None
+    length: int | None
+    depth: float | None
+    value: float | None
+    ci_low: float | None
+    ci_high: float | None
+    n: int
+    n_scored: int
+    n_over_window: int
+    gaps: str
+
+    @property
+    def series(self) -> str:
+        return series_name(self.system, self.round, self.reader)
+
+
+def series_name(system: str, number: int | None, reader: str) -> str:
+    return f"{system}{f' (round {number})' if number else ''} / {reader}"
+
+
+def outcomes(results: SplitResults) -> list[GradedReply]:
+    """Empty unless the benchmark is a grid of lengths and depths."""
+    if results.spec.prompt not in ("needle", "repeated_words"):
+        return []
+    return [
+        GradedReply(
+            entry.system,
+            entry.round,
+            reading.reader,
+            reading.model,
+            grading.judge,
+            grading.protocol,
+            grading.metric,
+            **_graded(gold, answer, grade, grading),
+        )
+        for entry in results.entries
+        for reading in entry.readings
+        for grading in reading.gradings
+        for gold, answer, grade in zip(results.gold, reading.answers, grading.grades, strict=True)
+        if {"length", "depth"} <= gold.details.keys()
+    ]
+
+
+def _graded(gold: Gold, answer: Answer, grade: Grade, grading: Grading) -> dict[str, Any]:
+    details = gold.details
+    copied = "words" in details and grade.status == Status.OK
+    return {
+        "question_id": gold.question_id,
+        "pair": details.get("pair"),
+        "variant": _variant(gold),
+        "length": details["length"],
+        "depth": details["depth"],
+        "trial": details.get("trial", 0),
+        "distractors": len(details.get("distractors", ())),
+        "shuffled": details.get("shuffled", False),
+        "similarity": details.get("similarity"),
+        "status": grade.status,
+        "score": grade.score,
+        "verdict": grade.label,
+        "chosen_distractor": _chosen(gold, answer, grade, grading),
+        "words_missing": details["words"] - len((answer.hypothesis or "").split()) if copied else None,
+        "expected": gold.answers[0] if gold.answers else None,
+        "reply": answer.hypothesis,
+    }
+
+
+def _variant(gold: Gold) -> str:
+    shown = len(gold.details.get("distractors", ()))
+    parts = (
+        gold.details.get("pair"),
+        shown and plural(shown, "distractor"),
+        gold.details.get("shuffled") and "shuffled",
+    )
+    return ", ".join(part for part in parts if part)
+
+
+def _chosen(gold: Gold, answer: Answer, grade: Grade, grading: Grading) -> int | None:
+    """The one distractor that a wrong reply took its answer from. A hedge between several chose none."""
+    if grade.score != 0:
+        return None
+    numbers: list[int] = gold.details.get("distractor_numbers", [])
+    if grading.judge != "metrics":
+        return {f"distractor-{place}": number for place, number in enumerate(numbers, start=1)}.get(str(grade.label))
+    reply = answer.hypothesis or ""
+    named = distractors_named(reply, gold)
+    return numbers[named[0]] if len(named) == 1 and not needle_named(reply, gold) else None
+
+
+def points(found: Iterable[GradedReply], axes: Sequence[str]) -> list[Point]:
+    """A point for each system, reader and judge at each value of the axes."""
+    groups: defaultdict[tuple[object, ...], list[GradedReply]] = defaultdict(list)
+    for outcome in found:
+        groups[outcome.series, outcome.judge, *(getattr(outcome, axis) for axis in axes)].append(outcome)
+    return [_point(group, axes) for group in groups.values()]
+
+
+def _point(group: Sequence[GradedReply], axes: Sequence[str]) -> Point:
+    first = group[0]
+    scores = np.array([outcome.score for outcome in group if outcome.status == Status.OK], dtype=float)
+    value, low, high = mean_score(scores, np.arange(len(scores))) if len(scores) else (None, None, None)
+    gaps = Counter(outcome.status for outcome in group if outcome.status != Status.OK)
+    return Point(
+        first.system,
+        first.round,
+        first.reader,
+        first.model,
+        first.judge,
+        first.protocol,
+        first.metric,
+        variant=first.variant if "variant" in axes else None,
+        length=first.length if "length" in axes else None,
+        depth=first.depth if "depth" in axes else None,
+        value=value,
+        ci_low=low,
+        ci_high=high,
+        n=len(group),
+        n_scored=len(scores),
+        n_over_window=gaps[Status.OVER_WINDOW],
+        gaps=", ".join(f"{count:,} {status.replace('_', ' ')}" for status, count in gaps.items()),
+    )
+
+
+def files(results: SplitResults) -> dict[str, str]:
+    """The text of each data file, by its name. Empty unless the benchmark is a needle test."""
+    found = outcomes(results)
+    if not found:
+        return {}
+    varied = len({outcome.variant for outcome in found}) > 1
+    every = [point for axes in VIEWS if varied or "variant" not in axes for point in points(found, axes)]
+    document = msgspec.json.encode({"points": every, "replies": found})
+    return {
+        "needles.json": msgspec.json.format(document).decode() + "\n",
+        "needles-points.csv": to_csv(Point.__struct_fields__, map(msgspec.structs.astuple, every)) + "\n",
+        "needles-replies.csv": to_csv(GradedReply.__struct_fields__, map(msgspec.structs.astuple, found)) + "\n",
+    }

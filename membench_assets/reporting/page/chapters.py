@@ -1,0 +1,133 @@
+"""What the report says, in any format: a chapter for each split of each benchmark."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import combinations
+
+import numpy as np
+
+from membench_assets.grading import agreement
+from membench_assets.reporting.needles import chapter as needles
+from membench_assets.reporting.page import plots
+from membench_assets.reporting.tables.board import Board, Line, Measure, boards
+from membench_assets.reporting.statistics.causes import WrongAnswerCause, count_causes, verdicts
+from membench_assets.reporting.charts import Chart
+from membench_assets.reporting.formats import percent
+from membench_assets.reporting.tables.leads import lead_table
+from membench_assets.reporting.statistics.measures import PASS_THRESHOLD, column
+from membench_assets.reporting.tables.published import PublishedScore, published_table
+from membench_assets.reporting.results import Entry, Reading, Results, SplitResults
+from membench_assets.reporting.rows import LeaderboardRow, system_label
+from membench_assets.reporting.sections import Chapter, Section
+from membench_assets.reporting.statistics.slices import case_numbers
+from membench_assets.reporting.statistics.intervals import mean_score
+from membench_assets.reporting.text import Table
+
+
+def chapters(results: Results, rows: Sequence[LeaderboardRow], published: Sequence[PublishedScore] = ()) -> list[Chapter]:
+    splits: dict[tuple[str, str], SplitResults] = {(one.benchmark, one.split): one for one in results.splits}
+    by_place = {(board.rows[0].benchmark, board.rows[0].split): board for board in boards(rows)}
+    last_split = dict(by_place.keys())
+    made = []
+    for (benchmark, split), board in by_place.items():
+        sections = list(_sections(board, splits.get((benchmark, split))))
+        if split == last_split[benchmark] and (table := published_table(published, benchmark)):
+            sections.append(Section("Published elsewhere", tables=[table]))
+        shown = [section for section in sections if section.tables or section.charts or section.details]
+        made.append(Chapter(f"{benchmark}-{split.replace('+', '-and-')}", board.title, shown))
+    return made
+
+
+def _sections(board: Board, results: SplitResults | None) -> Iterator[Section]:
+    """Both splits together have rows but no results of their own, and get the leaderboard alone."""
+    measures = [*board.scores, *board.evidence]
+    others = board.other_metrics()
+    rankings = _charts("ranking", ((measure, plots.ranking(board, measure)) for measure in measures))
+    yield Section("Leaderboard", "", board.headlines(), rankings if results else {}, [others] if others.rows else [])
+    if not results:
+        return
+    leading = [*board.scores[:1], *board.evidence[:1]]
+    yield Section(
+        "Is the lead real?",
+        "Paired tests on the questions that both sides scored. The p-values are corrected for every pair that "
+        "could have been shown. Detectable is the smallest true difference that would be found four times in five.",
+        [table for measure in leading if (table := lead_table(board, results, measure))],
+    )
+    yield Section(
+        "Score against tokens and cost",
+        charts=_charts("tokens", ((measure, plots.against_tokens(board, measure)) for measure in leading))
+        | _charts("cost", ((measure, plots.against_cost(board, measure)) for measure in board.scores[:1])),
+    )
+    for name, by, groups in (
+        ("types", "question type", ("type", "apart")),
+        ("distance", "evidence distance", ("distance",)),
+    ):
+        maps = ((measure, plots.heat_map(board, measure, board.parts(*groups), by)) for measure in leading)
+        if charts := _charts(name, maps):
+            text = "How far before the end of the history a question's oldest evidence lies." * (name == "distance")
+            yield Section(f"By {by}", text, charts=charts, details=list(board.by_slice(by, *groups)))
+    yield _causes(board, results)
+    yield _agreement(board, results)
+    yield from needles.sections(results)
+
+
+def _charts(kind: str, drawn: Iterable[tuple[Measure, Chart | None]]) -> dict[str, Chart]:
+    return {re.sub(r"[^\w.]+", "-", f"{kind} {measure.name}").rstrip("-"): chart for measure, chart in drawn if chart}
+
+
+def _readings(board: Board, results: SplitResults) -> Iterator[tuple[Line, Entry, Reading]]:
+    """In the leaderboard's order."""
+    found = {(system_label(e), r.reader): (e, r) for e in results.entries for r in e.readings}
+    return ((line, *found[line[0], line[1]]) for line in board.lines if line[1])
+
+
+def _causes(board: Board, results: SplitResults) -> Section:
+    """Under the first judge, so that the bars share a protocol."""
+    counts: dict[str, Counter[WrongAnswerCause]] = {}
+    scored: dict[str, int] = {}
+    title = "Why answers were wrong"
+    if not board.scores:
+        return Section(title)
+    for line, entry, reading in _readings(board, results):
+        for grading in verdicts(reading):
+            if Measure.of(grading) == board.scores[0] and (row := board.find(line, board.scores[0])) and row.n_scored:
+                counts[board.name(line)] = count_causes(results.gold, entry, reading, grading)
+                scored[board.name(line)] = row.n_scored
+    if not (chart := counts and plots.failures(f"Causes of failure ({board.scores[0].name})", counts, scored)):
+        return Section(title)
+    present = [cause for cause in WrongAnswerCause if any(found[cause] for found in counts.values())]
+    rows = [
+        [name, f"{scored[name]:,}", f"{found.total():,}", *(f"{found[cause]:,}" for cause in present)]
+        for name, found in counts.items()
+    ]
+    table = Table(f"{board.title}: wrong answers by cause", ["system", "scored", "wrong", *present], rows)
+    text = f"An answer is wrong by the judge's verdict or, where there is none, with a score under {PASS_THRESHOLD}."
+    return Section(title, text, charts={"causes": chart}, details=[table])
+
+
+def _agreement(board: Board, results: SplitResults) -> Section:
+    cases = case_numbers(results)
+    rows = []
+    for line, _, reading in _readings(board, results):
+        judges = [grading for grading in reading.gradings if grading.judge != "metrics"]
+        for first, second in combinations(judges, 2):
+            if first.metric != second.metric or not (found := agreement.compare(first.grades, second.grades)).n:
+                continue
+            one, other = (column(map(agreement.outcome, grading.grades)) for grading in (first, second))
+            both = ~np.isnan(one + other)
+            share, low, high = map(percent, mean_score((one == other)[both].astype(float), cases[both]))
+            pair = " and ".join(f"{grading.judge} ({grading.protocol})" for grading in (first, second))
+            kappa = "-" if found.kappa is None else f"{found.kappa:.2f}"
+            rows.append(
+                [
+                    board.name(line),
+                    pair,
+                    f"{found.n:,}",
+                    f"{share} [{low}, {high}]",
+                    kappa,
+                    f"{len(found.disagreements):,}",
+                ]
+            )
+    header = ["answers of", "judges", "n", "agreement [95% CI]", "Cohen's kappa", "disagreements"]
+    return Section("Judge agreement", tables=[Table("", header, rows, keys=2)] if rows else [])

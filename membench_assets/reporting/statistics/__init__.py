@@ -1,0 +1,1 @@
+"""Scores by question, their intervals, and paired tests."""

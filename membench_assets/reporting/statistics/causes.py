@@ -1,0 +1,62 @@
+"""Why each wrong answer went wrong."""
+
+from collections import Counter
+from collections.abc import Sequence
+from enum import StrEnum
+
+from membench_assets.reporting.statistics.measures import passed
+from membench_assets.reporting.results import Entry, Grading, Reading
+from membench_assets.types import Answer, Gold, Grade, Recall, Status
+
+
+class WrongAnswerCause(StrEnum):
+    """A wrong answer gets the first that applies."""
+
+    GOLD_ERROR = "known gold error"
+    JUDGES_DISAGREE = "judges disagree"
+    NOT_ABSTAINED = "did not abstain"
+    NOT_RECALLED = "evidence not recalled"
+    CUT = "recalled but cut to fit"
+    MISREAD = "recalled but misread"
+    UNKNOWN = "no evidence to check"
+
+
+def verdicts(reading: Reading) -> list[Grading]:
+    """The gradings that say whether an answer is right, those of judges before the model-free one."""
+    found = [grading for grading in reading.gradings if grading.rates_correctness]
+    return sorted(found, key=lambda grading: grading.judge == "metrics")
+
+
+def causes(gold: Sequence[Gold], entry: Entry, reading: Reading, grading: Grading) -> list[WrongAnswerCause | None]:
+    """A cause for each question that `grading` failed, and None for those that it passed or could not score."""
+    others = [other for other in verdicts(reading) if other is not grading]
+
+    def cause(index: int, grade: Grade) -> WrongAnswerCause:
+        if gold[index].erratum:
+            return WrongAnswerCause.GOLD_ERROR
+        if max(grade.votes, default=0) == 1 or any(passed(other.grades[index]) for other in others):
+            return WrongAnswerCause.JUDGES_DISAGREE
+        if gold[index].abstention:
+            return WrongAnswerCause.NOT_ABSTAINED
+        if not (entry.evidence and entry.recalls) or entry.evidence[index].status != Status.OK:
+            return WrongAnswerCause.UNKNOWN
+        return _from_evidence(gold[index], entry.recalls[index], entry.evidence[index], reading.answers[index])
+
+    if not grading.rates_correctness:
+        return [None] * len(gold)
+    return [cause(index, grade) if passed(grade) is False else None for index, grade in enumerate(grading.grades)]
+
+
+def count_causes(gold: Sequence[Gold], entry: Entry, reading: Reading, grading: Grading) -> Counter[WrongAnswerCause]:
+    """Over the headline questions."""
+    found = causes(gold, entry, reading, grading)
+    return Counter(cause for one, cause in zip(gold, found, strict=True) if cause and one.headline)
+
+
+def _from_evidence(gold: Gold, recall: Recall, evidence: Grade, answer: Answer) -> WrongAnswerCause:
+    wanted = set(gold.evidence)
+    held = [{*passage.sources, passage.item} for passage in recall.passages]
+    if not wanted <= set(recall.over_budget).union(*held):
+        return WrongAnswerCause.NOT_RECALLED
+    read = set().union(*held[: len(held) - answer.dropped])
+    return WrongAnswerCause.MISREAD if evidence.score == 1 and wanted <= read else WrongAnswerCause.CUT

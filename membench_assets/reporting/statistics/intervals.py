@@ -1,0 +1,190 @@
+"""95% intervals and paired tests for questions that come in cases.
+
+Questions of one case share a history, so they are not independent. Every interval here is the wider of two: one
+that resamples whole cases (the jackknife, with Student's t on cases - 1 degrees of freedom), and one that treats
+questions as independent. The first is what stays honest with few cases; the second holds when the cases happen to
+agree. Nothing is random, so equal results give equal intervals.
+"""
+
+import math
+from collections.abc import Sequence
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.intp]
+Mask = NDArray[np.bool_]
+
+_Z = 1.959963984540054
+
+
+class MeanEstimate(NamedTuple):
+    value: float
+    low: float | None
+    high: float | None
+
+
+class Difference(NamedTuple):
+    """The mean of paired differences between scores."""
+
+    value: float
+    low: float
+    high: float
+    p: float
+    p_questions: float  # with questions as independent: speaks of these cases only
+    detectable: float  # the smallest true difference that would be significant four times in five
+
+
+def t_tail(t: float, df: int) -> float:
+    """P(|T| > t), by the finite series for whole degrees of freedom. Importing scipy would double a table's time."""
+    angle = math.atan(abs(t) / math.sqrt(df))
+    sin, cos = math.sin(angle), math.cos(angle)
+    steps = np.arange(1 + df % 2, df - 2, 2)
+    series = 1 + float(np.cumprod(steps / (steps + 1) * cos**2).sum())
+    inside = (angle + (df > 1) * sin * cos * series) * 2 / math.pi if df % 2 else sin * series
+    return max(1 - inside, 0.0)
+
+
+@cache
+def t_critical(df: int, tail: float = 0.05) -> float:
+    """The t that leaves `tail` outside, on both sides together."""
+    low, high = 0.0, 16.0
+    for _ in range(36):
+        middle = (low + high) / 2
+        low, high = (middle, high) if t_tail(middle, df) > tail else (low, middle)
+    return high
+
+
+def _sums(cases: Ints, *columns: Floats) -> list[Floats]:
+    """Each column summed by case, for the cases that have a question."""
+    present = np.bincount(cases) > 0
+    return [np.bincount(cases, weights=column)[present].astype(float) for column in columns]
+
+
+def _jackknife(left_out: Floats) -> float:
+    """The standard error, from the statistic computed without each case in turn."""
+    count = len(left_out)
+    spread = left_out - left_out.sum() / count
+    return math.sqrt((count - 1) / count * float(spread @ spread))
+
+
+def _mean_error(values: Floats, cases: Ints) -> tuple[float, int]:
+    """The standard error of a mean by case, and the number of cases. One case shows no error."""
+    totals, sizes = _sums(cases, values, np.ones(len(values)))
+    if len(sizes) < 2:
+        return 0.0, 1
+    return _jackknife((totals.sum() - totals) / (len(values) - sizes)), len(sizes)
+
+
+def _wilson(p: float, size: float) -> MeanEstimate:
+    weight = _Z**2 / size
+    centre = (p + weight / 2) / (1 + weight)
+    half = math.sqrt(weight * p * (1 - p) + weight**2 / 4) / (1 + weight)
+    return MeanEstimate(p, max(min(centre - half, p), 0.0), min(max(centre + half, p), 1.0))
+
+
+def _score_interval(p: float, variance: float, size: float, error: float, cases: int) -> MeanEstimate:
+    """Wilson's interval at the number of independent questions that would be as uncertain as these."""
+    most = p * (1 - p)  # the variance of scores that are all 0 or 1
+    if variance < 1e-12:
+        # Equal scores cannot show how alike a case's questions are, so each case counts once.
+        return _wilson(p, cases if cases > 1 else size)
+    # A few imagined questions of the greatest variance keep a small, calm sample from looking certain.
+    effective = size * most * (size + 4) / (size * variance + 4 * most)
+    if error:
+        effective = min(effective, most * (_Z / (t_critical(cases - 1) * error)) ** 2)
+    return _wilson(p, effective)
+
+
+def mean_score(scores: Floats, cases: Ints) -> MeanEstimate:
+    """The mean of scores from 0 to 1. `cases` numbers the case of each."""
+    p = float(scores.sum()) / len(scores)
+    variance = float((scores - p) @ (scores - p)) / len(scores)
+    return _score_interval(p, variance, len(scores), *_mean_error(scores, cases))
+
+
+def mean_of_groups(scores: Floats, cases: Ints, groups: Ints) -> MeanEstimate:
+    """The unweighted mean of each group's mean score."""
+    sizes = np.bincount(groups)
+    means = np.bincount(groups, weights=scores) / np.maximum(sizes, 1)
+    weights = 1 / (sizes[groups] * np.count_nonzero(sizes))
+    p = float(weights @ scores)
+    # Without a case, each of its groups' means moves by the case's residuals over the questions that are left.
+    _, cell, in_cell = np.unique(cases * len(sizes) + groups, return_inverse=True, return_counts=True)
+    left = np.maximum(sizes[groups] - in_cell[cell], 1) * np.count_nonzero(sizes)
+    [moves] = _sums(cases, (scores - means[groups]) / left)
+    variance = float(weights @ (scores - p) ** 2)
+    return _score_interval(p, variance, 1 / float(weights @ weights), _jackknife(moves), len(moves))
+
+
+def ratio(above: Floats, below: Floats, cases: Ints) -> MeanEstimate:
+    """The ratio of two sums of amounts, with an interval on the log scale, so that it stays above zero.
+
+    There is no interval where leaving one case out empties either sum.
+    """
+    value = float(above.sum() / below.sum())
+    if not value:
+        return MeanEstimate(0.0, 0.0, 0.0)
+    margins = []
+    for tops, bottoms in (above, below), _sums(cases, above, below):
+        if len(tops) > 1:
+            tops, bottoms = tops.sum() - tops, bottoms.sum() - bottoms
+            if min(tops.min(), bottoms.min()) <= 0:
+                return MeanEstimate(value, None, None)
+            margins.append(t_critical(len(tops) - 1) * _jackknife(np.log(tops / bottoms)))
+    if not margins:
+        return MeanEstimate(value, None, None)
+    return MeanEstimate(value, value / math.exp(max(margins)), value * math.exp(max(margins)))
+
+
+def quantile(values: Floats, cases: Ints, share: float) -> MeanEstimate:
+    """A quantile, with Woodruff's interval: that of the share of values below it, read back through the data.
+
+    An end that lies past the data is None.
+    """
+    ordered = np.sort(values)
+    size, variance = len(values), share * (1 - share)
+
+    def at(place: float) -> float:
+        return float(ordered[min(int(place * size), size - 1)])
+
+    error, count = _mean_error((values <= at(share)).astype(float), cases)
+    if share != 0.5:
+        # A tail has too few values to show how much cases differ. The middle shows it.
+        error = max(error, _mean_error((values <= at(0.5)).astype(float), cases)[0] * math.sqrt(variance / 0.25))
+    _, *ends = _score_interval(share, variance, size, error, count)
+    low, high = (at(end) if end and 0.5 < end * size < size - 0.5 else None for end in ends)
+    return MeanEstimate(at(share), low, high)
+
+
+def paired(differences: Floats, cases: Ints) -> Difference:
+    """Test the mean of differences between two scores of the same questions."""
+    value = float(differences.mean())
+    squares = float(((differences - value) ** 2).sum())
+
+    def independent(size: int) -> tuple[float, int]:
+        # One imagined win and one loss: with them, few disagreements give what McNemar's exact test does.
+        return math.sqrt((squares + 2) / (size + 2) / size), max(size - 1, 1)
+
+    views = [independent(len(differences))]
+    error, count = _mean_error(differences, cases)
+    if count > 1:
+        views.append((error, count - 1) if squares > 1e-12 else independent(count))
+    margin = max(t_critical(df) * spread for spread, df in views)
+    p_values = [t_tail(value / spread, df) if spread else 0.0 for spread, df in views]
+    detectable = max((t_critical(df) + t_critical(df, 0.4)) * spread for spread, df in views)
+    low, high = max(value - margin, -1.0), min(value + margin, 1.0)
+    return Difference(value, low, high, max(p_values), p_values[0], min(detectable, 1.0))
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """Holm's correction: the chance of any false finding in the family stays at the level asked for."""
+    adjusted = [0.0] * len(p_values)
+    highest = 0.0
+    for rank, index in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
+        highest = max(highest, min((len(p_values) - rank) * p_values[index], 1.0))
+        adjusted[index] = highest
+    return adjusted

@@ -1,0 +1,85 @@
+"""Per-question columns of scores and amounts. NaN stands for a value that does not exist, and is never averaged."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from membench_assets.llm import Message, windows
+from membench_assets.reporting.results import Entry, Reading
+from membench_assets.reporting.statistics.intervals import Floats, Mask
+from membench_assets.types import Gold, Grade, Status, Usage
+
+PASS_THRESHOLD = 0.7
+
+
+def column(values: Iterable[float | None]) -> Floats:
+    return np.array(list(values), dtype=float)
+
+
+def passed(grade: Grade, threshold: float | None = None) -> bool | None:
+    """Whether an answer counts as right: by `threshold`, or else the judge's verdict, or else 0.7."""
+    if grade.status != Status.OK or grade.score is None:
+        return None
+    if threshold is None and isinstance(grade.label, bool):
+        return grade.label
+    return grade.score >= (PASS_THRESHOLD if threshold is None else threshold)
+
+
+@dataclass(frozen=True)
+class Scores:
+    """One metric of every question. A question that has no value is a gap, unless the metric does not apply to it."""
+
+    values: Floats
+    gaps: Mask
+    grades: Sequence[Grade]
+
+    @classmethod
+    def by_metric(cls, grades: Sequence[Grade], main: str | None = None) -> dict[str, Self]:
+        """Every metric that some grade has, the main one first."""
+        gaps = np.array([grade.status not in (Status.OK, Status.UNSCORABLE) for grade in grades], dtype=bool)
+        columns = {main: column(grade.score for grade in grades)} if main else {}
+        for name in dict.fromkeys(name for grade in grades for name in grade.metrics):
+            if name not in columns:
+                columns[name] = column(grade.metrics.get(name) for grade in grades)
+        return {name: cls(np.where(gaps, np.nan, values), gaps, grades) for name, values in columns.items()}
+
+
+def from_usage(gold: Sequence[Gold], usage: Sequence[Usage], read: Callable[[Usage], float | None]) -> Floats:
+    values = {row.id: read(row) for row in usage}
+    return column(values.get(one.question_id) for one in gold)
+
+
+def prompt_tokens(gold: Sequence[Gold], entry: Entry, reading: Reading) -> Floats:
+    """The tokens read for each answer. Behind a proxy, they are what the proxy says that it passed on."""
+    if reading.proxy:
+        tokens = from_usage(gold, reading.usage, lambda row: row.input_tokens or None)
+    elif reading.reader == "self" and entry.recalls:
+        tokens = column(recall.tokens for recall in entry.recalls)
+    else:
+        tokens = column(answer.prompt_tokens for answer in reading.answers)
+    return np.where(answered(reading), tokens, np.nan)
+
+
+def received_tokens(gold: Sequence[Gold], reading: Reading) -> Floats:
+    """What a proxy was sent, counted as its own report is: over every turn, with the chat format's tokens."""
+    first = column(answer.prompt_tokens for answer in reading.answers) + windows.prompt_tokens([Message("user", "")])
+    return first + from_usage(gold, reading.usage, lambda row: row.follow_up_tokens)
+
+
+def answered(reading: Reading) -> Mask:
+    return np.array([answer.status == Status.OK for answer in reading.answers], dtype=bool)
+
+
+def answer_usage(entry: Entry, reading: Reading) -> Sequence[Usage]:
+    """A system that answers for itself does that work while it recalls."""
+    return entry.recall_usage if reading.reader == "self" else reading.usage
+
+
+def question_cost(gold: Sequence[Gold], entry: Entry, reading: Reading) -> Floats:
+    """What each answer cost to recall and to read. Ingest and judges are counted apart."""
+    cost = from_usage(gold, answer_usage(entry, reading), lambda row: row.cost)
+    if entry.recall_usage and reading.reader != "self":
+        cost += from_usage(gold, entry.recall_usage, lambda row: row.cost)
+    return np.where(answered(reading), cost, np.nan)

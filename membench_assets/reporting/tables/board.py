@@ -1,0 +1,232 @@
+"""The leaderboard's rows laid out as tables."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+from membench_assets.reporting.formats import FEW_CASES, Format, brief, plural, serialised, split_title, with_interval
+from membench_assets.reporting.results import LOWER_IS_BETTER, Grading
+from membench_assets.reporting.rows import OVERALL, LeaderboardRow
+from membench_assets.reporting.text import Table, render
+
+EVIDENCE = {"evidence_all": "evidence", "source_all": "sources"}  # the main retrieval metrics, and their headers
+
+_TITLES = {"evidence_all": "All evidence recalled", "source_all": "All evidence among sources"}
+
+
+def format_rows(rows: Sequence[LeaderboardRow], form: Format = "table", *, detail: bool = False) -> str:
+    """CSV and JSON hold every row. Tables hold the headline, and with `detail` the slices and other metrics."""
+    if form in ("json", "csv"):
+        return serialised(rows, LeaderboardRow, form)
+    tables = [table for board in boards(rows) for table in (*board.headlines(), *(board.details() if detail else ()))]
+    return render(tables, form) or "There are no results yet."
+
+
+@dataclass(frozen=True)
+class Measure:
+    """What a column shows. Figures under another judge or protocol are another measure, so they never share one."""
+
+    metric: str
+    judge: str | None = None
+    protocol: str | None = None
+    protocol_hash: str | None = None
+    qualifier: str = field(default="", compare=False)  # tells it from another measure of the same name
+
+    @classmethod
+    def of(cls, row: LeaderboardRow | Grading) -> "Measure":
+        return cls(row.metric, row.judge, row.protocol, row.protocol_hash)
+
+    @property
+    def came_with_import(self) -> bool:
+        return (self.protocol or "").startswith("published by ")
+
+    @property
+    def name(self) -> str:
+        return self.metric if self.judge in (None, "metrics") else f"{self.metric} by {self.judge}{self.qualifier}"
+
+    @property
+    def title(self) -> str:
+        metric = _TITLES.get(self.metric) or self.metric.replace("_", " ").capitalize()
+        return metric if self.name == self.metric else f"{metric} ({self.judge}{self.qualifier})"
+
+
+def _qualified(measures: Collection[Measure]) -> list[Measure]:
+    names = Counter(one.name for one in measures)
+    protocols = Counter((one.name, one.protocol) for one in measures)
+
+    def qualifier(one: Measure) -> str:
+        return f" ({one.protocol if protocols[one.name, one.protocol] == 1 else (one.protocol_hash or '')[:8]})"
+
+    return [replace(one, qualifier=qualifier(one)) if names[one.name] > 1 else one for one in measures]
+
+
+Line = tuple[str, str | None]  # a system's label, and a reader
+
+
+class Board:
+    """The rows of one split of one benchmark, with a line for each system and reader."""
+
+    def __init__(self, rows: Sequence[LeaderboardRow]) -> None:
+        self.rows = rows
+        self.title = split_title(rows[0].benchmark, rows[0].split)
+        self._index = {(row.label, row.reader, Measure.of(row), row.question_type): row for row in rows}
+        mains = Counter(Measure.of(row) for row in rows if row.main and row.group == "overall")
+        measures = _qualified(mains)
+        self.brought = [one for one in measures if one.came_with_import]
+        self.scores = [one for one in measures if not one.came_with_import]
+        # Lines are ranked by the score that most of them have.
+        self.scores.sort(key=lambda one: (one.metric in LOWER_IS_BETTER, -mains[one], one.judge == "metrics"))
+        metrics = {row.metric for row in rows}
+        self.evidence = [Measure(metric) for metric in EVIDENCE if metric in metrics]
+        self.lines = self._ranked_lines()
+        self.readers = list(dict.fromkeys(reader for _, reader in self.lines if reader))
+
+    def find(self, line: Line, measure: Measure, part: str = OVERALL) -> LeaderboardRow | None:
+        """A reader's figure, or else its system's."""
+        return self._index.get((*line, measure, part)) or self._index.get((line[0], None, measure, part))
+
+    def name(self, line: Line) -> str:
+        """A line in a chart, where a reader that all lines share goes without saying."""
+        return " / ".join(filter(None, line)) if len(self.readers) > 1 else line[0]
+
+    def parts(self, *groups: str) -> list[str]:
+        return list(dict.fromkeys(row.question_type for row in self.rows if row.group in groups))
+
+    def headlines(self) -> list[Table]:
+        """Each import's own grades have a protocol of their own, so they stand in a table apart."""
+        found = (row for line in self.lines for one in self.brought if (row := self.find(line, one)))
+        rows = [
+            [row.system, row.judge or "", row.judge_model or "not known", row.metric, with_interval(row), f"{row.n:,}"]
+            for row in sorted(found, key=lambda row: row.system)
+        ]
+        title = f"{self.title}: grades that came with the imports; not like for like, and not ranked"
+        brought = Table(title, ["import", "judge", "model", "metric", "score", "n"], rows, keys=4)
+        ranked = self._headline()
+        if len(ranked.header) == ranked.keys and rows:
+            return [replace(brought, notes=ranked.notes)]
+        return [ranked, brought] if rows else [ranked]
+
+    def _headline(self) -> Table:
+        columns = [self._column(one.name, one, with_interval) for one in self.scores]
+        columns += [
+            self._column(EVIDENCE[one.metric], one, brief if self.scores else with_interval) for one in self.evidence
+        ]
+        scored = {row.question_type for row in self.rows if row.n_scored}
+        for part in filter(scored.__contains__, self.parts("apart", "subset")):
+            columns += [self._column(part, one, brief, part) for one in (self.scores or self.evidence)[:1]]
+        columns += [
+            self._cells("tokens\nper q", self._tokens),
+            self._cells("cost\nper 1k q", self._cost),
+            self._cells("ingest\nper case", self._ingest),
+            self._cells("recall\nmedian", lambda line: self._brief(line, "recall_latency_median")),
+        ]
+        looks = self.rows[0].looks
+        title = f"{self.title}: {plural(max(row.cases for row in self.rows), 'case')}"
+        title += f", seen by {plural(looks, 'configuration')}" if looks else ""
+        title += "; 95% intervals"
+        return self._table(title, columns, list(self._notes()))
+
+    def details(self) -> Iterator[Table]:
+        yield from self.by_slice("question type", "type", "apart", "subset")
+        yield from self.by_slice("evidence distance", "distance")
+        yield self.other_metrics()
+
+    def by_slice(self, title: str, *groups: str) -> Iterator[Table]:
+        for measure in (*self.scores, *self.evidence, *self.brought):
+            columns = [self._column(part, measure, with_interval, part) for part in self.parts(*groups)]
+            if any(columns):
+                table = self._table(f"{self.title}: {measure.name} by {title}", columns)
+                yield replace(table, rows=[row for row in table.rows if set(row[table.keys :]) != {"-"}])
+
+    def other_metrics(self) -> Table:
+        """A row for each metric, since there are more of them than there are lines."""
+        shown = {*self.scores, *self.evidence, *self.brought}
+        others = [one for one in _qualified(dict.fromkeys(map(Measure.of, self.rows))) if one not in shown]
+        columns = filter(None, (self._column(one.name, one, with_interval) for one in others))
+        rows = [[*name.partition("\nn=")[::2], *cells] for name, *cells in columns]
+        return Table(f"{self.title}: other metrics", ["metric", "n", *map(self.name, self.lines)], rows)
+
+    def _ranked_lines(self) -> list[Line]:
+        """Best first. A score with gaps stands at its lower bound, and ceilings stand last."""
+        ceilings = {row.label for row in self.rows if row.ceiling}
+        read = {row.label for row in self.rows if row.reader}
+        lines = dict.fromkeys((row.label, row.reader) for row in self.rows if row.reader or row.label not in read)
+        measures = [one for one in (*self.scores, *self.evidence) if one.metric not in LOWER_IS_BETTER]
+
+        def standing(line: Line) -> list[float]:
+            rows = [self.find(line, measure) for measure in measures]
+            return [line[0] in ceilings, *(-((r.value if r.complete else r.bound_low) or 0) if r else 1 for r in rows)]
+
+        return sorted(lines, key=standing)
+
+    def _column(self, name: str, measure: Measure, show: Callable[[LeaderboardRow], str], part: str = OVERALL) -> list[str]:
+        """A header and its cells. The header carries n where the lines agree on it, and else each cell does."""
+        rows = [self.find(line, measure, part) for line in self.lines]
+        sizes = {row.n for row in rows if row}
+        if len(sizes) > 1:
+            return [name, *(f"{show(row)} (n={row.n:,})" if row else "-" for row in rows)]
+        return [f"{name}\nn={sizes.pop():,}", *(show(row) if row else "-" for row in rows)] if sizes else []
+
+    def _cells(self, name: str, show: Callable[[Line], str | None]) -> list[str]:
+        cells = [show(line) for line in self.lines]
+        return [name, *(cell or "-" for cell in cells)] if any(cells) else []
+
+    def _brief(self, line: Line, metric: str) -> str | None:
+        row = self.find(line, Measure(metric))
+        return brief(row) if row else None
+
+    def _tokens(self, line: Line) -> str | None:
+        row = self.find(line, Measure("prompt_tokens")) or self.find(line, Measure("context_tokens"))
+        return f"{row.value:,.0f}" if row else None
+
+    def _cost(self, line: Line) -> str | None:
+        row = self.find(line, Measure("cost"))
+        if row and row.value is not None:
+            return f"${1000 * row.value:,.2f}"
+        return "unknown" if self.find(line, Measure("latency_median")) else None
+
+    def _ingest(self, line: Line) -> str | None:
+        seconds, calls = self._brief(line, "ingest_seconds"), self._brief(line, "ingest_calls")
+        if calls in (None, "0"):
+            return seconds
+        return f"{seconds}, {calls} calls, {self._brief(line, 'ingest_cost') or 'cost unknown'}"
+
+    def _table(self, title: str, columns: Iterable[list[str]], notes: Sequence[str] = ()) -> Table:
+        keys = [["system", *(label for label, _ in self.lines)]]
+        if self.readers:
+            keys.append(["reader", *(reader or "-" for _, reader in self.lines)])
+        header, *rows = zip(*keys, *filter(None, columns), strict=True)
+        return Table(title, header, rows, len(keys), notes)
+
+    def _notes(self) -> Iterator[str]:
+        yield from self.rows[0].notes
+        judges = dict.fromkeys((Measure.of(r), r.judge_model) for r in self.rows if r.main and r.judge != "metrics")
+        for measure, model in (pair for pair in judges if not pair[0].came_with_import):
+            protocol = f"protocol {measure.protocol} ({(measure.protocol_hash or '')[:8]})"
+            lower = "; lower is better" if measure.metric in LOWER_IS_BETTER else ""
+            yield f"{measure.name}: {model + ', ' if model else ''}{protocol}{lower}."
+        gaps: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
+        for row in self.rows:
+            if row.gaps and row.group == "overall" and (row.main or row.metric in EVIDENCE):
+                gaps[" / ".join(filter(None, (row.label, row.reader))), row.gaps].append(row.judge or "evidence")
+        for (who, why), graders in gaps.items():
+            yield f"Incomplete: {who} has {why} ({', '.join(graders)}). Its range counts them as wrong, then as right."
+        whole = [
+            row.label if row.value == 1 else f"{row.label} for {round(row.value * row.n_scored):,} of {row.n_scored:,}"
+            for row in self.rows
+            if row.metric == "whole_history" and row.group == "overall" and row.value
+        ]
+        if whole:
+            yield f"Evidence recall is trivial where the whole history came back: {', '.join(whole)}."
+        cases = max(row.cases for row in self.rows)
+        if cases == 1:
+            yield "With one case, intervals describe its questions only, not other histories."
+        elif cases < FEW_CASES:
+            yield f"Intervals are wide because they resample cases, and there are only {cases}."
+
+
+def boards(rows: Iterable[LeaderboardRow]) -> list[Board]:
+    by_split: defaultdict[tuple[str, str], list[LeaderboardRow]] = defaultdict(list)
+    for row in rows:
+        by_split[row.benchmark, row.split].append(row)
+    return [Board(part) for part in by_split.values()]

@@ -1,0 +1,83 @@
+"""Paired comparisons as tables, with what they mean in words."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from textwrap import shorten
+
+from membench_assets.reporting.statistics.compare import Comparison
+from membench_assets.reporting.formats import (
+    FEW_CASES,
+    Format,
+    p_value,
+    percent,
+    plural,
+    serialised,
+    signed,
+    split_title,
+)
+from membench_assets.reporting.text import Table, render
+
+_LISTED = 5  # questions won, and lost, that a table names
+
+
+def format_comparisons(rows: Sequence[Comparison], form: Format, questions: dict[tuple[str, str], str]) -> str:
+    """`questions` gives the text of each question, by benchmark and id."""
+    if form in ("json", "csv"):
+        return serialised(rows, Comparison, form)
+    pairs = groupby(rows, key=lambda row: (row.benchmark, row.split, row.a, row.b))
+    return render((_table(list(pair), questions) for _, pair in pairs), form)
+
+
+def _table(rows: Sequence[Comparison], questions: dict[tuple[str, str], str]) -> Table:
+    top = rows[0]
+    cells = [
+        [
+            row.question_type,
+            f"{row.n:,}",
+            percent(row.value_a),
+            percent(row.value_b),
+            signed(row.difference, row.ci_low, row.ci_high),
+            *map(p_value, (row.p, row.p_adjusted)),
+            f"{row.won:,}",
+            f"{row.lost:,}",
+            percent(row.detectable),
+        ]
+        for row in rows
+    ]
+    header = ["questions", "n", "A", "B", "A - B [95% CI]", "p", "p (Holm)", "won", "lost", "detectable"]
+    title = f"{split_title(top.benchmark, top.split)}, {top.metric}: A = {top.a}, B = {top.b}"
+    return Table(title, header, cells, notes=[*top.warnings, *_reading_of(top), *_listed(top, questions)])
+
+
+def _reading_of(row: Comparison) -> Iterator[str]:
+    size = f"{percent(abs(row.difference))} points"
+    if not row.won + row.lost:
+        yield "A and B have the same score on every question."
+    elif row.p_adjusted < 0.05:
+        yield f"A is {size} {'above' if row.difference > 0 else 'below'} B, which is more than chance."
+    else:
+        yield (
+            f"The difference of {size} could be chance. With {plural(row.cases, 'case')}, "
+            f"only one of {percent(row.detectable)} points or more would be found reliably."
+        )
+    if row.changes:
+        yield f"Settings: {'; '.join(row.changes)}."
+    if row.cases == 1:
+        yield "With one case, the test describes its questions only, not other histories."
+    elif row.cases < FEW_CASES and row.won + row.lost:
+        yield f"For more questions about these same {row.cases} cases, p is {p_value(row.p_questions)} (uncorrected)."
+    if row.tokens_a is not None and row.tokens_b is not None:
+        spend = f"Tokens per question: A {row.tokens_a:,.0f}, B {row.tokens_b:,.0f}."
+        if row.cost_a is not None and row.cost_b is not None and row.cost_a + row.cost_b:
+            spend += f" Cost per 1,000: A ${1000 * row.cost_a:,.2f}, B ${1000 * row.cost_b:,.2f}."
+        yield spend
+
+
+def _listed(row: Comparison, questions: dict[tuple[str, str], str]) -> Iterator[str]:
+    if row.won_ids is None or row.lost_ids is None:
+        yield "The questions are held out. `--heldout` names those won and lost, and counts as a look."
+        return
+    for outcome, ids in ("Won", row.won_ids), ("Lost", row.lost_ids):
+        yield from (f"{outcome} {id}: {shorten(questions[row.benchmark, id][:200], 90)}" for id in ids[:_LISTED])
+    if max(row.won, row.lost) > _LISTED:
+        yield "`--format json` lists every question won and lost."

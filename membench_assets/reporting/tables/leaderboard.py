@@ -1,0 +1,149 @@
+"""The leaderboard: every figure of every system, reader and judge, with its terms."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from msgspec.structs import replace
+
+from membench_assets.reporting.tables.board import format_rows
+from membench_assets.reporting.tables.combined import combine
+from membench_assets.reporting.tables.figures import Figures
+from membench_assets.reporting.statistics.measures import (
+    PASS_THRESHOLD,
+    Scores,
+    answer_usage,
+    answered,
+    column,
+    from_usage,
+    passed,
+    prompt_tokens,
+    question_cost,
+    received_tokens,
+)
+from membench_assets.reporting.results import LOWER_IS_BETTER, Entry, Grading, Reading, SplitResults
+from membench_assets.reporting.rows import COMBINED, OVERALL, LeaderboardRow
+from membench_assets.reporting.statistics.slices import Slice, case_numbers, slices
+from membench_assets.reporting.statistics.intervals import Floats
+from membench_assets.types import Status
+
+__all__ = ["LeaderboardRow", "format_rows", "leaderboard", "leaderboards"]
+
+
+def leaderboards(splits: Sequence[SplitResults], threshold: float | None = None) -> list[LeaderboardRow]:
+    """The rows of several splits. Settings that ran on both sides of a benchmark also get combined rows."""
+    tuning = {results.benchmark: results for results in splits if results.split == "tuning"}
+    rows = []
+    for results in splits:
+        rows += leaderboard(results, threshold)
+        if results.split == "heldout" and results.benchmark in tuning:
+            both = combine(tuning[results.benchmark], results)
+            rows += [replace(row, split=COMBINED) for row in leaderboard(both, threshold)]
+    return rows
+
+
+def leaderboard(results: SplitResults, threshold: float | None = None) -> list[LeaderboardRow]:
+    """The rows of one split. `threshold` is the score that counts as a pass."""
+    notes = tuple(dict.fromkeys((*results.spec.notes, *results.notes)))
+    terms = {"benchmark": results.benchmark, "split": results.split, "looks": results.looks, "notes": notes}
+    split = Figures(slices(results), case_numbers(results), terms)
+    rows: list[LeaderboardRow] = []
+    for entry in results.entries:
+        figures = split.under(
+            system=entry.system, round=entry.round, ceiling=entry.ceiling, imported=entry.imported, closed=entry.closed
+        )
+        rows += _recall_rows(figures, results, entry)
+        rows += _ingest_rows(figures, entry)
+        for reading in entry.readings:
+            by_reader = figures.under(reader=reading.reader, reader_model=reading.model)
+            rows += _reading_rows(by_reader, results, entry, reading, threshold)
+    return rows + list(_pareto_rows(rows))
+
+
+def _recall_rows(figures: Figures, results: SplitResults, entry: Entry) -> Iterator[LeaderboardRow]:
+    for metric, scores in Scores.by_metric(entry.evidence).items():
+        yield from figures.score(metric, scores)
+    if entry.recalls:
+        recalled = np.array([recall.status == Status.OK for recall in entry.recalls])
+        tokens = np.where(recalled, column(recall.tokens for recall in entry.recalls), np.nan)
+        seconds = from_usage(results.gold, entry.recall_usage, lambda row: row.seconds)
+        history = column(case.tokens for case in results.cases)[figures.cases]
+        yield from figures.amount("context_tokens", "tokens", tokens)
+        yield from figures.saving("compression_ratio", tokens, history)
+        yield from figures.latency("recall_latency", np.where(recalled, seconds, np.nan))
+
+
+def _ingest_rows(figures: Figures, entry: Entry) -> Iterator[LeaderboardRow]:
+    """Ingest is measured by the case, so here `n` counts cases."""
+    usage = entry.ingest_usage
+    by_case = Figures([Slice(OVERALL, "overall", np.ones(len(usage), bool))], np.arange(len(usage)), figures.terms)
+    yield from by_case.amount("ingest_seconds", "seconds", column(row.seconds for row in usage))
+    yield from by_case.amount("ingest_calls", "calls", column(row.calls + row.reused for row in usage))
+    yield from by_case.amount("ingest_cost", "usd", column(row.cost for row in usage))
+
+
+def _reading_rows(
+    figures: Figures, results: SplitResults, entry: Entry, reading: Reading, threshold: float | None
+) -> Iterator[LeaderboardRow]:
+    tokens = prompt_tokens(results.gold, entry, reading)
+    cost = question_cost(results.gold, entry, reading)
+    seconds = from_usage(results.gold, answer_usage(entry, reading), lambda row: row.seconds)
+    for grading in reading.gradings:
+        by_judge = figures.under(
+            judge=grading.judge,
+            judge_model=grading.model,
+            protocol=grading.protocol,
+            protocol_hash=grading.protocol_hash,
+        )
+        yield from _grading_rows(by_judge, grading, tokens, cost, threshold)
+        if grading.model:
+            yield from by_judge.amount("judge_cost", "usd", from_usage(results.gold, grading.usage, lambda u: u.cost))
+    yield from figures.amount("prompt_tokens", "tokens", tokens)
+    yield from figures.amount("cost", "usd", cost)
+    yield from figures.latency("latency", np.where(answered(reading), seconds, np.nan))
+    if reading.proxy:
+        yield from figures.saving("compression_ratio", tokens, received_tokens(results.gold, reading))
+
+
+def _grading_rows(
+    figures: Figures, grading: Grading, tokens: Floats, cost: Floats, threshold: float | None
+) -> Iterator[LeaderboardRow]:
+    metrics = Scores.by_metric(grading.grades, grading.metric)
+    if grading.metric != "pass_rate":
+        metrics.pop("pass_rate", None)  # it is computed below, where a threshold can override the protocol's
+    for metric, scores in metrics.items():
+        yield from figures.under(main=metric == grading.metric).score(metric, scores)
+    if not grading.rates_correctness:
+        return
+    main = metrics[grading.metric]
+    passes = column(passed(grade, threshold) for grade in grading.grades)
+    if threshold is None and not any(isinstance(grade.label, bool) for grade in grading.grades):
+        threshold = PASS_THRESHOLD
+    by_pass = figures.under(threshold=threshold)
+    if "pass_rate" not in metrics:
+        yield from by_pass.score("pass_rate", Scores(passes, main.gaps, grading.grades))
+    yield from by_pass.ratio("cost_per_pass", "usd", cost, passes)
+    yield from by_pass.ratio("tokens_per_pass", "tokens", tokens, passes)
+    yield from figures.ratio("token_efficiency", "ratio", main.values, tokens / 1000)
+
+
+def _pareto_rows(rows: Sequence[LeaderboardRow]) -> Iterator[LeaderboardRow]:
+    """One, plus the rivals that score no lower on no more tokens and are better in one of the two."""
+    tokens = {
+        (row.system, row.round, row.reader, row.question_type): row.value
+        for row in rows
+        if row.metric in ("prompt_tokens", "context_tokens")
+    }
+    fields: defaultdict[tuple[str | None, ...], list[tuple[LeaderboardRow, float, float]]] = defaultdict(list)
+    for row in rows:
+        ranked = row.metric == "evidence_all" or (row.main and row.metric not in LOWER_IS_BETTER)
+        if ranked and row.complete and not row.ceiling:
+            spent = tokens.get((row.system, row.round, row.reader, row.question_type))
+            if spent is not None and row.value is not None:
+                fields[row.judge, row.protocol_hash, row.metric, row.question_type].append((row, row.value, spent))
+    for rivals in fields.values():
+        for row, score, spent in rivals:
+            ahead = sum(s >= score and t <= spent and (s, t) != (score, spent) for _, s, t in rivals)
+            yield replace(
+                row, metric="pareto_rank", unit="rank", value=1 + ahead, ci_low=None, ci_high=None, main=False
+            )

@@ -1,0 +1,60 @@
+"""Whether the best line of a leaderboard leads each other one by more than chance."""
+
+from collections.abc import Iterator
+from itertools import combinations
+
+import numpy as np
+
+from membench_assets.reporting.tables.board import Board, Measure
+from membench_assets.reporting.formats import FEW_CASES, p_value, percent, plural, signed
+from membench_assets.reporting.statistics.measures import Scores
+from membench_assets.reporting.results import SplitResults
+from membench_assets.reporting.rows import system_label
+from membench_assets.reporting.statistics.slices import case_numbers
+from membench_assets.reporting.statistics.intervals import Floats, holm, paired
+from membench_assets.reporting.text import Table
+
+
+def lead_table(board: Board, results: SplitResults, measure: Measure) -> Table | None:
+    """Since the data chose the best, every pair counts as a test, shown or not."""
+    headline, cases = np.array([gold.headline for gold in results.gold]), case_numbers(results)
+    scores = {name: np.where(headline, values, np.nan) for name, values in _columns(board, results, measure)}
+    sizes = {name: np.count_nonzero(~np.isnan(values)) for name, values in scores.items()}
+    ranked = sorted(filter(sizes.get, scores), key=lambda name: -np.nanmean(scores[name]))
+    pairs, tests = [], []
+    for first, second in combinations(ranked, 2):
+        differences = scores[first] - scores[second]
+        if (both := ~np.isnan(differences)).any():
+            pairs.append((first, second, differences[both]))
+            tests.append(paired(differences[both], cases[both]))
+
+    few = len(results.cases) < FEW_CASES
+    corrected = holm([test.p for test in tests]), holm([test.p_questions for test in tests])
+    rows = []
+    for (first, second, differences), test, p, p_here in zip(pairs, tests, *corrected, strict=True):
+        if first == ranked[0]:
+            verdict = "more than chance" if p < 0.05 else "could be chance"
+            if few and p_here < 0.05 and (p >= 0.05 or len(results.cases) == 1):
+                verdict = f"shown for {plural(len(results.cases), 'case')} only"
+            verdict += ", with gaps" if len(differences) < max(sizes.values()) else ""
+            counts = (f"{np.count_nonzero(sign * differences > 1e-9):,}" for sign in (1, -1))
+            lead = signed(test.value, test.low, test.high)
+            rows.append([second, f"{len(differences):,}", lead, p_value(p), *counts, percent(test.detectable), verdict])
+    header = ["against", "n", "lead [95% CI]", "p (Holm)", "won", "lost", "detectable", ""]
+    notes = ["With so few cases, a lead can be beyond chance in these histories and still say little of others."]
+    return Table(f"{measure.title}: the lead of {ranked[0]}", header, rows, notes=notes * few) if rows else None
+
+
+def _columns(board: Board, results: SplitResults, measure: Measure) -> Iterator[tuple[str, Floats]]:
+    """Without ceilings, or the evidence recall of a system that always returns the whole history."""
+    for entry in (entry for entry in results.entries if not entry.ceiling):
+        label = system_label(entry)
+        whole = board.find((label, None), Measure("whole_history"))
+        if not measure.judge and not (whole and whole.value == 1):
+            if found := Scores.by_metric(entry.evidence).get(measure.metric):
+                yield label, found.values
+            continue
+        for reading, grading in ((one, grading) for one in entry.readings for grading in one.gradings):
+            if Measure.of(grading) == measure:
+                scores = Scores.by_metric(grading.grades, grading.metric)[grading.metric]
+                yield board.name((label, reading.reader)), scores.values

@@ -1,0 +1,126 @@
+"""`holt`: the recall recipe that Holt publishes for its benchmark runs, with its defaults."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from types import MappingProxyType
+
+import numpy as np
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
+
+from membench_assets.llm.embedding import MINILM, Embedder, Embeddings
+from membench_assets.systems.base import RecallSettings, Services
+from membench_assets.systems.retrieval.dense import DenseIndex, DenseIngest, DenseSystem
+from membench_assets.systems.retrieval.keywords import KeywordIndex, Scores
+from membench_assets.systems.retrieval.ranking import best_first
+from membench_assets.systems.retrieval.search import SearchMemory, searched_text
+from membench_assets.types import Item, Passage, Query
+
+_TOKEN = re.compile(r"[a-z0-9]+")
+_EMBEDDED_CHARS = 4000
+_MIN_SCORE = 0.3
+_MIN_KEYWORD_SCORE = 0.1  # with no embedder
+
+
+class HoltIngest(DenseIngest):
+    embedder: Embedder | None = MINILM  # type: ignore[assignment]  # Holt also runs on keywords alone
+
+    def pieces(self, item: Item) -> list[str]:
+        return [searched_text(item)[:_EMBEDDED_CHARS]]
+
+
+class HoltRecall(RecallSettings):
+    k: PositiveInt = 32
+    neighbours: NonNegativeInt = 1
+    hit_chars: PositiveInt = 2000
+    neighbour_chars: PositiveInt = 250
+    budget_chars: PositiveInt = 24_000
+    user_boost: PositiveFloat = 1.15
+    keyword_weight: float = Field(default=0.25, ge=0, le=1)
+
+    @property
+    def passage_limit(self) -> None:
+        """`k` counts hits. Their neighbours come on top."""
+
+
+class _Memory(SearchMemory[HoltRecall]):
+    def __init__(self, system: "Holt", embeddings: Embeddings | None) -> None:
+        super().__init__(system.recall)
+        self._texts = system.ingest.texts
+        self._embeddings = embeddings
+
+    def ingest(self, items: Sequence[Item]) -> None:
+        self._hold(items, KeywordIndex.build([_TOKEN.findall(searched_text(item).lower()) for item in items]))
+
+    def save(self, folder: Path) -> None:
+        self._keywords.save(folder)
+
+    def load(self, folder: Path, items: Sequence[Item]) -> None:
+        self._hold(items, KeywordIndex.load(folder))
+
+    def _hold(self, items: Sequence[Item], keywords: KeywordIndex) -> None:
+        self._items = items
+        self._keywords = keywords
+        self._dense = self._embeddings and DenseIndex(self._embeddings, self._texts(items))
+        self._lengths = [len(searched_text(item)) for item in items]
+        self._from_user = np.array([item.role == "user" for item in items], bool)
+
+    def expect(self, questions: Sequence[Query]) -> None:
+        if self._dense:
+            self._dense.expect(questions)
+
+    def search(self, question: Query, trials: Sequence[HoltRecall]) -> list[Sequence[Passage]]:
+        keywords = self._keywords.scores(token for token in _TOKEN.findall(question.lower()) if len(token) > 2)
+        keywords /= keywords.max(initial=0) or 1
+        cosines = self._dense.cosines(question) if self._dense else None
+        return [self._fill(self._hits(keywords, cosines, settings), settings) for settings in trials]
+
+    def _hits(self, keywords: Scores, cosines: Scores | None, settings: HoltRecall) -> list[int]:
+        if cosines is None:
+            scores, least = keywords, _MIN_KEYWORD_SCORE
+        else:
+            scores, least = settings.keyword_weight * keywords + (1 - settings.keyword_weight) * cosines, _MIN_SCORE
+        kept = np.flatnonzero(scores > least)
+        boosted = scores[kept] * np.where(self._from_user[kept], settings.user_boost, 1)
+        hits: list[int] = kept[best_first(boosted)[: settings.k]].tolist()
+        return hits
+
+    def _fill(self, hits: list[int], settings: HoltRecall) -> list[Passage]:
+        """Hits by rank, then neighbours in stored order. A row that does not fit is skipped, unless it is first."""
+        items, reach = self._items, settings.neighbours
+        neighbours = {
+            near
+            for hit in hits
+            for near in range(max(0, hit - reach), min(len(items), hit + reach + 1))
+            if items[near].session == items[hit].session
+        }.difference(hits)
+        passages: list[Passage] = []
+        room = settings.budget_chars
+        for rows, most in ((hits, settings.hit_chars), (sorted(neighbours), settings.neighbour_chars)):
+            for row in rows:
+                length = self._lengths[row]
+                if min(length, most) <= room or not passages:
+                    room -= min(length, most)
+                    end = max(0, len(items[row].text) - (length - most))  # the speaker's name counts in the length
+                    passages.append(Passage(row) if length <= most else Passage(row, (0, end)))
+        return passages
+
+
+class Holt(DenseSystem):
+    """Cosine blended with BM25, a boost for the user's turns, and shortened neighbours, within a character budget."""
+
+    GRID = MappingProxyType(  # the 96 settings that its authors searched
+        {
+            "k": (16, 24, 32, 48),
+            "neighbours": (0, 1),
+            "neighbour_chars": (2000, 600, 250),
+            "user_boost": (1, 1.15),
+            "budget_chars": (24_000, 32_000),
+        }
+    )
+
+    ingest: HoltIngest = HoltIngest()
+    recall: HoltRecall = HoltRecall()
+
+    def open(self, services: Services) -> _Memory:
+        return _Memory(self, self.embeddings(services) if self.ingest.embedder else None)

@@ -1,0 +1,125 @@
+"""`hybrid`: keywords and meaning together, read in the light of who spoke, when, and in reply to what."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from types import MappingProxyType
+from typing import Literal
+
+import numpy as np
+from pydantic import NonNegativeFloat
+
+from membench_assets.llm.embedding import Embeddings
+from membench_assets.systems.base import RecallSettings, Services
+from membench_assets.systems.retrieval.dense import DenseIndex, DenseIngest, DenseSystem
+from membench_assets.systems.retrieval.hybrid_signals import Conversation, Signals
+from membench_assets.systems.retrieval.keywords import KeywordIndex, Positions, Scores, stems
+from membench_assets.systems.retrieval.ranking import Picker, best_first
+from membench_assets.systems.retrieval.search import SearchMemory, searched_text
+from membench_assets.systems.retrieval.words import gists
+from membench_assets.types import Item, Passage, Query
+
+
+class HybridIngest(DenseIngest):
+    embed: Literal["gists", "everything"] = "gists"
+
+    def pieces(self, item: Item) -> list[str]:
+        """An assistant's turns are most of a chat, and keep to the topic of the turn before them."""
+        text = searched_text(item, speaker=False)
+        if self.embed == "everything":
+            return [text]
+        return [] if item.role == "assistant" else gists(text)
+
+
+class HybridRecall(RecallSettings):
+    """Each weight is about the log-odds that its signal adds to an item's being evidence."""
+
+    keyword_weight: NonNegativeFloat = 1.5
+    meaning_weight: NonNegativeFloat = 0.5
+    window_weight: NonNegativeFloat = 2.5
+    reply_weight: NonNegativeFloat = 0.3
+    session_weight: NonNegativeFloat = 0.7
+    speaker_weight: NonNegativeFloat = 2.5
+    date_weight: NonNegativeFloat = 3.5
+    opening_weight: NonNegativeFloat = 2.0
+    assistant_penalty: NonNegativeFloat = 3.5
+    length_penalty: NonNegativeFloat = 0.4
+
+    def weights(self) -> tuple[float, ...]:
+        return tuple(value for name, value in self if name not in RecallSettings.model_fields)
+
+
+class _Memory(SearchMemory[HybridRecall]):
+    def __init__(self, system: "Hybrid", embeddings: Embeddings) -> None:
+        super().__init__(system.recall)
+        self._pieces = system.ingest.pieces
+        self._embeddings = embeddings
+
+    def ingest(self, items: Sequence[Item]) -> None:
+        keywords = KeywordIndex.build(stems(searched_text(item, speaker=False) for item in items))
+        self._hold(items, keywords, Picker(items))
+
+    def save(self, folder: Path) -> None:
+        self._keywords.save(folder)
+        self._picker.save(folder)
+
+    def load(self, folder: Path, items: Sequence[Item]) -> None:
+        self._hold(items, KeywordIndex.load(folder), Picker.load(folder, items))
+
+    def _hold(self, items: Sequence[Item], keywords: KeywordIndex, picker: Picker) -> None:
+        pieces = [(item.id, text) for item in items for text in self._pieces(item)]
+        self._keywords, self._picker = keywords, picker
+        self._owners = np.array([item for item, _ in pieces], np.intp)
+        self._dense = DenseIndex(self._embeddings, [text for _, text in pieces])
+        self._conversation = Conversation(items, keywords) if items else None
+        self._log_tokens = np.log(picker.tokens)
+
+    def expect(self, questions: Sequence[Query]) -> None:
+        if self._conversation:
+            self._dense.expect([self._conversation.speakers.topic(question) for question in questions])
+
+    def search(self, question: Query, trials: Sequence[HybridRecall]) -> list[Sequence[Passage]]:
+        if not (conversation := self._conversation):
+            return [() for _ in trials]
+        cosines = self._dense.cosines(conversation.speakers.topic(question))
+        signals = conversation.signals(question, cosines, self._owners)
+        rankings: dict[tuple[float, ...], Positions] = {}
+        recalls = []
+        for settings in trials:
+            if (weights := settings.weights()) not in rankings:
+                rankings[weights] = best_first(self._scores(conversation, signals, settings))
+            recalls.append(self._picker.pick(rankings[weights], settings))
+        return recalls
+
+    def _scores(self, conversation: Conversation, signals: Signals, settings: HybridRecall) -> Scores:
+        match = settings.keyword_weight * signals.keywords + settings.meaning_weight * signals.meaning
+        scores: Scores = (
+            match
+            + settings.window_weight * signals.window
+            + settings.reply_weight * conversation.of_question_before(match)
+            + settings.session_weight * conversation.best_of_session(match)
+            + settings.speaker_weight * signals.speaker
+            + settings.date_weight * signals.date
+            + settings.opening_weight * conversation.opening
+            - settings.assistant_penalty * signals.unasked_assistant
+            - settings.length_penalty * self._log_tokens
+        )
+        return scores
+
+
+class Hybrid(DenseSystem):
+    """The most evidence for the tokens that membench can recall without a language model."""
+
+    GRID = MappingProxyType(
+        {
+            "keyword_weight": (1.5, 3),
+            "meaning_weight": (0.25, 0.5, 1),
+            "window_weight": (1.25, 2.5),
+            "session_weight": (0.35, 0.7),
+        }
+    )
+
+    ingest: HybridIngest = HybridIngest()
+    recall: HybridRecall = HybridRecall()
+
+    def open(self, services: Services) -> _Memory:
+        return _Memory(self, self.embeddings(services))

@@ -1,0 +1,1 @@
+"""Systems in which a model writes the memory."""

@@ -1,0 +1,1 @@
+"""The parts that search systems are built from."""

@@ -1,0 +1,60 @@
+"""Lends the harness's model and embedder to a memory library that runs in this process."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from importlib import metadata
+from typing import Any
+
+from membench_assets.llm import Message, ModelSettings, Request
+from membench_assets.llm.embedding import Embedder, Embeddings
+from membench_assets.systems.model_memories.asking import text_of
+from membench_assets.systems.base import Services
+
+MAX_REPLY_TOKENS = 8000  # a whole session's memories; mem0's own 2,000 can cut them off
+
+
+def installed_version(package: str) -> str | None:
+    try:
+        return metadata.version(package)
+    except metadata.PackageNotFoundError:
+        return None
+
+
+class Relay:
+    """Libraries log some failures of a model or an embedder and go on with less. `watch` raises them all the same."""
+
+    def __init__(self, services: Services, model: ModelSettings, embedder: Embedder) -> None:
+        self._calls = services.calls
+        self._model = model
+        self._embeddings = Embeddings(embedder, services.workspace, services.calls)
+        self._failures: list[Exception] = []
+
+    def ask(self, messages: Iterable[tuple[Any, str]], readable: Callable[[str], bool]) -> str:
+        sent = tuple(Message(role, content) for role, content in messages)
+        with self.noting_failure():
+            request = Request(sent, json=True, max_tokens=MAX_REPLY_TOKENS, readable=readable)
+            return text_of(self._calls.ask_one(self._model, request))
+
+    def embed(self, texts: Sequence[str], *, query: bool) -> list[list[float]]:
+        with self.noting_failure():
+            embed = self._embeddings.queries if query else self._embeddings.documents
+            vectors: list[list[float]] = embed(texts).tolist()
+            return vectors
+
+    @contextmanager
+    def noting_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            self._failures.append(error)
+            raise
+
+    @contextmanager
+    def watch(self) -> Iterator[None]:
+        """Around a call into the library. The first failure wins over whatever the library made of it."""
+        self._failures.clear()
+        try:
+            yield
+        finally:
+            if self._failures:
+                raise self._failures[0] from None

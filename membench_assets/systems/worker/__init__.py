@@ -1,0 +1,1 @@
+"""Runs code that is not ours: users' classes and evolved pipelines."""

@@ -1,0 +1,100 @@
+"""Runs a user's plain object as a `Memory`."""
+
+import asyncio
+import inspect
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from membench_assets.errors import MembenchError
+from membench_assets.systems.base import Memory, Recalled
+from membench_assets.systems.context import Context
+from membench_assets.systems.worker.returned import Returned
+from membench_assets.systems.worker.user_code import UserCode
+from membench_assets.types import Item, Query
+
+_CALLS = {"reset": (), "ingest": ("items",), "query": ("question", "budget")}
+
+
+def adapt(instance: object, returns: str = "passages", code: UserCode | None = None) -> Memory:
+    """Run a user's object, which has `reset`, `ingest` and `query`, or else `process`, as a `Memory`."""
+    stateless = hasattr(instance, "process") and not hasattr(instance, "query")
+    for name, parameters in ({"process": ("example",)} if stateless else _CALLS).items():
+        try:
+            inspect.signature(getattr(instance, name)).bind(*parameters)
+        except (AttributeError, TypeError):
+            wanted = ", ".join(("self", *parameters))
+            raise MembenchError(f"{type(instance).__name__} needs the method `{name}({wanted})`.") from None
+    return (_Processor if stateless else _OwnMemory)(instance, returns, code)
+
+
+class _Adapter(Memory):
+    def __init__(self, instance: object, returns: str, code: UserCode | None) -> None:
+        self._instance = instance
+        self._name = type(instance).__name__
+        self._returns = returns
+        self._code = code
+        self._loop = asyncio.Runner()  # one for its whole life: async clients are tied to their loop
+        self._remember(())
+
+    def _remember(self, items: Sequence[Item]) -> None:
+        self._returned = Returned(self._name, self._returns, items)
+
+    def _call(self, method: str, *arguments: object) -> Any:
+        if self._code:
+            self._code.activate()  # for imports inside methods
+        result = getattr(self._instance, method)(*arguments)
+        return self._loop.run(result) if inspect.iscoroutine(result) else result
+
+    def close(self) -> None:
+        try:
+            if hasattr(self._instance, "close"):
+                self._call("close")
+        finally:
+            self._loop.close()
+
+
+class _OwnMemory(_Adapter):
+    def reset(self) -> None:
+        self._remember(())
+        self._call("reset")
+
+    def ingest(self, items: Sequence[Item]) -> None:
+        self._remember(items)
+        self._call("ingest", list(items))
+
+    def query(self, question: Query, budget: int | None) -> Recalled:
+        return self._returned.read(self._call("query", question, budget))
+
+    def save(self, folder: Path) -> None:
+        self._call("save", folder)
+
+    def load(self, folder: Path, items: Sequence[Item]) -> None:
+        self._remember(items)
+        wants_items = "items" in inspect.signature(self._instance.load).parameters  # type: ignore[attr-defined]
+        self._call("load", folder, *([list(items)] if wants_items else []))
+
+
+class _Processor(_Adapter):
+    """A stateless class: each question goes to `process` with the whole history as its `context`."""
+
+    def reset(self) -> None:
+        self._context = ""
+
+    def ingest(self, items: Sequence[Item]) -> None:
+        self._context = Context(items).render_all()
+
+    def query(self, question: Query, budget: int | None) -> Recalled:
+        example = {"context": self._context, "question": str(question), "date": question.date, "budget": budget}
+        result = self._call("process", example)
+        if not isinstance(result, Mapping):
+            return self._returned.read(result)
+        key = {"answer": "response", "prompt": "prompt", "passages": "context"}[self._returns]
+        if key == "context" and "response" in result:
+            raise MembenchError(f"{self._name}.process returned a `response`. Set `returns: answer` in the config.")
+        if key not in result:
+            raise MembenchError(f"{self._name}.process returned no `{key}`, which `returns: {self._returns}` needs.")
+        value = result[key]
+        if key == "context" and isinstance(value, str):
+            value = [line for line in value.splitlines() if line.strip()]  # so that a budget cuts lines, not it all
+        return self._returned.read(value)

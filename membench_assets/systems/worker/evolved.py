@@ -1,0 +1,116 @@
+"""`evolved`: a pipeline that a model wrote. It runs in the sandbox, in a search and ever after."""
+
+import hashlib
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from pydantic import PositiveFloat
+
+from membench_assets.config import Names, Workspace
+from membench_assets.errors import MembenchError
+from membench_assets.llm import Estimate
+from membench_assets.llm.embedding import MINILM, Embedder
+from membench_assets.sandbox import Limits, Sandbox
+from membench_assets.store.files import read_text
+from membench_assets.systems.model_memories.asking import Model
+from membench_assets.systems.base import Services, System
+from membench_assets.systems.worker.evolved_file import without_heading
+from membench_assets.systems.worker.evolved_memory import SandboxedMemory
+from membench_assets.systems.worker.evolved_messages import Start
+from membench_assets.systems.worker.plugin import OwnIngest, OwnRecall
+from membench_assets.types import Item, Query
+
+_PACKAGE = Path(__file__).resolve().parents[2]
+_LIMITS = Limits(memory=8 << 30, disk=1 << 30, output=64 << 20)
+_LENT = ("model", "embedder")
+
+
+class EvolvedIngest(OwnIngest):
+    model: Model | None = None  # the only one that the code may ask
+    embedder: Embedder | None = None  # likewise; unset, it is MiniLM
+
+
+class EvolvedRecall(OwnRecall):
+    @property
+    def passage_limit(self) -> None:
+        """The pipeline applies `k`, which need not count passages: `holt` counts hits, and adds their neighbours."""
+
+
+class Evolved(System):
+    """The file's `Pipeline` is a plain class as for `module:Class`, or else a `System` as the built-in ones are."""
+
+    COSTLY_RECALL = True
+    OPERATIONAL = System.OPERATIONAL | {"timeout"}
+
+    path: str
+    modules: Names = ()  # the project's files that it may import
+    ingest: EvolvedIngest = EvolvedIngest()
+    recall: EvolvedRecall = EvolvedRecall()
+    allow_unsandboxed: bool = False
+    timeout: PositiveFloat = 300
+
+    def source(self, workspace: Workspace) -> str:
+        return without_heading(read_text(workspace.path(self.path)))
+
+    def helpers(self, workspace: Workspace) -> dict[str, str]:
+        for name in self.modules:
+            if Path(name).suffix != ".py" or Path(name).is_absolute() or ".." in Path(name).parts:
+                raise MembenchError(f"`modules` lists Python files inside the project, such as helpers.py, not {name}")
+        return {name: read_text(workspace.path(name)) for name in self.modules}
+
+    def code(self, workspace: Workspace) -> dict[str, Any]:
+        texts = {self.path: self.source(workspace), **self.helpers(workspace)}
+        hashes = {name: hashlib.sha256(text.encode()).hexdigest() for name, text in texts.items()}
+        return {**super().code(workspace), "source": hashes}
+
+    def ingest_estimate(self, services: Services, history: Sequence[Item]) -> Estimate | None:
+        return self._estimate()
+
+    def recall_estimate(self, services: Services, questions: Sequence[Query]) -> Estimate | None:
+        return self._estimate()
+
+    def _estimate(self) -> Estimate | None:
+        """Only running it would show how often it asks."""
+        return None if self.ingest.model or (self.ingest.embedder or MINILM).served else Estimate()
+
+    def open(self, services: Services) -> SandboxedMemory:
+        return self.running(self.source(services.workspace), services)
+
+    def running(self, source: str, services: Services) -> SandboxedMemory:
+        """`source` in place of the file, under these settings."""
+        _check_out_of_sight(services.workspace)
+        sandbox = Sandbox(_LIMITS, allow_unsandboxed=self.allow_unsandboxed)
+        start = Start(source, self.helpers(services.workspace), self.own_settings(), self.lent())
+        return SandboxedMemory(
+            sandbox, start, services, self.ingest.model, self.ingest.embedder or MINILM, self.timeout
+        )
+
+    def own_settings(self) -> dict[str, Any]:
+        """What the code is told. A `k` that is not set leaves the code's own default alone."""
+        recall = self.recall.model_dump(mode="json", exclude=set() if self.recall.k else {"k"})
+        ingest = self.ingest.model_dump(mode="json", exclude=set(_LENT))
+        return {"ingest": ingest, "recall": recall, "returns": self.returns}
+
+    def lent(self) -> dict[str, str | None]:
+        return {key: settings.model if (settings := getattr(self.ingest, key)) else None for key in _LENT}
+
+
+def sandbox_works() -> bool:
+    try:
+        Sandbox(_LIMITS)
+    except MembenchError:
+        return False
+    return True
+
+
+def _check_out_of_sight(workspace: Workspace) -> None:
+    """The sandbox shows Python's libraries and this package, so data must lie elsewhere."""
+    shown = [_PACKAGE, *(Path(prefix, "lib").resolve() for prefix in (sys.prefix, sys.base_prefix))]
+    shown += map(Path, ("/usr/lib", "/usr/local/lib"))
+    mirror = os.environ.get("MEMBENCH_MIRROR")
+    for folder in (workspace.root, workspace.cache, workspace.results, *([Path(mirror)] if mirror else [])):
+        if inside := next((one for one in shown if folder.resolve().is_relative_to(one)), None):
+            raise MembenchError(f"{folder} lies in {inside}, which sandboxed code can read. Move it elsewhere.")

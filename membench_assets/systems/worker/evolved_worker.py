@@ -1,0 +1,143 @@
+"""Runs inside the sandbox: hosts one pipeline, and passes its model and embedding calls to the parent."""
+
+import base64
+import inspect
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partialmethod
+from pathlib import Path
+from types import NoneType
+from typing import Any, cast, get_args
+
+import msgspec
+from msgspec.structs import replace
+
+from membench_assets.config import Workspace
+from membench_assets.errors import MembenchError
+from membench_assets.llm import ModelClient, ModelSettings, Reply, Request
+from membench_assets.llm.embedding import Embeddings
+from membench_assets.systems.worker import evolved_messages as messages
+from membench_assets.systems.base import Services, System
+from membench_assets.systems.worker.plugin import Plugin
+from membench_assets.systems.worker.user_code import UserCode
+from membench_assets.types import OwnAnswer, Prompt, Query, Status
+
+_MODULE = "evolved_pipeline"
+
+
+class _Parent:
+    """Stands in for `ModelClient`."""
+
+    def __init__(self, receive: Callable[[], Any], send: Callable[[Any], None]) -> None:
+        self._receive, self._send = receive, send
+        self._turn = threading.Lock()
+
+    def request(self, message: messages.Ask | messages.Embed) -> Any:
+        with self._turn:
+            self._send(msgspec.to_builtins(message, enc_hook=_plain))
+            return self._receive()
+
+    def ask(self, model: ModelSettings, requests: Iterable[Request]) -> Iterator[Reply]:
+        asked = list(requests)
+        replies = self._ask(model, [(request, None) for request in asked])
+        stale = [n for n, reply in enumerate(replies) if reply.reused and reply.status is Status.UNREADABLE]
+        for n, reply in zip(stale, self._ask(model, [(asked[n], replies[n].text) for n in stale]), strict=True):
+            replies[n] = reply
+        return iter(replies)
+
+    def ask_one(self, model: ModelSettings, request: Request) -> Reply:
+        return next(self.ask(model, [request]))
+
+    def _ask(self, model: ModelSettings, pairs: Sequence[tuple[Request, str | None]]) -> list[Reply]:
+        if not pairs:
+            return []
+        asking = [
+            messages.Asking(one.messages, one.json, dict(one.schema or {}) or None, one.trial, one.max_tokens, text)
+            for one, text in pairs
+        ]
+        replies = msgspec.convert(self.request(messages.Ask(model.model, asking)), list[Reply])
+        return [
+            replace(reply, status=Status.UNREADABLE, raw=reply.text)
+            if reply.status is Status.OK and request.readable and not request.readable(reply.text)
+            else reply
+            for (request, _), reply in zip(pairs, replies, strict=True)
+        ]
+
+
+def _embed(embeddings: Embeddings, texts: Sequence[str], *, query: bool) -> Any:
+    import numpy as np
+
+    if not texts:
+        return np.empty((0, 0), np.float32)
+    parent = cast(_Parent, embeddings._calls)
+    packed = parent.request(messages.Embed(embeddings._embedder.model, [str(text) for text in texts], query))
+    return np.frombuffer(base64.b64decode(packed), np.float32).reshape(len(texts), -1).copy()
+
+
+class _Host:
+    def __init__(self, parent: _Parent) -> None:
+        self._services = Services(Workspace(Path.cwd()), cast(ModelClient, parent))
+        self._code: UserCode | None = None
+
+    def carry_out(self, order: messages.Order) -> messages.Done:
+        match order:
+            case messages.Start():
+                self._system = self._load(order)
+                self._memory = self._system.open(self._services)
+            case messages.Reset():
+                self._memory.reset()
+            case messages.Ingest(items):
+                self._memory.ingest(items)
+            case messages.Expect(questions):
+                self._memory.expect([Query(*question) for question in questions])
+            case messages.Recollect(question, date, budget):
+                recalled = self._memory.query(Query(question, date), budget)
+                if isinstance(recalled, Prompt):
+                    return messages.Done(prompt=recalled)
+                if isinstance(recalled, OwnAnswer):
+                    return messages.Done(answer=recalled)
+                return messages.Done(list(recalled)[: self._system.recall.passage_limit])
+        return messages.Done()
+
+    def explain(self, error: BaseException) -> str:
+        told = str(error) if isinstance(error, MembenchError) or not self._code else self._code.explain(error)
+        return told.replace(f"{Path.cwd()}/", "")
+
+    def _load(self, start: messages.Start) -> System:
+        for name, text in {**start.modules, f"{_MODULE}.py": start.source}.items():
+            Path(name).parent.mkdir(parents=True, exist_ok=True)
+            Path(name).write_text(text, encoding="utf-8")
+        self._code = UserCode(_MODULE, Path.cwd())
+        found: Any = getattr(self._code.load(), messages.CLASS, None)
+        if not callable(found):
+            raise MembenchError(f"The file defines no class named `{messages.CLASS}`.")
+        settings = {**start.settings, "kind": f"{_MODULE}:{messages.CLASS}"}
+        if inspect.isclass(found) and issubclass(found, System):
+            fields = cast(Any, found.model_fields["ingest"].annotation).model_fields
+            lent = {key: name for key, name in start.lent.items() if key in fields}
+            lent = {key: name for key, name in lent.items() if name or NoneType in get_args(fields[key].annotation)}
+        else:
+            lent = {
+                key: name for key, name in start.lent.items() if name and key in inspect.signature(found).parameters
+            }
+            found = Plugin
+        return cast(System, found.model_validate({**settings, "ingest": settings["ingest"] | lent}))
+
+
+def _plain(value: Any) -> Any:
+    """NumPy's numbers, and a `Query` that is given back as text."""
+    return str(value) if isinstance(value, str) else value.tolist()
+
+
+def serve(receive: Callable[[], Any], send: Callable[[Any], None]) -> None:
+    # Systems make their own `Embeddings`, so the class itself has to turn to the parent.
+    Embeddings.documents = partialmethod(_embed, query=False)  # type: ignore[assignment]
+    Embeddings.queries = partialmethod(_embed, query=True)  # type: ignore[assignment]
+    host = _Host(_Parent(receive, send))
+    while True:
+        order = msgspec.convert(receive(), messages.Order)
+        try:
+            report = msgspec.to_builtins(host.carry_out(order), enc_hook=_plain)
+        except Exception as error:
+            report = msgspec.to_builtins(messages.Raised(host.explain(error)))
+        send(report)

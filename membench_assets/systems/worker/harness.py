@@ -1,0 +1,59 @@
+"""What a user's class gets when its constructor has an argument named `harness`."""
+
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any
+
+from pydantic import TypeAdapter, ValidationError
+
+from membench_assets.config.file import first_problem
+from membench_assets.errors import MembenchError
+from membench_assets.llm import Message, Request
+from membench_assets.llm.embedding import MINILM, Embedder, Embeddings
+from membench_assets.systems.model_memories.asking import Model, ask_all
+from membench_assets.systems.base import Services
+from membench_assets.tokens import count_tokens
+
+if TYPE_CHECKING:
+    from membench_assets.store.vectors import Vectors
+
+Choice = str | Mapping[str, Any]  # a name, or settings as the config writes them
+
+
+class Harness:
+    """Model calls and embeddings that are cached, limited and counted like membench's own."""
+
+    count_tokens = staticmethod(count_tokens)
+
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        self._embeddings: dict[Embedder, Embeddings] = {}
+
+    def ask(self, model: Choice, prompt: str, *, json: bool = False) -> str:
+        return self.ask_all(model, [prompt], json=json)[0]
+
+    def ask_all(self, model: Choice, prompts: Iterable[str], *, json: bool = False) -> list[str]:
+        """Ask concurrently. Replies come in the order of the prompts."""
+        requests = (Request((Message("user", prompt),), json=json) for prompt in _listed(prompts))
+        return ask_all(self._services.calls, _settings(Model, model), requests)
+
+    def embed(self, texts: Iterable[str], embedder: Choice = MINILM.model, *, query: bool = False) -> "Vectors":
+        """A unit vector for each text, as the rows of a NumPy array. `query` picks the embedder's query prefix."""
+        settings = _settings(Embedder, embedder)
+        if settings not in self._embeddings:
+            self._embeddings[settings] = Embeddings(settings, self._services.workspace, self._services.calls)
+        embeddings = self._embeddings[settings]
+        return (embeddings.queries if query else embeddings.documents)(_listed(texts))
+
+
+def _listed(texts: Iterable[str]) -> list[str]:
+    if isinstance(texts, str):
+        raise MembenchError(f"`harness` expected a list of texts, not the one string {texts!r:.60}.")
+    return [str(text) for text in texts]
+
+
+def _settings(shape: Any, written: Choice) -> Any:
+    try:
+        return TypeAdapter(shape).validate_python(written)
+    except ValidationError as error:
+        place, problem = first_problem(error)
+        raise MembenchError(": ".join(("The settings given to `harness`", *map(str, place), problem))) from None

@@ -1,0 +1,130 @@
+"""A user's own class, named in the config as `my_module:MyMemory`."""
+
+import ast
+import inspect
+from collections.abc import Sequence
+from typing import Any, Self
+
+from pydantic import ConfigDict, field_validator, model_validator
+
+from membench_assets.config import Workspace
+from membench_assets.errors import MembenchError
+from membench_assets.llm import Estimate
+from membench_assets.registry import unknown
+from membench_assets.systems.worker.adapter import adapt
+from membench_assets.systems.base import IngestSettings, Memory, RecallSettings, Services, System
+from membench_assets.systems.worker.evolved_file import MARK
+from membench_assets.systems.worker.harness import Harness
+from membench_assets.systems.worker.user_code import UserCode
+from membench_assets.types import Item, Query
+
+
+class OwnIngest(IngestSettings):
+    model_config = ConfigDict(extra="allow")
+
+
+class OwnRecall(RecallSettings):
+    model_config = ConfigDict(extra="allow")
+
+
+class Plugin(System):
+    """Every key under `ingest` and `recall` is an argument of the class's constructor."""
+
+    COSTLY_RECALL = True
+
+    ingest: OwnIngest = OwnIngest()
+    recall: OwnRecall = OwnRecall()
+
+    @field_validator("kind")
+    @classmethod
+    def _dotted(cls, kind: str) -> str:
+        """People also write the module as its file: `systems/mine.py:Mine`."""
+        module, _, name = (part.strip() for part in kind.rpartition(":"))
+        module = module.replace("\\", "/").removeprefix("./").removesuffix(".py").replace("/", ".")
+        if not name.isidentifier() or not all(part.replace("-", "_").isidentifier() for part in module.split(".")):
+            raise ValueError(f"expected a module in the project and a class, as in `my_module:MyMemory`, not {kind!r}")
+        return f"{module}:{name}"
+
+    @model_validator(mode="after")
+    def _distinct_arguments(self) -> Self:
+        if both := self.ingest.model_fields_set & self.recall.model_fields_set:
+            raise ValueError(f"`{min(both)}` is under both `ingest` and `recall`, but the constructor takes it once")
+        return self
+
+    @property
+    def _class_name(self) -> str:
+        return self.kind.partition(":")[2]
+
+    def _code(self, workspace: Workspace) -> UserCode:
+        code = UserCode(self.kind.partition(":")[0], workspace.root)
+        for name in project_files(code, workspace).values():
+            if MARK.encode() in workspace.path(name).read_bytes():
+                raise MembenchError(
+                    f"{name} came from `membench evolve`, and as `{self.kind}` it would run with your keys and gold "
+                    f"answers in reach. Use `{{kind: evolved, path: {name}}}`, or read it and remove its first line."
+                )
+        return code
+
+    def code(self, workspace: Workspace) -> dict[str, Any]:
+        return {**super().code(workspace), "source": self._code(workspace).hashes}
+
+    def saves(self, workspace: Workspace) -> bool:
+        code = self._code(workspace)
+        methods = _written_methods(code.tree, self._class_name) or set(dir(self._class(code)))
+        return {"save", "load"} <= methods and "query" in methods
+
+    def ingest_estimate(self, services: Services, history: Sequence[Item]) -> Estimate | None:
+        return self._estimate(services.workspace)
+
+    def recall_estimate(self, services: Services, questions: Sequence[Query]) -> Estimate | None:
+        return self._estimate(services.workspace)
+
+    def _estimate(self, workspace: Workspace) -> Estimate | None:
+        """Only running a class would show how often it asks a model."""
+        return None if self._code(workspace).mentions("ask", "ask_all") else Estimate()
+
+    def open(self, services: Services) -> Memory:
+        code = self._code(services.workspace)
+        own_class = self._class(code)
+        arguments = self._arguments(inspect.signature(own_class), services)
+        try:
+            instance = own_class(**arguments)
+        except MembenchError:
+            raise
+        except Exception as error:
+            raise MembenchError(f"Cannot start {self.kind}: {code.explain(error)}") from error
+        return adapt(instance, self.returns, code)
+
+    def _class(self, code: UserCode) -> Any:
+        module = code.load()
+        if not callable(found := getattr(module, self._class_name, None)):
+            classes = (name for name, value in vars(module).items() if inspect.isclass(value))
+            raise MembenchError(f"{module.__file__}: {unknown('class', self._class_name, classes)}")
+        return found
+
+    def _arguments(self, signature: inspect.Signature, services: Services) -> dict[str, Any]:
+        # The harness enforces `k` and the budget itself, so a class gets them only by naming them.
+        offered = {"k": self.recall.k, "budget_tokens": self.recall.budget_tokens, "harness": Harness(services)}
+        arguments = {name: value for name, value in offered.items() if name in signature.parameters and value}
+        arguments |= self.ingest.model_dump() | self.recall.model_dump(exclude=set(offered))
+        try:
+            signature.bind(**arguments)
+        except TypeError as error:
+            raise MembenchError(
+                f"{self.kind}{signature} does not fit the keys under `ingest` and `recall` in the config: {error}."
+            ) from None
+        return arguments
+
+
+def project_files(code: UserCode, workspace: Workspace) -> dict[str, str]:
+    """The path of each of its modules that is in the project's folder."""
+    places = ((name, name.replace(".", "/") + end) for name in code.hashes for end in (".py", "/__init__.py"))
+    return {name: path for name, path in places if workspace.path(path).is_file()}
+
+
+def _written_methods(tree: ast.Module, name: str) -> set[str] | None:
+    """A plain class's methods, read from its source so that a plan need not import it. None if it inherits."""
+    for node in reversed(tree.body):
+        if isinstance(node, ast.ClassDef) and node.name == name and not node.bases:
+            return {member.name for member in node.body if isinstance(member, ast.FunctionDef | ast.AsyncFunctionDef)}
+    return None

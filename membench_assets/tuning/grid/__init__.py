@@ -1,0 +1,1 @@
+"""`membench tune`: a grid of recall settings, scored with no model."""

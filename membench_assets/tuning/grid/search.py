@@ -1,0 +1,77 @@
+"""Measures evidence recall and tokens for many recall settings, in one pass over the questions."""
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
+from typing import Any
+
+import numpy as np
+from msgspec import Struct
+
+from membench_assets.errors import MembenchError
+from membench_assets.progress import track
+from membench_assets.reporting.statistics.intervals import mean_score
+from membench_assets.stages.question_set import QuestionSet
+from membench_assets.stages.evidence import grade_recall
+from membench_assets.stages.recall import hold_passages
+from membench_assets.systems.base import RecallSettings
+from membench_assets.systems.context import Context
+from membench_assets.systems.retrieval.search import SearchMemory
+from membench_assets.types import CaseEntry, Gold, Passage
+
+VERSION = 1
+
+_METRICS = ("evidence_all", "evidence_share", "evidence_cut")
+_Measures = tuple[float, ...]  # the tokens, then the metrics
+
+
+class SearchRow(Struct, frozen=True):
+    """One setting's means over the headline questions that have evidence, as a run with it would report them."""
+
+    recall: dict[str, Any]
+    tokens: float
+    evidence_all: float
+    evidence_share: float
+    evidence_cut: float
+    ci_low: float | None
+    ci_high: float | None
+    n: int
+
+
+def search(
+    asked: QuestionSet, memory_of: Callable[[CaseEntry], SearchMemory[Any]], trials: Sequence[RecallSettings], label: str
+) -> list[SearchRow]:
+    """A row for each of `trials`. Each memory is loaded once, and each question is scored once."""
+    golds = iter(asked.gold)
+    measured, cases = [], []
+    for number, case in enumerate(track(asked.cases, label, len(asked.cases))):
+        pairs = zip(case.questions, islice(golds, len(case.questions)), strict=True)
+        scored = [(q.query, gold) for q, gold in pairs if gold.headline and gold.evidence and not gold.abstention]
+        if not scored:
+            continue
+        memory, context = memory_of(case), Context(asked.history(case))
+        memory.expect([query for query, _ in scored])
+        for query, gold in scored:
+            measured.append(np.array(list(_measure(gold, context, trials, memory.search(query, trials)))))
+            cases.append(number)
+    if not measured:
+        raise MembenchError(f"{label}: no tuning question has labelled evidence, so there is nothing to search by.")
+    rows, case_numbers = [], np.unique(cases, return_inverse=True)[1]
+    for settings, values in zip(trials, np.stack(measured, axis=1), strict=True):
+        tokens, whole, share, cut = values.mean(axis=0).round(6).tolist()
+        _, low, high = (None if x is None else round(x, 6) for x in mean_score(values[:, 1], case_numbers))
+        rows.append(SearchRow(settings.model_dump(), tokens, whole, share, cut, low, high, len(values)))
+    return rows
+
+
+def _measure(
+    gold: Gold, context: Context, trials: Sequence[RecallSettings], recalled: Sequence[Sequence[Passage]]
+) -> Iterator[_Measures]:
+    """By the stages of a run, and once for all the settings that recall the same."""
+    known: dict[object, _Measures] = {}
+    for settings, passages in zip(trials, recalled, strict=True):
+        key = (tuple(passages[: settings.passage_limit]), settings.budget_tokens)
+        if (measures := known.get(key)) is None:
+            recall = hold_passages(settings, context, gold.question_id, passages)
+            metrics = grade_recall(gold, recall, context.history, "items").metrics
+            measures = known[key] = (recall.tokens or 0, *(metrics[name] for name in _METRICS))
+        yield measures

@@ -1,0 +1,1 @@
+"""What a person does to a project: plan, run, lock, export, regrade and clean."""

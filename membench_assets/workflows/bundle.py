@@ -1,0 +1,133 @@
+"""Writes a project's results as a bundle that others can publish and verify."""
+
+import platform
+import re
+import shutil
+from collections.abc import Iterator
+from functools import partial
+from importlib.metadata import version
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from membench_assets.errors import MembenchError
+from membench_assets.grading.protocol import find_protocol
+from membench_assets.assets.audit import PAGE
+from membench_assets.engine.artifact import Artifact
+from membench_assets.assets.gather import gather
+from membench_assets.assets.graph import Graph
+from membench_assets.engine.state import States
+from membench_assets.hygiene.audit import Audit
+from membench_assets.hygiene.bundle import FORMAT, INDEX, LEADERBOARD, RESULTS, SHEETS, DatasetCredit, BundleIndex, BundledSplit, inside
+from membench_assets.hygiene.ledger import now
+from membench_assets.llm.credentials import masked, public_url
+from membench_assets.reporting.tables.leaderboard import format_rows, leaderboards
+from membench_assets.reporting.results import Entry, Results, SplitResults
+from membench_assets.reporting.rows import LeaderboardRow
+from membench_assets.reporting.text import Table, render
+from membench_assets.store.files import file_hash, read_text, write_json, write_rows, write_text
+from membench_assets.store.manifest import Manifest, manifest_path
+
+_PACKAGES = (
+    *("membench", "dagster", "numpy", "scipy", "nltk", "torch", "transformers", "sentence-transformers"),
+    *("datasets", "openai", "anthropic", "google-genai"),
+)
+_URL_WITH_MORE = re.compile(r"https?://[^\s\"'{}\[\],]*[@?][^\s\"'{}\[\],]*")
+_INTRODUCTION = f"""# Results
+
+Made with membench. `membench verify FOLDER` checks every hash, the locks and the ledger, and computes
+{LEADERBOARD} again from the grades. It needs no key and no dataset. The held-out audit is in [{PAGE}]({PAGE}).
+"""
+
+
+def export_bundle(graph: Graph, found: Audit, folder: Path) -> BundleIndex:
+    """The folder appears whole or not at all."""
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise MembenchError(f"{folder} is not an empty folder. Name a new one.")
+    states = States()
+    results = gather(graph, states)
+    if not any(split.entries for split in results.splits):
+        raise MembenchError("There are no up-to-date results to export. Run `membench run` first.")
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=folder.parent, prefix=".export-") as scratch:
+        index = _write(graph, states, results, found, Path(scratch, "bundle"))
+        Path(scratch, "bundle").replace(folder.resolve())
+    return index
+
+
+def _write(graph: Graph, states: States, results: Results, found: Audit, folder: Path) -> BundleIndex:
+    sheets = [BundledSplit.of(one, partial(_row_files, graph, states, one)) for one in results.splits]
+    listed = (name for sheet in sheets for one in sheet.entries for name in one.files.values())
+    copies = {name: graph.workspace.results / name.removeprefix(f"{RESULTS}/") for name in listed}
+    for name, path in (copies | dict(_records(graph, states))).items():
+        inside(folder, name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(path, inside(folder, name))
+    rows = leaderboards(results.splits)
+    datasets = {
+        name: _credit(graph, name, manifest)
+        for name, dataset in graph.datasets.items()
+        if states[dataset].usable and (manifest := states[dataset].manifest)
+    }
+    config = _URL_WITH_MORE.sub(lambda url: public_url(url[0]), read_text(graph.workspace.config))
+    write_text(folder / graph.workspace.config.name, masked(config))
+    write_json(folder / LEADERBOARD, rows)
+    write_rows(folder / SHEETS, sheets)
+    write_text(folder / PAGE, found.page())
+    write_text(folder / "README.md", _readme(rows, datasets, results))
+    write_text(folder / ".gitattributes", "* -text\n")  # or git on Windows would change the hashes
+    files = {
+        path.relative_to(folder).as_posix(): file_hash(path) for path in sorted(folder.rglob("*")) if path.is_file()
+    }
+    versions = {"python": platform.python_version()} | {name: version(name) for name in _PACKAGES}
+    index = BundleIndex(FORMAT, now(), versions, datasets, tuple(results.missing), files)
+    write_json(folder / INDEX, index)
+    return index
+
+
+def _name(graph: Graph, path: Path) -> str:
+    return f"{RESULTS}/{path.relative_to(graph.workspace.results).as_posix()}"
+
+
+def _records(graph: Graph, states: States) -> Iterator[tuple[str, Path]]:
+    """What is published besides answers and grades. Questions, recalls and error logs can quote the dataset."""
+    workspace, project = graph.workspace, graph.project
+    for pattern in ("ledger.jsonl", "*.split.json", "locks/*/round-*"):
+        yield from ((workspace.shown(path), path) for path in workspace.splits.glob(pattern))
+    for name, judge in project.judges.items():
+        for benchmark in project.narrowed(judge.benchmarks):
+            path = find_protocol(judge.protocol_for(benchmark), project.specs[benchmark].protocol, workspace)
+            yield f"judges/{name}/{path.name}", path
+    searches = {artifact for artifacts in graph.searches.values() for artifact in artifacts}
+    tried = ("trials/[!.]*", "tuning/*/searches.jsonl")
+    paths = [path for dataset in graph.datasets.values() for pattern in tried for path in dataset.folder.glob(pattern)]
+    for artifact in graph.artifacts:
+        if states[artifact].usable and states[artifact].manifest and not artifact.ACCEPTS_OUTDATED_PARENTS:
+            paths += [manifest_path(artifact.output), *([artifact.output] if artifact in searches else [])]
+    yield from ((_name(graph, path), path) for path in paths if path.is_relative_to(workspace.results))
+
+
+def _row_files(graph: Graph, states: States, results: SplitResults, entry: Entry) -> dict[str, str]:
+    wanted = (results.benchmark, results.split, entry.system, entry.round, entry.imported)
+    system = next(
+        system
+        for system in graph.systems
+        if (system.questions.benchmark, system.questions.split, system.name, system.round, system.imported) == wanted
+    )
+    artifacts: dict[str, Artifact | None] = {"evidence": system.evidence}
+    for reader in system.readers:
+        artifacts[f"{reader.name}/answers"] = reader.answers
+        artifacts.update({f"{reader.name}/{artifact.judge_name}/grades": artifact for artifact in reader.grades})
+    return {key: _name(graph, artifact.output) for key, artifact in artifacts.items() if artifact and states[artifact].usable}
+
+
+def _credit(graph: Graph, name: str, manifest: Manifest) -> DatasetCredit:
+    spec = graph.project.specs[name]
+    files = {Path(path).as_posix(): f"sha256:{stamp.sha256}" for path, stamp in manifest.sources.items()}
+    return DatasetCredit(spec.citation, spec.licence, manifest.facts["source"] | files, manifest.facts["dataset"])
+
+
+def _readme(rows: list[LeaderboardRow], datasets: dict[str, DatasetCredit], results: Results) -> str:
+    credits = [(name, one.citation or "not stated", one.licence or "not stated") for name, one in datasets.items()]
+    note = "No dataset is included. Answers and a judge's reasons may quote one, so its licence can apply to them."
+    tables = [Table("Datasets", ("benchmark", "citation", "licence"), credits, keys=3, notes=[note])]
+    tables += [Table("Left out", (), (), notes=results.missing)] if results.missing else []
+    return f"{_INTRODUCTION}\n{format_rows(rows, 'md')}\n\n{render(tables, 'md')}\n"

@@ -1,0 +1,37 @@
+"""Writes the answers and grades that are up to date in another tool's format."""
+
+from pathlib import Path
+
+from membench_assets.config import slug
+from membench_assets.errors import MembenchError
+from membench_assets.assets.gather import gather
+from membench_assets.assets.graph import Graph
+from membench_assets.engine.state import States
+from membench_assets.progress import say
+from membench_assets.registry import unknown
+from membench_assets.stages.exports import WRITERS, Answered, suits
+
+
+def export_answers(graph: Graph, form: str, folder: Path) -> list[Path]:
+    """One set of files for each reader of each system, under `<benchmark>/<split>/`."""
+    if form not in WRITERS:
+        raise MembenchError(unknown("format", form, WRITERS))
+    benchmarks = [name for name, spec in graph.project.specs.items() if suits(form, spec)]
+    if not benchmarks:
+        raise MembenchError(f"The format `{form}` holds none of this project's benchmarks.")
+    results = gather(graph, States(), benchmarks)
+    written = []
+    for split in results.splits:
+        dataset = graph.datasets[split.benchmark].read()
+        for entry in split.entries:
+            for reading in entry.readings:
+                grades = {grading.judge: grading.grades for grading in reading.gradings}
+                answered = Answered(split.gold, reading.answers, grades, dataset.cases, dataset.gold, split.history)
+                parts = entry.system, entry.round and f"round-{entry.round}", not entry.imported and reading.reader
+                name = "-".join(str(part) for part in parts if part)
+                written += WRITERS[form](answered, folder / slug(split.benchmark) / split.split, name)
+    if not written:
+        raise MembenchError("There are no up-to-date answers to export. Run `membench run` first.")
+    for missing in results.missing:
+        say(f"Left out: {missing}")
+    return written

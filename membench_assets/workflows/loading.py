@@ -1,0 +1,31 @@
+"""Builds a project's whole graph. A new kind of asset is one file and one line here."""
+
+from pathlib import Path
+
+from membench_assets.config import Workspace
+from membench_assets.assets.agreement import add_agreement
+from membench_assets.assets.graph import Graph
+from membench_assets.assets.imports import add_imports
+from membench_assets.assets.wiring import add_systems
+from membench_assets.assets.project import Project
+from membench_assets.workflows.regrading import add_drift
+from membench_assets.assets.report import add_report
+from membench_assets.assets.leaderboard import add_tables
+from membench_assets.tuning.grid.artifacts import add_searches
+from membench_assets.tuning.evolve.artifacts import add_evolutions
+from membench_assets.tuning.optimize.wiring import add_optimizations
+
+
+def load_graph(project: Workspace | Path | None = None) -> Graph:
+    """The graph of the project in this folder, or else in `MEMBENCH_PROJECT` or the current one."""
+    graph = Graph(Project(project if isinstance(project, Workspace) else Workspace.find(project)))
+    add_systems(graph)
+    add_searches(graph)
+    add_evolutions(graph)
+    add_optimizations(graph)
+    add_imports(graph)
+    add_agreement(graph)
+    add_drift(graph)
+    add_tables(graph)
+    add_report(graph)
+    return graph

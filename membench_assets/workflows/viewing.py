@@ -1,0 +1,72 @@
+"""Results as a person asks to see them: some benchmarks, earlier trials, the held-out questions."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+from typing import TypeVar
+
+from membench_assets.errors import MembenchError
+from membench_assets.assets.gather import gather
+from membench_assets.assets.graph import Graph
+from membench_assets.engine.state import States
+from membench_assets.assets.trials import list_trials
+from membench_assets.hygiene.ledger import Ledger, Look
+from membench_assets.registry import unknown
+from membench_assets.reporting.results import Entry, Results, SplitResults
+from membench_assets.store.files import fingerprint
+from membench_assets.store.manifest import read_manifest
+
+Row = TypeVar("Row")
+
+
+def chosen_benchmarks(graph: Graph, names: Collection[str]) -> list[str]:
+    """Those named, or else all."""
+    for name in names:
+        if name not in graph.project.benchmarks:
+            raise MembenchError(unknown("benchmark", name, graph.project.benchmarks))
+    return graph.project.narrowed(names or None)
+
+
+def view(graph: Graph, benchmarks: Collection[str] = (), split: str | None = None) -> Results:
+    """What is up to date. It is an error if nothing is."""
+    results = gather(graph, States(), chosen_benchmarks(graph, benchmarks))
+    splits = [one for one in results.splits if one.entries and split in (None, one.split)]
+    if not splits:
+        fix = "Run `membench run`." if graph.systems else "The config has no system or import that gives any."
+        raise MembenchError(f"There are no up-to-date results{f' on `{split}`' if split else ''}. {fix}")
+    return replace(results, splits=splits)
+
+
+def record_reading(graph: Graph, splits: Sequence[SplitResults]) -> None:
+    """Enter in the ledger that a person is shown these held-out questions, once for each set of rounds."""
+    ledger = Ledger(graph.workspace)
+    for results in splits:
+        if results.split == "heldout":
+            rounds = fingerprint([[entry.system, entry.round] for entry in results.entries])
+            ledger.record(
+                Look(results.benchmark, graph.datasets[results.benchmark].identity(), "heldout", "read", rounds)
+            )
+
+
+def trials_of(graph: Graph, results: SplitResults, systems: Collection[str]) -> Iterator[tuple[int, SplitResults]]:
+    """The kept trials of these systems, each on those of its questions that the split still has."""
+    present = read_manifest(graph.questions(results.benchmark, results.split).output)
+    for trial in list_trials(graph.workspace, results.benchmark):
+        if trial.split == results.split and trial.system in systems:
+            past = _on_present_questions(trial.entry(graph.workspace), results)
+            changed = not present or trial.questions != present.version
+            yield trial.number, replace(past, notes=["an earlier version of the questions"]) if changed else past
+
+
+def _on_present_questions(entry: Entry, results: SplitResults) -> SplitResults:
+    gold = {one.question_id: one for one in results.gold}
+    ids = [row.question_id for row in entry.recalls or entry.readings[0].answers]
+
+    def kept(rows: Sequence[Row]) -> list[Row]:
+        return [row for row, id in zip(rows, ids, strict=False) if id in gold]
+
+    readings = [
+        replace(one, answers=kept(one.answers), gradings=[replace(g, grades=kept(g.grades)) for g in one.gradings])
+        for one in entry.readings
+    ]
+    entry = replace(entry, recalls=kept(entry.recalls), evidence=kept(entry.evidence), readings=readings)
+    return replace(results, gold=[gold[id] for id in ids if id in gold], entries=[entry])
