@@ -5,13 +5,13 @@ from collections.abc import Iterator
 
 from bench.measuring import Figure, mirrored, project, run
 from membench_assets.llm import ModelClient
-from membench_assets.workflows.loading import load_graph
 from membench_assets.stages.ingest import ingest_case
 from membench_assets.stages.recall import recall_case
 from membench_assets.systems.base import Memory, Services
-from membench_assets.tuning.grid.settings import Grid
 from membench_assets.tuning.grid.search import search
+from membench_assets.tuning.grid.settings import Grid
 from membench_assets.types import CaseEntry
+from membench_assets.workflows.loading import load_graph
 
 
 def measure(quick: bool) -> Iterator[Figure]:

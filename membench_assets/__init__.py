@@ -1,7 +1,10 @@
 """membench from Python. The names load on first use, so that the command line starts without them."""
 
 import importlib
+import sys
 from typing import TYPE_CHECKING, Any
+
+from membench_assets.moved import MovedModules
 
 if TYPE_CHECKING:
     from membench_assets.api import (
@@ -31,6 +34,8 @@ __all__ = [
     "evaluate",
     "evaluate_memory",
 ]
+
+sys.meta_path.append(MovedModules())
 
 
 def __dir__() -> list[str]:

@@ -1,15 +1,20 @@
-"""A clock that stops while a library or model loads, so that whichever system comes first is not timed for it."""
+"""The time of day for records, and a clock for timing systems."""
 
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import UTC, datetime
 
 _stopped = threading.local()
 
 
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="milliseconds")
+
+
 def working_seconds() -> float:
-    """For differences within one thread."""
+    """For differences within one thread. It stops while a library or model loads, so no system is timed for that."""
     stopped_for: float = getattr(_stopped, "seconds", 0.0)
     return time.perf_counter() - stopped_for
 

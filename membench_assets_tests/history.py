@@ -2,8 +2,8 @@
 
 import dagster as dg
 
-from membench_assets.defs.instance import project_instance
 from membench_assets.config import Workspace
+from membench_assets.defs.instance import project_instance
 
 
 class History:

@@ -1,7 +1,6 @@
 """Loads what `dataset` names, by the graph's own artifacts, so that it is loaded once."""
 
 from collections.abc import Iterable, Mapping
-from contextlib import nullcontext
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -10,18 +9,17 @@ from typing import Any, TypeAlias
 import msgspec
 import polars as pl
 
+from membench_assets.adhoc.held_out import note_held_out
+from membench_assets.adhoc.shorthand import Entry, blaming, dataset_entry
+from membench_assets.assets.graph import Graph
+from membench_assets.assets.project import Project
 from membench_assets.benchmarks.base import Benchmark, BenchmarkSpec
 from membench_assets.config import Workspace
 from membench_assets.config.generated import generated_project
 from membench_assets.errors import MembenchError
-from membench_assets.assets.graph import Graph
-from membench_assets.assets.project import Project
-from membench_assets.engine.state import States
-from membench_assets.engine.steps import Launch, run_step
-from membench_assets.adhoc.one_off import warn_of_held_out
-from membench_assets.adhoc.shorthand import Entry, blaming, dataset_entry
 from membench_assets.stages.question_set import QuestionSet
 from membench_assets.store.files import write_rows
+from membench_assets.workflows.refresh import refresh, run_here, silent
 
 # A benchmark's name, a file, an entry as in the config, or rows.
 Dataset: TypeAlias = str | PathLike[str] | Mapping[str, Any] | pl.DataFrame | Iterable[Mapping[str, Any]]
@@ -81,11 +79,10 @@ def _plain(value: Any) -> Any:
 
 def load(source: Source, folder: Path) -> Loaded:
     benchmarks = {source.name: source.entry}
-    warn_of_held_out(benchmarks)
     graph = Graph(Project(generated_project({"benchmarks": _as_yaml_holds(benchmarks)}, folder)))
+    note_held_out(graph, look=True)
     questions = graph.questions(source.name, "all")
-    for artifact in graph.due(States(), [questions]):
-        run_step(artifact, Launch(), nullcontext)
+    refresh(graph, run_here, targets=[questions], log=silent)
     asked, dataset = questions.read(), questions.dataset
     if not asked.gold:
         raise MembenchError(f"No question of {source.name} fits these filters.")

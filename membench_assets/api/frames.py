@@ -10,11 +10,11 @@ import polars as pl
 from membench_assets.api.contenders import name_of
 from membench_assets.api.graders import JUDGE
 from membench_assets.api.protocols import Metric
-from membench_assets.errors import MembenchError
 from membench_assets.assets.project import METRICS
-from membench_assets.reporting.statistics.measures import answer_usage, column, from_usage, prompt_tokens, question_cost
+from membench_assets.errors import MembenchError
 from membench_assets.reporting.results import Entry, SplitResults
 from membench_assets.reporting.rows import OVERALL, LeaderboardRow
+from membench_assets.reporting.statistics.measures import answer_usage, column, from_usage, prompt_tokens, question_cost
 from membench_assets.types import Failure, Grade, Status
 
 _ROWS: dict[str, Any] = {

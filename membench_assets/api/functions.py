@@ -11,6 +11,8 @@ import polars as pl
 from msgspec import structs
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
 
+from membench_assets.adhoc.one_off import alone_in, read_keys
+from membench_assets.adhoc.shorthand import blaming, first_histories
 from membench_assets.api import datasets
 from membench_assets.api.contenders import AnySystem, Contender, Model, contenders
 from membench_assets.api.datasets import Dataset
@@ -20,13 +22,11 @@ from membench_assets.api.graders import Graders
 from membench_assets.api.protocols import Evaluator, Metric
 from membench_assets.api.running import Run
 from membench_assets.config import Names, Settings
-from membench_assets.errors import MembenchError
 from membench_assets.engine.steps import Launch
-from membench_assets.adhoc.one_off import alone_in, read_keys
+from membench_assets.errors import MembenchError
+from membench_assets.reporting.results import SplitResults
 from membench_assets.reporting.tables.board import format_rows
 from membench_assets.reporting.tables.leaderboard import leaderboard
-from membench_assets.reporting.results import SplitResults
-from membench_assets.adhoc.shorthand import blaming, first_histories
 
 Systems = Iterable[AnySystem] | Mapping[str, AnySystem]
 

@@ -5,21 +5,21 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from membench_assets.adhoc.shorthand import blaming, entry_name
 from membench_assets.api.contenders import Model, model_settings, name_of
 from membench_assets.api.datasets import Loaded
 from membench_assets.api.loops import awaited
 from membench_assets.api.protocols import Evaluator
+from membench_assets.assets.project import METRICS
 from membench_assets.errors import MembenchError
 from membench_assets.grading import SCORERS
 from membench_assets.grading.base import Attempt, Unscored
 from membench_assets.grading.judge import Judge, JudgeSettings
 from membench_assets.grading.rows import scored, unanswered, unscored
-from membench_assets.assets.project import METRICS
 from membench_assets.llm import ModelClient
 from membench_assets.progress import track
 from membench_assets.reporting.results import Grading
 from membench_assets.reporting.tables.score_field import with_main
-from membench_assets.adhoc.shorthand import blaming, entry_name
 from membench_assets.stages.grade import attempts_of, score_answers, with_metrics
 from membench_assets.store.files import fingerprint
 from membench_assets.systems.context import Context

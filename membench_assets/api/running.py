@@ -21,8 +21,8 @@ from membench_assets.stages.readers import SELF
 from membench_assets.stages.recall import RecallResult, failed_recalls, recall_case, recall_evidence
 from membench_assets.store.memories import MemoryStore
 from membench_assets.systems.base import Services
-from membench_assets.systems.context import Context
 from membench_assets.systems.baselines.fixed import Oracle
+from membench_assets.systems.context import Context
 from membench_assets.systems.services.graphiti import Graphiti
 from membench_assets.types import Failure, Usage
 

@@ -6,11 +6,11 @@ from typing import Any
 
 from msgspec import Struct
 
-from membench_assets.grading.agreement import compare
-from membench_assets.engine.artifact import BuildResult, Markdown, RowsArtifact, BuildContext
 from membench_assets.assets.grades import Grades, ScorerGrades
-from membench_assets.assets.graph import Graph, SystemArtifacts, ReaderArtifacts
+from membench_assets.assets.graph import Graph, ReaderArtifacts, SystemArtifacts
+from membench_assets.engine.artifact import BuildContext, BuildResult, Markdown, RowsArtifact
 from membench_assets.engine.state import States
+from membench_assets.grading.agreement import compare
 from membench_assets.reporting.formats import percent
 from membench_assets.reporting.text import Table, render
 from membench_assets.store.manifest import Manifest
@@ -41,7 +41,9 @@ class JudgeAgreement(RowsArtifact[JudgePair]):
 
     def __init__(self, graph: Graph, benchmark: str, judged: list[tuple[SystemArtifacts, ReaderArtifacts]]) -> None:
         self._judged = judged
-        parents = dict.fromkeys(artifact for system, reader in judged for artifact in (system.questions, *_judges(reader)))
+        parents = dict.fromkeys(
+            artifact for system, reader in judged for artifact in (system.questions, *_judges(reader))
+        )
         output = graph.datasets[benchmark].folder / "agreement.jsonl"
         super().__init__(graph.workspace, ("agreement",), benchmark, output, {"version": VERSION}, parents)
 

@@ -2,24 +2,22 @@
 
 import heapq
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from membench_assets.engine.artifact import BuildResult, RowsArtifact, BuildContext
 from membench_assets.assets.recalls import Recalls
+from membench_assets.engine.artifact import BuildContext, BuildResult, RowsArtifact
+from membench_assets.engine.planning import Planning
 from membench_assets.hygiene.locks import LockedBenchmark
 from membench_assets.llm import Estimate, estimate_blind
 from membench_assets.stages import answer
 from membench_assets.stages.answer import Answering, AnswerResult
-from membench_assets.stages.question_set import QuestionSet
 from membench_assets.stages.prompts import render_prompt
+from membench_assets.stages.question_set import QuestionSet
 from membench_assets.stages.readers import SELF, Reader
-from membench_assets.systems.context import Context
 from membench_assets.systems.baselines.fixed import NoMemory, Oracle
+from membench_assets.systems.context import Context
 from membench_assets.tokens import count_tokens
 from membench_assets.types import Answer, CaseEntry, Passage, Question
-
-if TYPE_CHECKING:
-    from membench_assets.engine.planning import Planning
 
 UNLIMITED_REPLY = 1024  # tokens that an estimate allows for a reply that nothing limits
 _HEADING_TOKENS = 12
@@ -32,7 +30,9 @@ class _Answers(RowsArtifact[Answer]):
         on_split = recalls.on_split
         recipe = {**recipe, "stages": {"answer": answer.VERSION}}
         output, parents = on_split.folder / reader / "answers.jsonl", [recalls, on_split.questions]
-        super().__init__(recalls.workspace, (*on_split.key, reader, "answers"), recalls.benchmark, output, recipe, parents)
+        super().__init__(
+            recalls.workspace, (*on_split.key, reader, "answers"), recalls.benchmark, output, recipe, parents
+        )
         self.recalls = recalls
         self.on_split = on_split
 
@@ -79,8 +79,8 @@ class Answers(_Answers):
         recalls = {recall.question_id: recall for recall in self.recalls.rows()}
         return self._write(self.answering.answer(self.on_split.questions.read(), recalls, step.calls, str(self)), facts)
 
-    def estimate(self, planning: "Planning") -> Estimate:
-        asked, model = planning.questions(self.on_split.questions), self.reader.settings
+    def estimate(self, planning: Planning) -> Estimate:
+        asked, model = planning.read(self.on_split.questions), self.reader.settings
         total, exact = Estimate(), planning.ready(self.recalls)
         recalls = {recall.question_id: recall for recall in self.recalls.rows()} if exact else {}
         if exact:

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-from membench_assets.errors import MembenchError
-from membench_assets.grading.protocol import BUILT_IN, find_protocol
-from membench_assets.engine.artifact import Artifact
 from membench_assets.assets.datasets import Questions, QuestionSource
 from membench_assets.assets.graph import Graph
+from membench_assets.engine.artifact import Artifact
 from membench_assets.engine.state import States
+from membench_assets.errors import MembenchError
+from membench_assets.grading.protocol import BUILT_IN, find_protocol
 from membench_assets.hygiene.audit import Audit, Check, Finding, some
 from membench_assets.hygiene.audit_prompts import check_prompts
 from membench_assets.hygiene.audit_records import check_ledger, check_locks, stored_results
@@ -57,7 +57,11 @@ def _datasets(graph: Graph) -> tuple[list[SplitDataset], list[Finding]]:
             unread.append(Finding(f"{name} was not audited: its dataset is outdated ({why})", violation=False))
             continue
         artifacts = (Questions(dataset, "tuning"), Questions(dataset, "heldout"))
-        asked = {str(artifact.split): read_rows(artifact.output, CaseEntry) for artifact in artifacts if artifact.output.exists()}
+        asked = {
+            str(artifact.split): read_rows(artifact.output, CaseEntry)
+            for artifact in artifacts
+            if artifact.output.exists()
+        }
         whole, written = dataset.read(), read_split(graph.workspace, name)
         split = written or resolve_split(graph.workspace, name, dataset.settings, whole.cases)
         datasets.append(SplitDataset(name, whole.cases, whole.gold, split, written is not None, asked))
@@ -66,14 +70,20 @@ def _datasets(graph: Graph) -> tuple[list[SplitDataset], list[Finding]]:
 
 def _check_lineage(graph: Graph, datasets: Sequence[SplitDataset]) -> Check:
     searches = list(dict.fromkeys(artifact for artifacts in graph.searches.values() for artifact in artifacts))
-    findings = [Finding(f"the search {artifact} descends from {source}") for artifact in searches for source in _unsafe(artifact)]
+    findings = [
+        Finding(f"the search {artifact} descends from {source}")
+        for artifact in searches
+        for source in _unsafe(artifact)
+    ]
     if not graph.project.is_split:
         findings = []  # nothing is held out
     for lock in graph.locks:
         name = f"round {lock.round} of {lock.system}"
         # An asset that has left the graph is known by its key alone.
         sources = {key for key in lock.rests_on if key.startswith(("heldout/", "all/", "imported/"))}
-        sources.update(str(one) for artifact in graph.artifacts if artifact.name in lock.rests_on for one in _unsafe(artifact))
+        sources.update(
+            str(one) for artifact in graph.artifacts if artifact.name in lock.rests_on for one in _unsafe(artifact)
+        )
         findings += [Finding(f"{name} rests on {source}") for source in sorted(sources)]
         if seen := _heldout_results(graph, lock, datasets):
             findings.append(Finding(f"{name} rests on results for held-out questions: {some(seen)}"))

@@ -6,10 +6,10 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
+from membench_assets.assets.project import Project
 from membench_assets.config import Settings, Workspace
 from membench_assets.errors import MembenchError
-from membench_assets.assets.project import Project
-from membench_assets.hygiene.locks import LockedConfiguration, Lock, LockedBenchmark, LockedReader
+from membench_assets.hygiene.locks import Lock, LockedBenchmark, LockedConfiguration, LockedReader
 from membench_assets.stages import answer, ingest, recall
 from membench_assets.stages.readers import Reader, ReaderSettings
 from membench_assets.systems import context, create_system
@@ -28,7 +28,9 @@ class Configuration:
 
     def frozen(self, workspace: Workspace) -> LockedConfiguration:
         readers = {name: LockedReader(_resolved(one.settings), one.templates) for name, one in self.readers.items()}
-        return LockedConfiguration(_resolved(self.system), _code(self.system, workspace), readers, dict(self.benchmarks))
+        return LockedConfiguration(
+            _resolved(self.system), _code(self.system, workspace), readers, dict(self.benchmarks)
+        )
 
     def recipe(self) -> dict[str, Any]:
         """What can change its answers, the code aside."""

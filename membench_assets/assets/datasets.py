@@ -1,14 +1,13 @@
 """The artifacts at the top of the graph: haystacks, datasets, and the questions of each split."""
 
-from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from functools import cache, lru_cache
-from typing import TYPE_CHECKING
 
+from membench_assets.assets.project import Project
 from membench_assets.benchmarks.base import Haystack, Materials
 from membench_assets.config import slug
-from membench_assets.engine.artifact import BuildResult, Artifact, RowsArtifact, BuildContext
-from membench_assets.assets.project import Project
+from membench_assets.engine.artifact import Artifact, BuildContext, BuildResult, RowsArtifact
+from membench_assets.engine.planning import Planning, Previewable
 from membench_assets.hygiene.ledger import Ledger, SplitDeclared, dataset_id
 from membench_assets.hygiene.splits import declare_split, resolve_split, split_path
 from membench_assets.progress import say, track
@@ -19,9 +18,6 @@ from membench_assets.store.files import fingerprint, read_rows, read_text, write
 from membench_assets.store.manifest import read_manifest
 from membench_assets.systems import context
 from membench_assets.types import CaseEntry, Document, Gold, Item, Split
-
-if TYPE_CHECKING:
-    from membench_assets.engine.planning import Planning
 
 
 class Haystacks(RowsArtifact[Document]):
@@ -41,17 +37,10 @@ class Haystacks(RowsArtifact[Document]):
         return self.write(documents, facts={"sha256": fingerprint(documents)})
 
 
-class QuestionSource(Artifact):
+class QuestionSource(Artifact, Previewable[QuestionSet]):
     """An artifact that others read questions, gold and histories from."""
 
     benchmark: str
-
-    @abstractmethod
-    def read(self) -> QuestionSet: ...
-
-    @abstractmethod
-    def preview(self, planning: "Planning") -> QuestionSet:
-        """What `read` will give once the artifact is built."""
 
 
 class Dataset(QuestionSource):
@@ -85,7 +74,7 @@ class Dataset(QuestionSource):
     def history_reader(self) -> Callable[[CaseEntry], Sequence[Item]]:
         return self._histories(self._stored(), self._materials)
 
-    def preview(self, planning: "Planning") -> QuestionSet:
+    def preview(self, planning: Planning) -> QuestionSet:
         stored = DatasetFolder(planning.scratch())
         if self.haystacks and not planning.ready(self.haystacks):
             materials = Materials(self.workspace, list(self.haystacks.haystack.documents(self.workspace)))
@@ -150,10 +139,12 @@ class Questions(QuestionSource):
         return BuildResult(len(asked.gold), [self._gold], facts={"cases": len(asked.cases)})
 
     def read(self) -> QuestionSet:
-        return QuestionSet(read_rows(self.output, CaseEntry), read_rows(self._gold, Gold), self.dataset.history_reader())
+        return QuestionSet(
+            read_rows(self.output, CaseEntry), read_rows(self._gold, Gold), self.dataset.history_reader()
+        )
 
-    def preview(self, planning: "Planning") -> QuestionSet:
-        return self._select(planning.questions(self.dataset), declare=False)
+    def preview(self, planning: Planning) -> QuestionSet:
+        return self._select(planning.read(self.dataset), declare=False)
 
     def live_inputs(self) -> dict[str, str]:
         if self.split == "all":

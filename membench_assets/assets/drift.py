@@ -5,12 +5,12 @@ from typing import Any
 
 from filelock import FileLock
 
-from membench_assets.config import Workspace
-from membench_assets.engine.artifact import BuildResult, RowsArtifact, BuildContext
 from membench_assets.assets.grades import JudgeGrades
 from membench_assets.assets.graph import Graph
+from membench_assets.clock import now
+from membench_assets.config import Workspace
+from membench_assets.engine.artifact import BuildContext, BuildResult, RowsArtifact
 from membench_assets.engine.state import States
-from membench_assets.hygiene.ledger import now
 from membench_assets.llm import ModelClient
 from membench_assets.stages.drift import FORMAT, GradedAnswer, Recheck, fixed_sample, recheck
 from membench_assets.stages.grade import attempts_of
@@ -78,7 +78,9 @@ def _graded(graph: Graph, states: States, name: str) -> Iterator[GradedAnswer]:
             models = {row.id: row.model for row in artifact.usage()}
             attempts = attempts_of(artifact.questions.read(), artifact.answers.rows())
             for attempt, grade in zip(attempts, artifact.rows(), strict=True):
-                yield GradedAnswer(artifact.questions.benchmark, artifact.judge, attempt, grade, models.get(grade.question_id))
+                yield GradedAnswer(
+                    artifact.questions.benchmark, artifact.judge, attempt, grade, models.get(grade.question_id)
+                )
 
 
 def _judge_hash(graph: Graph, name: str) -> str:

@@ -1,8 +1,8 @@
 """The artifact in which recalls are held against the evidence that the dataset labels."""
 
-from membench_assets.engine.artifact import BuildResult, RowsArtifact, BuildContext
 from membench_assets.assets.grades import score_facts
 from membench_assets.assets.recalls import Recalls
+from membench_assets.engine.artifact import BuildContext, BuildResult, RowsArtifact
 from membench_assets.stages import evidence
 from membench_assets.types import Grade
 

@@ -5,11 +5,11 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from membench_assets.engine.artifact import RowsArtifact
 from membench_assets.assets.datasets import Questions
 from membench_assets.assets.grades import Grades
-from membench_assets.assets.graph import Graph, SystemArtifacts, ReaderArtifacts
+from membench_assets.assets.graph import Graph, ReaderArtifacts, SystemArtifacts
 from membench_assets.assets.recalls import ingest_usage_path
+from membench_assets.engine.artifact import RowsArtifact
 from membench_assets.engine.state import States
 from membench_assets.hygiene.ledger import Ledger
 from membench_assets.hygiene.looks import count_configurations, heldout_notes
@@ -27,11 +27,15 @@ def gather(graph: Graph, states: States, benchmarks: Iterable[str] | None = None
     for benchmark in graph.project.benchmarks if benchmarks is None else benchmarks:
         for split in graph.project.splits(benchmark):
             systems = [
-                system for system in graph.systems if (system.questions.benchmark, system.questions.split) == (benchmark, split)
+                system
+                for system in graph.systems
+                if (system.questions.benchmark, system.questions.split) == (benchmark, split)
             ]
             if systems and states[systems[0].questions].usable:
                 splits.append(_split_results(systems[0].questions, systems, states, ledger))
-            for artifact in dict.fromkeys(artifact for system in systems for artifact in (system.questions, *system.artifacts)):
+            for artifact in dict.fromkeys(
+                artifact for system in systems for artifact in (system.questions, *system.artifacts)
+            ):
                 if not states[artifact].usable:
                     missing.append(f"{artifact}: {states[artifact].outdated or 'not made before its round closed'}")
     return Results(splits, missing)
@@ -76,7 +80,9 @@ def _within(recall: Recall, items: int) -> Recall:
     return replace(recall, passages=tuple(p for p in recall.passages if max((p.item or 0, *p.sources)) < items))
 
 
-def _split_results(questions: Questions, systems: Sequence[SystemArtifacts], states: States, ledger: Ledger) -> SplitResults:
+def _split_results(
+    questions: Questions, systems: Sequence[SystemArtifacts], states: States, ledger: Ledger
+) -> SplitResults:
     asked, dataset = questions.read(), questions.dataset
     entries = [entry for system in systems if (entry := gather_entry(system, states, asked.gold))]
     notes = []
@@ -87,7 +93,11 @@ def _split_results(questions: Questions, systems: Sequence[SystemArtifacts], sta
     if mirror := manifest and manifest.facts.get("source", {}).get("mirror"):
         notes.append(f"rows from the mirror file {mirror}, which may hold only part of the set")
     readings = [reading for entry in entries for reading in entry.readings]
-    if readings and not dataset.spec.scorer and not any(reader.grades for system in systems for reader in system.readers):
+    if (
+        readings
+        and not dataset.spec.scorer
+        and not any(reader.grades for system in systems for reader in system.readers)
+    ):
         notes.append("this benchmark has no model-free score: add a judge to the config")
     for system in systems:
         if _outlived(system, states):
@@ -103,7 +113,11 @@ def _split_results(questions: Questions, systems: Sequence[SystemArtifacts], sta
 
 def _reading(reader: ReaderArtifacts, states: States, gold: Sequence[Gold]) -> Reading:
     # An import's own grades have no rows when its file has none.
-    graded = [artifact for artifact in reader.grades if states[artifact].usable and (made := states[artifact].manifest) and made.rows]
+    graded = [
+        artifact
+        for artifact in reader.grades
+        if states[artifact].usable and (made := states[artifact].manifest) and made.rows
+    ]
     return Reading(
         reader.name,
         reader.model,
@@ -117,7 +131,15 @@ def _reading(reader: ReaderArtifacts, states: States, gold: Sequence[Gold]) -> R
 
 def _grading(artifact: Grades, gold: Sequence[Gold]) -> Grading:
     grades = _aligned(artifact, gold, _no_grade)
-    return Grading(artifact.judge_name, artifact.model, artifact.protocol, artifact.protocol_hash, artifact.metric, grades, artifact.usage())
+    return Grading(
+        artifact.judge_name,
+        artifact.model,
+        artifact.protocol,
+        artifact.protocol_hash,
+        artifact.metric,
+        grades,
+        artifact.usage(),
+    )
 
 
 def _aligned(artifact: RowsArtifact[Row], gold: Sequence[Gold], absent: Callable[[Gold], Row]) -> list[Row]:

@@ -3,15 +3,16 @@
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from statistics import fmean
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from membench_assets.assets.answers import UNLIMITED_REPLY, Answers
+from membench_assets.assets.datasets import QuestionSource
+from membench_assets.assets.project import METRICS, Project
+from membench_assets.engine.artifact import BuildContext, BuildResult, RowsArtifact
+from membench_assets.engine.planning import Planning
 from membench_assets.grading import SCORERS
 from membench_assets.grading.base import Scorer
 from membench_assets.grading.judge import Judge
-from membench_assets.assets.answers import UNLIMITED_REPLY, Answers
-from membench_assets.engine.artifact import BuildResult, RowsArtifact, BuildContext
-from membench_assets.assets.datasets import QuestionSource
-from membench_assets.assets.project import METRICS, Project
 from membench_assets.llm import Estimate, estimate_blind
 from membench_assets.progress import track
 from membench_assets.stages import grade
@@ -19,9 +20,6 @@ from membench_assets.stages.grade import attempts_of
 from membench_assets.store.files import fingerprint
 from membench_assets.tokens import count_tokens
 from membench_assets.types import Answer, Gold, Grade, Status
-
-if TYPE_CHECKING:
-    from membench_assets.engine.planning import Planning
 
 
 def score_facts(metric: str, grades: Sequence[Grade], gold: Sequence[Gold]) -> dict[str, Any]:
@@ -36,7 +34,7 @@ class GivenAnswers(RowsArtifact[Answer]):
     ROW = Answer
 
     @abstractmethod
-    def preview(self, planning: "Planning") -> list[Answer]: ...
+    def preview(self, planning: Planning) -> list[Answer]: ...
 
 
 class Grades(RowsArtifact[Grade]):
@@ -119,8 +117,8 @@ class JudgeGrades(Grades):
         facts = score_facts(self.metric, grades, asked.gold)
         return self.write(grades, (result.usage for result in results), (result.failure for result in results), facts)
 
-    def estimate(self, planning: "Planning") -> Estimate:
-        asked, model = planning.questions(self.questions), self.judge.settings
+    def estimate(self, planning: Planning) -> Estimate:
+        asked, model = planning.read(self.questions), self.judge.settings
         if planning.ready(self.answers):
             return planning.calls.estimate(model, self.judge.requests(attempts_of(asked, self.answers.rows())))
         if isinstance(self.answers, GivenAnswers):

@@ -5,12 +5,13 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from membench_assets.errors import MembenchError
-from membench_assets.engine.artifact import Artifact, Key, RowsArtifact
 from membench_assets.assets.datasets import Dataset, Questions
 from membench_assets.assets.grades import Graders, Grades
 from membench_assets.assets.project import Project
+from membench_assets.engine.artifact import Artifact, RowsArtifact
+from membench_assets.engine.spec import Key
 from membench_assets.engine.state import States
+from membench_assets.errors import MembenchError
 from membench_assets.hygiene.locks import read_locks
 from membench_assets.types import Answer, Grade, Recall, Split
 
@@ -52,7 +53,7 @@ class SystemArtifacts:
 
 
 class Graph:
-    """It starts with the datasets. `pipeline.load_graph` adds the rest."""
+    """It starts with the datasets. `workflows.loading.load_graph` adds the rest."""
 
     def __init__(self, project: Project) -> None:
         self.project = project
@@ -95,15 +96,23 @@ class Graph:
             self._questions[benchmark, split] = self.add(Questions(self.datasets[benchmark], split))
         return self._questions[benchmark, split]
 
-    def due(self, states: States, targets: Iterable[Artifact] | None = None, *, overwrite: bool = False) -> list[Artifact]:
+    def due(
+        self, states: States, targets: Iterable[Artifact] | None = None, *, overwrite: bool = False
+    ) -> list[Artifact]:
         """What a run launches to bring `targets`, or else the whole project, up to date."""
-        wanted = set(targets if targets is not None else (artifact for artifact in self.artifacts if not artifact.ON_DEMAND))
+        wanted = set(
+            targets if targets is not None else (artifact for artifact in self.artifacts if not artifact.ON_DEMAND)
+        )
         for artifact in reversed(self.artifacts):
             if artifact in wanted:
-                wanted.update(parent for parent in artifact.parents if not (artifact.ACCEPTS_OUTDATED_PARENTS and parent.ON_DEMAND))
+                wanted.update(parent for parent in artifact.parents if artifact.waits_for(parent))
         due: dict[Artifact, None] = {}
         for artifact in self.artifacts:
             again = overwrite and (artifact.asks_again or any(parent in due for parent in artifact.parents))
-            if artifact in wanted and not (artifact.closed or states[artifact].lost) and (again or states[artifact].due):
+            if (
+                artifact in wanted
+                and not (artifact.closed or states[artifact].lost)
+                and (again or states[artifact].due)
+            ):
                 due[artifact] = None
         return list(due)

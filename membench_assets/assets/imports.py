@@ -1,27 +1,25 @@
 """The artifacts of answers that were made elsewhere. They need no lock, but each counts as a look."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
-from membench_assets.errors import MembenchError
-from membench_assets.engine.artifact import BuildResult, BuildContext
 from membench_assets.assets.datasets import Dataset, Questions, QuestionSource
 from membench_assets.assets.grades import GivenAnswers, Grades, score_facts
-from membench_assets.assets.graph import Graph, SystemArtifacts, ReaderArtifacts
+from membench_assets.assets.graph import Graph, ReaderArtifacts, SystemArtifacts
 from membench_assets.assets.project import Project
+from membench_assets.engine.artifact import BuildContext, BuildResult
+from membench_assets.engine.planning import Planning
+from membench_assets.errors import MembenchError
 from membench_assets.hygiene.ledger import Ledger, Look
 from membench_assets.progress import say
 from membench_assets.stages import imports
-from membench_assets.stages.question_set import QuestionSet
 from membench_assets.stages.imports import Import, Imported, import_answers
+from membench_assets.stages.question_set import QuestionSet
 from membench_assets.store.files import fingerprint, write_rows
 from membench_assets.store.manifest import read_manifest
 from membench_assets.types import Answer, Grade, Status
-
-if TYPE_CHECKING:
-    from membench_assets.engine.planning import Planning
 
 Row = TypeVar("Row", Answer, Grade)
 
@@ -50,8 +48,8 @@ class ImportedQuestions(QuestionSource):
     def read(self) -> QuestionSet:
         return _joined(self.dataset.read(), [split.read() for split in self.splits])
 
-    def preview(self, planning: "Planning") -> QuestionSet:
-        return _joined(planning.questions(self.dataset), [planning.questions(split) for split in self.splits])
+    def preview(self, planning: Planning) -> QuestionSet:
+        return _joined(planning.read(self.dataset), [planning.read(split) for split in self.splits])
 
 
 class ImportedAnswers(GivenAnswers):
@@ -78,8 +76,8 @@ class ImportedAnswers(GivenAnswers):
     def read_file(self, dataset: QuestionSet) -> Imported:
         return import_answers(self.settings, self.workspace, dataset.cases, dataset.gold)
 
-    def preview(self, planning: "Planning") -> list[Answer]:
-        return self.read_file(planning.questions(self.questions.dataset)).answers
+    def preview(self, planning: Planning) -> list[Answer]:
+        return self.read_file(planning.read(self.questions.dataset)).answers
 
     def _look(self, imported: Imported, answered: set[str]) -> dict[str, str]:
         """The answers themselves tell one import from another, whatever its name, file or layout."""
@@ -150,7 +148,9 @@ def add_imports(graph: Graph) -> None:
         questions = sources.setdefault(benchmark, ImportedQuestions(graph.datasets[benchmark], splits))
         answers = ImportedAnswers(questions, name, settings)
         published = [PublishedGrades(answers, judge) for judge in settings.judges]
-        reader = ReaderArtifacts(IMPORTED, settings.model, answers, [*published, *graph.graders.artifacts(answers, questions)])
+        reader = ReaderArtifacts(
+            IMPORTED, settings.model, answers, [*published, *graph.graders.artifacts(answers, questions)]
+        )
         for split in splits:
             graph.add_system(SystemArtifacts(split, name, settings=answers.recipe, readers=[reader], imported=True))
 

@@ -7,10 +7,10 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from membench_assets.engine.artifact import BuildResult, Markdown, RowsArtifact, BuildContext
 from membench_assets.assets.gather import gather
 from membench_assets.assets.graph import Graph
 from membench_assets.assets.trials import keep_trials
+from membench_assets.engine.artifact import BuildContext, BuildResult, Markdown, RowsArtifact
 from membench_assets.hygiene.ledger import Ledger
 from membench_assets.reporting.results import SplitResults
 from membench_assets.reporting.rows import COMBINED, LeaderboardRow
@@ -33,7 +33,9 @@ class Leaderboard(RowsArtifact[LeaderboardRow]):
         systems = [system for system in graph.systems if system.questions.benchmark == benchmark]
         parents = dict.fromkeys(artifact for system in systems for artifact in (system.questions, *system.artifacts))
         spec = self._dataset.spec
-        shown = [[system.name, system.round, system.closed, [one.model for one in system.readers]] for system in systems]
+        shown = [
+            [system.name, system.round, system.closed, [one.model for one in system.readers]] for system in systems
+        ]
         recipe = {"version": VERSION, "notes": spec.notes, "mean_of_types": spec.mean_of_types, "systems": shown}
         output: Path = self._dataset.folder / "leaderboard.jsonl"
         super().__init__(graph.workspace, ("leaderboards",), benchmark, output, recipe, [self._dataset, *parents])
@@ -52,9 +54,9 @@ class Leaderboard(RowsArtifact[LeaderboardRow]):
 
     def metadata(self, manifest: Manifest) -> dict[str, Any]:
         """Dagster plots each number over time."""
-        from membench_assets.reporting.tables.board import boards, format_rows
         from membench_assets.reporting.charts import to_png
         from membench_assets.reporting.page.plots import ranking
+        from membench_assets.reporting.tables.board import boards, format_rows
 
         rows = self.rows()
         shown = {**manifest.facts, "scores": Markdown(format_rows(rows, "md"))}
@@ -69,15 +71,14 @@ class Leaderboard(RowsArtifact[LeaderboardRow]):
         return shown
 
     def _needle_files(self, results: SplitResults) -> Iterator[Path]:
-        from membench_assets.reporting.needles import chapter as needles
-        from membench_assets.reporting.needles import records as needles_data
         from membench_assets.reporting.charts import save_chart
+        from membench_assets.reporting.needles import chapter, records
 
         folder = self._dataset.folder / results.split
-        for name, text in needles_data.files(results).items():
+        for name, text in records.files(results).items():
             write_text(folder / name, text)
             yield folder / name
-        for name, chart in (pair for section in needles.sections(results) for pair in section.charts.items()):
+        for name, chart in (pair for section in chapter.sections(results) for pair in section.charts.items()):
             save_chart(chart, folder / f"{name}.png")
             yield folder / f"{name}.png"
 
@@ -89,5 +90,7 @@ def add_tables(graph: Graph) -> None:
 
 def leaderboard_rows(graph: Graph) -> list[LeaderboardRow]:
     """The rows as the last run left them."""
-    boards = [artifact for artifact in graph.artifacts if isinstance(artifact, Leaderboard) and artifact.output.exists()]
+    boards = [
+        artifact for artifact in graph.artifacts if isinstance(artifact, Leaderboard) and artifact.output.exists()
+    ]
     return [row for board in boards for row in board.rows()]

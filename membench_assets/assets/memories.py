@@ -3,22 +3,19 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from functools import cache, cached_property
-from typing import TYPE_CHECKING
 
 from msgspec import Struct, field
 
-from membench_assets.engine.artifact import BuildResult, RowsArtifact, BuildContext
 from membench_assets.assets.on_split import SystemOnSplit
-from membench_assets.llm import ModelClient, Estimate
+from membench_assets.engine.artifact import BuildContext, BuildResult, RowsArtifact
+from membench_assets.engine.planning import Planning
+from membench_assets.llm import Estimate, ModelClient
 from membench_assets.progress import track
 from membench_assets.stages import ingest
 from membench_assets.stages.metering import reused, unmetered
 from membench_assets.store.memories import MemoryStore
 from membench_assets.systems.base import Memory, Services, System
 from membench_assets.types import CaseEntry, Failure, Status, Usage
-
-if TYPE_CHECKING:
-    from membench_assets.engine.planning import Planning
 
 
 class MemoryRow(Struct, frozen=True):
@@ -85,15 +82,15 @@ class Memories(RowsArtifact[MemoryRow]):
                 done.add(case.history)
         return usage, failures
 
-    def estimate(self, planning: "Planning") -> Estimate | None:
+    def estimate(self, planning: Planning) -> Estimate | None:
         if (store := self.store) is None or not self.system.asks_models():
             return Estimate()
-        cases = planning.questions(self.on_split.questions).cases
+        cases = planning.read(self.on_split.questions).cases
         again = planning.overwrite and self.asks_again
         return self.ingest_estimate(planning, (case for case in cases if again or not store.usage(case.history)))
 
-    def ingest_estimate(self, planning: "Planning", cases: Iterable[CaseEntry]) -> Estimate | None:
-        services, asked = Services(self.workspace, planning.calls), planning.questions(self.on_split.questions)
+    def ingest_estimate(self, planning: Planning, cases: Iterable[CaseEntry]) -> Estimate | None:
+        services, asked = Services(self.workspace, planning.calls), planning.read(self.on_split.questions)
         return total_estimate(self.system.ingest_estimate(services, asked.history(case)) for case in cases)
 
 

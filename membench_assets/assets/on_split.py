@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from membench_assets.errors import MembenchError
-from membench_assets.engine.artifact import Key
 from membench_assets.assets.datasets import Questions
+from membench_assets.engine.spec import Key
+from membench_assets.errors import MembenchError
 from membench_assets.hygiene.ledger import Ledger, Look
 from membench_assets.hygiene.locks import Lock
 from membench_assets.store.files import fingerprint

@@ -3,19 +3,20 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace as amend
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from membench_assets.engine.artifact import BuildResult, RowsArtifact, BuildContext
 from membench_assets.assets.memories import Memories, opened_when_needed, total_estimate
 from membench_assets.assets.on_split import SystemOnSplit
+from membench_assets.engine.artifact import BuildContext, BuildResult, RowsArtifact
+from membench_assets.engine.planning import Planning
 from membench_assets.llm import Estimate
+from membench_assets.llm.spending import total_usage
 from membench_assets.progress import track
 from membench_assets.stages import recall
-from membench_assets.stages.question_set import QuestionSet
 from membench_assets.stages.ingest import ingest_case
-from membench_assets.stages.metering import reused, total_usage, unmetered
+from membench_assets.stages.metering import reused, unmetered
+from membench_assets.stages.question_set import QuestionSet
 from membench_assets.stages.recall import RecallResult, failed_recalls, query_for, recall_case, recall_evidence
 from membench_assets.store.files import write_rows
 from membench_assets.store.recalls import KeptRecalls, RecallStore, query_key
@@ -23,9 +24,6 @@ from membench_assets.systems import context
 from membench_assets.systems.base import Memory, Services, System
 from membench_assets.systems.baselines.fixed import Oracle
 from membench_assets.types import CaseEntry, Failure, Question, Recall, Status, Usage
-
-if TYPE_CHECKING:
-    from membench_assets.engine.planning import Planning
 
 
 def ingest_usage_path(recalls: Path) -> Path:
@@ -71,12 +69,12 @@ class Recalls(RowsArtifact[Recall]):
             return "ingests again, since the system has no `save` and `load`"
         return None
 
-    def estimate(self, planning: "Planning") -> Estimate | None:
+    def estimate(self, planning: Planning) -> Estimate | None:
         if not self.memories or not self.system.asks_models():
             return Estimate()
         services, saves = Services(self.workspace, planning.calls), self.memories.store
         estimates = []
-        for case in planning.questions(self.on_split.questions).cases:
+        for case in planning.read(self.on_split.questions).cases:
             if new := self._unknown(case, self._known(case, planning.overwrite)):
                 estimates.append(self.system.recall_estimate(services, [query_for(self.system, q) for q in new]))
                 estimates.append(Estimate() if saves else self.memories.ingest_estimate(planning, [case]))
@@ -88,7 +86,9 @@ class Recalls(RowsArtifact[Recall]):
             history = context.Context(asked.history(case))
             yield from (recall_evidence(self.system.recall, history, next(gold)) for _ in case.questions)
 
-    def _recall(self, memories: Memories, asked: QuestionSet, step: BuildContext, ingests: list[Usage]) -> Iterator[RecallResult]:
+    def _recall(
+        self, memories: Memories, asked: QuestionSet, step: BuildContext, ingests: list[Usage]
+    ) -> Iterator[RecallResult]:
         statuses = {row.case_id: row.status for row in memories.rows()}
         with opened_when_needed(self.system, Services(self.workspace, step.calls)) as memory:
             for case in track(asked.cases, str(self), len(asked.cases)):

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from membench_assets.assets.audit import audit
-from membench_assets.engine.artifact import BuildResult, Artifact, BuildContext
 from membench_assets.assets.gather import gather
 from membench_assets.assets.graph import Graph
 from membench_assets.assets.leaderboard import Leaderboard
+from membench_assets.engine.artifact import Artifact, BuildContext, BuildResult
 from membench_assets.hygiene.ledger import Ledger
-from membench_assets.reporting.tables.published import published_file, read_published
 from membench_assets.reporting.results import Results
 from membench_assets.reporting.rows import LeaderboardRow
+from membench_assets.reporting.tables.published import published_file, read_published
 from membench_assets.store.files import file_hash, fingerprint, write_text
 from membench_assets.store.manifest import Manifest, read_manifest
 
@@ -64,7 +64,9 @@ def add_report(graph: Graph) -> None:
     graph.add(ReportPage(graph))
 
 
-def project_report(graph: Graph, results: Results, rows: Sequence[LeaderboardRow], *, heldout: bool = False) -> "Report":
+def project_report(
+    graph: Graph, results: Results, rows: Sequence[LeaderboardRow], *, heldout: bool = False
+) -> "Report":
     from membench_assets.reporting.page.report import Report
 
     published = read_published(published_file(graph.workspace))

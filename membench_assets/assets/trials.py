@@ -5,11 +5,11 @@ from pathlib import Path
 from filelock import FileLock
 from msgspec import Struct
 
-from membench_assets.config import Workspace, slug
 from membench_assets.assets.gather import gather_entry
 from membench_assets.assets.graph import Graph
+from membench_assets.clock import now
+from membench_assets.config import Workspace, slug
 from membench_assets.engine.state import States
-from membench_assets.hygiene.ledger import now
 from membench_assets.hygiene.snapshots import read_snapshot, write_snapshot
 from membench_assets.reporting.results import Entry
 from membench_assets.store.files import fingerprint, read_rows, write_rows
@@ -49,7 +49,9 @@ def keep_trials(graph: Graph, states: States, benchmark: str) -> None:
             if questions.benchmark != benchmark or questions.split == "heldout" or system.imported:
                 continue
             versions = [
-                state.manifest.version for artifact in system.artifacts if (state := states[artifact]).manifest and state.usable
+                state.manifest.version
+                for artifact in system.artifacts
+                if (state := states[artifact]).manifest and state.usable
             ]
             if not versions or not (asked := states[questions].manifest):
                 continue

@@ -3,14 +3,14 @@
 from pathlib import Path
 from typing import TypeVar
 
-from membench_assets.errors import MembenchError
 from membench_assets.assets.answers import Answers, OwnAnswers
-from membench_assets.engine.artifact import BuildResult, Artifact, RowsArtifact, BuildContext
 from membench_assets.assets.configurations import Configuration, from_config, from_lock
 from membench_assets.assets.evidence import Evidence
-from membench_assets.assets.graph import Graph, SystemArtifacts, ReaderArtifacts
-from membench_assets.assets.recalls import Recalls
+from membench_assets.assets.graph import Graph, ReaderArtifacts, SystemArtifacts
 from membench_assets.assets.on_split import SystemOnSplit
+from membench_assets.assets.recalls import Recalls
+from membench_assets.engine.artifact import Artifact, BuildContext, BuildResult, RowsArtifact
+from membench_assets.errors import MembenchError
 from membench_assets.hygiene.locks import Lock
 from membench_assets.stages.readers import SELF
 from membench_assets.systems.baselines.fixed import Oracle
@@ -39,7 +39,9 @@ def add_systems(graph: Graph) -> None:
         configuration = from_config(project, name)
         for benchmark in configuration.benchmarks:
             if split := project.open_split(benchmark):
-                graph.add_system(_system_artifacts(graph, SystemOnSplit(graph.questions(benchmark, split), name), configuration))
+                graph.add_system(
+                    _system_artifacts(graph, SystemOnSplit(graph.questions(benchmark, split), name), configuration)
+                )
     if graph.locks and not project.is_split:
         raise project.file.error(
             ("benchmarks",), "this project has locks in splits/locks, so at least one benchmark must set `tuning`"
@@ -49,7 +51,9 @@ def add_systems(graph: Graph) -> None:
         for benchmark in project.narrowed(lock.frozen.benchmarks):
             if "heldout" in project.splits(benchmark):
                 on_split = SystemOnSplit(graph.questions(benchmark, "heldout"), lock.system, lock)
-                graph.add_system(_system_artifacts(graph, on_split, locked) if locked else _closed_round(graph, on_split, lock))
+                graph.add_system(
+                    _system_artifacts(graph, on_split, locked) if locked else _closed_round(graph, on_split, lock)
+                )
 
 
 def _system_artifacts(graph: Graph, on_split: SystemOnSplit, configuration: Configuration) -> SystemArtifacts:

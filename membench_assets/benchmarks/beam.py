@@ -121,7 +121,9 @@ class Beam(Sourced):
     kendall_tau: bool = False
 
     def spec(self) -> BenchmarkSpec:
-        return BenchmarkSpec("assistant", "qa", "beam", protocol_options={"kendall_tau": True} if self.kendall_tau else {})
+        return BenchmarkSpec(
+            "assistant", "qa", "beam", protocol_options={"kendall_tau": True} if self.kendall_tau else {}
+        )
 
     def read(self, path: Path, workspace: Workspace) -> Iterator[tuple[Record, Case]]:
         for record in beam_files.conversations(path):

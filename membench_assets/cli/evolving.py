@@ -8,14 +8,13 @@ from typing import Any, Self
 
 import yaml
 
+from membench_assets.adhoc.one_off import read_keys
+from membench_assets.adhoc.shorthand import blaming, dataset_entry, model_entry
+from membench_assets.assets.graph import Graph
+from membench_assets.assets.project import Project
 from membench_assets.config import Workspace
 from membench_assets.config.generated import generated_project
 from membench_assets.errors import MembenchError
-from membench_assets.assets.graph import Graph
-from membench_assets.assets.project import Project
-from membench_assets.adhoc.one_off import read_keys
-from membench_assets.workflows.loading import load_graph
-from membench_assets.adhoc.shorthand import blaming, dataset_entry, model_entry
 from membench_assets.tuning.evolve.artifacts import (
     Evolution,
     chosen_benchmark,
@@ -27,6 +26,7 @@ from membench_assets.tuning.evolve.artifacts import (
 from membench_assets.tuning.evolve.record import SearchFlags, SearchFolder, SearchState, summary
 from membench_assets.tuning.evolve.search import Search
 from membench_assets.tuning.evolve.settings import EvolveSettings
+from membench_assets.workflows.loading import load_graph
 
 _GENERATED = Path(".membench", "evolve")
 _TUNING = 0.2

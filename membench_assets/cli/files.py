@@ -1,6 +1,5 @@
 """What the commands that read someone else's answers share."""
 
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,15 +7,14 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from membench_assets.config.file import first_problem
-from membench_assets.errors import MembenchError
 from membench_assets.assets.graph import Graph
-from membench_assets.engine.planning import Planning
+from membench_assets.config.file import first_problem
+from membench_assets.engine.planning import open_planning
 from membench_assets.engine.state import States
-from membench_assets.llm import ModelClient
+from membench_assets.errors import MembenchError
 from membench_assets.registry import unknown
-from membench_assets.stages.question_set import QuestionSet
 from membench_assets.stages.imports import Import
+from membench_assets.stages.question_set import QuestionSet
 
 
 def one_benchmark(graph: Graph, named: str | None) -> str:
@@ -44,5 +42,5 @@ def file_settings(graph: Graph, benchmark: str, file: Path, columns: Sequence[st
 @contextmanager
 def whole_dataset(graph: Graph, benchmark: str) -> Iterator[QuestionSet]:
     """As the last run stored it, or else loaded aside."""
-    with tempfile.TemporaryDirectory() as folder, ModelClient(graph.workspace) as calls:
-        yield Planning(States(), calls, lambda: Path(folder), overwrite=False).asked(graph.datasets[benchmark])
+    with open_planning(graph.workspace, States()) as planning:
+        yield planning.read(graph.datasets[benchmark])

@@ -10,6 +10,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from membench_assets.assets.project import Project
 from membench_assets.benchmarks.needles.grid import Needles
 from membench_assets.benchmarks.needles.haystacks import KINDS
 from membench_assets.config import Settings, Workspace
@@ -17,7 +18,6 @@ from membench_assets.config.file import first_problem
 from membench_assets.config.names import MAX_LENGTH
 from membench_assets.errors import MembenchError
 from membench_assets.grading.judge import JudgeSettings
-from membench_assets.assets.project import Project
 from membench_assets.llm import ModelSettings
 from membench_assets.llm.credentials import read_key
 from membench_assets.llm.providers import SERVICES

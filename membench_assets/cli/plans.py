@@ -6,20 +6,18 @@ from typing import Any
 import click
 import msgspec
 
-from membench_assets.engine.artifact import Artifact
 from membench_assets.assets.graph import Graph
-from membench_assets.engine.planning import PlannedStep, plan
-from membench_assets.engine.state import States
+from membench_assets.engine.artifact import Artifact
 from membench_assets.llm import Estimate
 from membench_assets.progress import say
 from membench_assets.reporting.text import Table, render
+from membench_assets.workflows.plan import PlannedStep, plan
 
 
 def print_plan(
     graph: Graph, form: str = "table", targets: Iterable[Artifact] | None = None, *, overwrite: bool = False
 ) -> None:
-    states = States()
-    steps = plan(graph.workspace, graph.due(states, targets, overwrite=overwrite), states, overwrite=overwrite)
+    steps = plan(graph, targets, overwrite=overwrite)
     if form == "json":
         click.echo(msgspec.json.format(msgspec.json.encode([_record(step) for step in steps])))
     else:
@@ -31,8 +29,8 @@ def print_plan(
 def held_out_hints(graph: Graph) -> Iterator[str]:
     """Why a user may find no held-out results where they expect some."""
     project = graph.project
-    for system, number in dict.fromkeys((system.name, system.round) for system in graph.systems if system.closed):
-        yield f"Round {number} of {system} is closed, since its code has changed: it is kept, and not run again."
+    for name, number in dict.fromkeys((system.name, system.round) for system in graph.systems if system.closed):
+        yield f"Round {number} of {name} is closed, since its code has changed: it is kept, and not run again."
     locked = {system.questions.benchmark for system in graph.systems if system.round}
     waiting = [name for name in project.benchmarks if "heldout" in project.splits(name) and name not in locked]
     if waiting and project.systems:

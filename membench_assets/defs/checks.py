@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import dagster as dg
 
-from membench_assets.errors import MembenchError
 from membench_assets.assets.audit import publish_audit
 from membench_assets.assets.graph import Graph
+from membench_assets.errors import MembenchError
 from membench_assets.hygiene.audit import CLAIMS
 from membench_assets.progress import say
 

@@ -7,9 +7,9 @@ from typing import cast
 
 import dagster as dg
 
-from membench_assets.errors import MembenchError, import_extra
 from membench_assets.engine.artifact import Artifact
 from membench_assets.engine.steps import Launch, StepOutcome
+from membench_assets.errors import MembenchError, import_extra
 from membench_assets.llm.connections import URL_VARIABLE as CACHE
 from membench_assets.progress import say
 from membench_assets.store.manifest import read_manifest

@@ -5,19 +5,17 @@ from collections.abc import Iterator
 
 import dagster as dg
 
-from membench_assets.defs.runner import materialize
-from membench_assets.config import Workspace
-from membench_assets.errors import MembenchError, RunStopped
-from membench_assets.engine.artifact import Artifact
 from membench_assets.assets.graph import Graph
-from membench_assets.engine.state import States
-from membench_assets.engine.steps import Launch
-from membench_assets.workflows.problems import problems
+from membench_assets.config import Workspace
+from membench_assets.defs.runner import runner_of
+from membench_assets.engine.artifact import Artifact
+from membench_assets.errors import MembenchError, RunStopped
 from membench_assets.llm import resume
-from membench_assets.workflows.loading import load_graph
 from membench_assets.tuning.evolve.artifacts import Evolution, configured_evolution, evolution_in
 from membench_assets.tuning.evolve.queue import dequeue, enqueue, tickets
 from membench_assets.tuning.evolve.stops import Busy, CapReached
+from membench_assets.workflows.loading import load_graph
+from membench_assets.workflows.refresh import refresh
 
 MAX_RETRIES = "dagster/max_retries"
 MAX_RUNTIME = "dagster/max_runtime"
@@ -67,22 +65,19 @@ def _evolution(graph: Graph, folder: str | None) -> Evolution:
 
 
 def _advance(context: dg.OpExecutionContext, graph: Graph, artifact: Evolution) -> None:
-    def refresh(target: Artifact) -> None:
-        launch = Launch()
-        if due := graph.due(States(), [target]):
-            materialize(graph, due, launch, context.instance.get_ref())
-        if found := problems(due, launch):
+    def build(target: Artifact) -> None:
+        if found := refresh(graph, runner_of(context), targets=[target], log=context.log.info):
             raise MembenchError("\n".join(found))
 
     resume()
-    refresh(artifact.questions)
+    build(artifact.questions)
     with artifact.calls() as calls:
         state = artifact.advance(calls, one_step=True)
     context.log.info(f"{len(state.log)} of {artifact.settings.iterations} iterations are done.")
     if len(state.log) < artifact.settings.iterations:
         enqueue(artifact.record)
     else:
-        refresh(artifact)
+        build(artifact)
 
 
 @dg.job(

@@ -8,13 +8,14 @@ from typing import Any
 
 import dagster as dg
 
+from membench_assets.assets.graph import Graph
+from membench_assets.assets.memories import Memories
+from membench_assets.config import slug
 from membench_assets.defs.cluster import on_cluster
 from membench_assets.defs.spread import spread_by_case
 from membench_assets.defs.steps import step
-from membench_assets.config import slug
-from membench_assets.engine.artifact import Artifact, Key
-from membench_assets.assets.graph import Graph
-from membench_assets.assets.memories import Memories
+from membench_assets.engine.artifact import Artifact
+from membench_assets.engine.spec import Key
 from membench_assets.store.files import fingerprint
 
 
@@ -39,7 +40,9 @@ def lock_specs(graph: Graph) -> Iterator[dg.AssetSpec]:
     for lock in graph.locks:
         behind = [artifact for artifact in graph.artifacts if artifact.name in lock.rests_on]
         further = {ancestor.key for artifact in behind for ancestor in artifact.ancestors}
-        closed = any(system.closed for system in graph.systems if (system.name, system.round) == (lock.system, lock.round))
+        closed = any(
+            system.closed for system in graph.systems if (system.name, system.round) == (lock.system, lock.round)
+        )
         yield dg.AssetSpec(
             ["locks", lock.system, lock.name],
             deps=[dg.AssetKey(key) for key in sorted({artifact.key for artifact in behind} - further)],
@@ -61,7 +64,9 @@ def _asset(
     spec: dict[str, Any] = {
         "key": dg.AssetKey(key),
         "partitions_def": partitions,
-        "code_version": fingerprint([[benchmark, artifact.code_version] for benchmark, artifact in artifacts.items()])[:16],
+        "code_version": fingerprint([[benchmark, artifact.code_version] for benchmark, artifact in artifacts.items()])[
+            :16
+        ],
         "description": inspect.getdoc(type(first)),
         "group_name": _group(key),
         "tags": tags,

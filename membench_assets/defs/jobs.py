@@ -2,13 +2,11 @@
 
 import dagster as dg
 
-from membench_assets.defs.runner import materialize
+from membench_assets.defs.runner import runner_of
 from membench_assets.errors import MembenchError
-from membench_assets.workflows.locking import lock_systems
-from membench_assets.engine.state import States
-from membench_assets.engine.steps import Launch
-from membench_assets.workflows.problems import problems
+from membench_assets.workflows import refresh as workflow
 from membench_assets.workflows.loading import load_graph
+from membench_assets.workflows.locking import lock_systems
 
 
 class LockSettings(dg.Config):
@@ -17,13 +15,7 @@ class LockSettings(dg.Config):
 
 @dg.op(required_resource_keys={"launch"})
 def bring_up_to_date(context: dg.OpExecutionContext) -> None:
-    graph = load_graph()
-    launch: Launch = context.resources.launch
-    due = graph.due(States(), overwrite=launch.overwrite)
-    context.log.info(f"{len(due)} steps are due.")
-    if due:
-        materialize(graph, due, launch, context.instance.get_ref())
-    if found := problems(due, launch):
+    if found := workflow.refresh(load_graph(), runner_of(context), context.resources.launch, log=context.log.info):
         raise dg.Failure("\n".join(found), allow_retries=False)
 
 

@@ -1,50 +1,13 @@
-"""The regrade: its work, its job and its nightly schedule."""
-
-from dataclasses import dataclass
+"""The regrade's job and its nightly schedule."""
 
 import dagster as dg
-from dagster._core.instance.ref import InstanceRef
 
-from membench_assets.defs.runner import materialize
-from membench_assets.errors import MembenchError
-from membench_assets.assets.drift import Drift, recheck_judges
 from membench_assets.assets.graph import Graph
-from membench_assets.workflows.regrading import RegradeSettings, capped, due_grades, regrade_settings, skipped_grades
-from membench_assets.engine.state import States
+from membench_assets.defs.runner import runner_of
 from membench_assets.engine.steps import Launch
-from membench_assets.workflows.problems import problems
-from membench_assets.llm import ModelClient, Cap
+from membench_assets.errors import MembenchError
 from membench_assets.workflows.loading import load_graph
-from membench_assets.stages.drift import Recheck
-
-
-@dataclass(frozen=True)
-class RegradeResult:
-    rechecks: list[Recheck]
-    summary: str
-    warnings: list[str]  # of drift
-    undone: list[str]
-
-
-def run_regrade(graph: Graph, launch: Launch, instance: InstanceRef | None = None) -> RegradeResult:
-    settings, states = regrade_settings(graph.project), States()
-    grades = due_grades(graph, states)
-    # The sample goes first, so that a backlog cannot hide a drift. It leaves half of the cap for that backlog.
-    parts = 2 if any(artifact.asks_again for artifact in grades) else 1
-    cap = Cap(launch.id, launch.max_calls and launch.max_calls // parts, launch.max_cost and launch.max_cost / parts)
-    with ModelClient(graph.workspace, cap=cap) as calls:
-        rechecks = recheck_judges(graph, states, settings.sample, calls)
-    tables = [artifact for artifact in graph.artifacts if artifact.ACCEPTS_OUTDATED_PARENTS and not artifact.ON_DEMAND and set(grades) & artifact.ancestors]
-    artifacts = [*grades, *tables, *(artifact for artifact in graph.artifacts if isinstance(artifact, Drift))]
-    if artifacts:
-        materialize(graph, artifacts, launch, instance)
-
-    made = calls.spent.calls + sum(outcome.usage.calls for outcome in launch.outcomes.values())
-    summary = f"Judges rechecked: {len(rechecks)}. Steps to regrade: {len(grades):,}. Model calls: {made:,}."
-    if skipped := skipped_grades(graph, states, grades):
-        summary += f" Skipped, since their answers are outdated: {len(skipped):,}. `membench run` makes those."
-    warnings = [warning for row in rechecks if (warning := row.warning(settings.tolerance))]
-    return RegradeResult(rechecks, summary, warnings, problems(artifacts, launch))
+from membench_assets.workflows.regrading import RegradeSettings, capped, run_regrade
 
 
 @dg.op(required_resource_keys={"launch"})
@@ -54,7 +17,7 @@ def regrade_and_recheck(context: dg.OpExecutionContext) -> None:
         graph = load_graph()
         launch = capped(graph.project, given.max_calls, given.max_cost)
         launch.id = given.id
-        regraded = run_regrade(graph, launch, context.instance.get_ref())
+        regraded = run_regrade(graph, runner_of(context), launch)
     except MembenchError as error:
         raise dg.Failure(str(error), allow_retries=False) from None
     context.log.info(regraded.summary)

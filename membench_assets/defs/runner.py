@@ -1,6 +1,7 @@
 """Launches due artifacts as ordinary Dagster runs."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -8,18 +9,19 @@ import dagster as dg
 from dagster._core.instance.ref import InstanceRef
 from filelock import FileLock
 
+from membench_assets.assets.graph import Graph
 from membench_assets.defs.bookkeeping import quick_bookkeeping
 from membench_assets.defs.cluster import check_shared_storage, note_outcomes, on_cluster
 from membench_assets.defs.instance import open_instance, project_instance
 from membench_assets.defs.location import asset_definitions
 from membench_assets.defs.turns import inside_dagster
 from membench_assets.engine.artifact import Artifact
-from membench_assets.assets.graph import Graph
 from membench_assets.engine.queue import run_in_batches, table_batches
 from membench_assets.engine.state import States
 from membench_assets.engine.steps import Launch
 from membench_assets.llm import interrupt, resume
 from membench_assets.workflows.loading import load_graph
+from membench_assets.workflows.refresh import Runner
 
 INTERRUPTED = "The run was interrupted."
 
@@ -45,7 +47,14 @@ def _opened(graph: Graph, instance: InstanceRef | None) -> dg.DagsterInstance:
         return open_instance(instance or project_instance(graph.workspace))
 
 
-def materialize(graph: Graph, artifacts: Sequence[Artifact], launch: Launch, instance: InstanceRef | None = None) -> None:
+def runner_of(context: dg.OpExecutionContext) -> Runner:
+    """Builds in the instance that this op runs in."""
+    return partial(materialize, instance=context.instance.get_ref())
+
+
+def materialize(
+    graph: Graph, artifacts: Sequence[Artifact], launch: Launch, instance: InstanceRef | None = None
+) -> None:
     """Build `artifacts`. What became of each is in `launch`."""
     job = None if on_cluster() else _definitions(graph, launch).resolve_implicit_global_asset_job_def()
 
@@ -85,7 +94,12 @@ def materialize(graph: Graph, artifacts: Sequence[Artifact], launch: Launch, ins
     resume()
     with quick_bookkeeping(), _opened(graph, instance) as opened:
         try:
-            run_in_batches([artifact for artifact in artifacts if not artifact.ACCEPTS_OUTDATED_PARENTS], run, stop, overlap=job is not None)
+            run_in_batches(
+                [artifact for artifact in artifacts if not artifact.ACCEPTS_OUTDATED_PARENTS],
+                run,
+                stop,
+                overlap=job is not None,
+            )
             if tables := {artifact for artifact in artifacts if artifact.ACCEPTS_OUTDATED_PARENTS}:
                 # A look at one benchmark also counts on another that has the same questions.
                 tables.update(artifact for artifact in graph.due(States()) if artifact.ACCEPTS_OUTDATED_PARENTS)

@@ -6,9 +6,9 @@ from typing import Any
 
 import dagster as dg
 
+from membench_assets.assets.memories import Memories
 from membench_assets.defs.steps import failing_plainly, step
 from membench_assets.engine.artifact import Artifact
-from membench_assets.assets.memories import Memories
 from membench_assets.engine.state import States
 from membench_assets.engine.steps import Launch
 
@@ -30,7 +30,11 @@ def spread_by_case(
     def divide(context: dg.OpExecutionContext) -> Iterator[dg.DynamicOutput[list[str]]]:
         artifact, states = artifacts.get(context.partition_key), States()
         # In any other state there is nothing to share out, and the last step says why.
-        if isinstance(artifact, Memories) and states[artifact].due and all(states[one].usable for one in artifact.parents):
+        if (
+            isinstance(artifact, Memories)
+            and states[artifact].due
+            and all(states[one].usable for one in artifact.parents)
+        ):
             ids = [case.id for case in artifact.unsaved()]
             for share in range(min(len(ids), MAX_SHARES)):
                 yield dg.DynamicOutput(ids[share::MAX_SHARES], mapping_key=str(share))

@@ -8,9 +8,9 @@ from typing import Any
 import dagster as dg
 
 from membench_assets.defs.turns import outside_dagster
-from membench_assets.errors import MembenchError, RunStopped
 from membench_assets.engine.artifact import Artifact, Markdown
 from membench_assets.engine.steps import Launch, StepOutcome, run_step
+from membench_assets.errors import MembenchError, RunStopped
 from membench_assets.llm import interrupt
 from membench_assets.progress import say
 from membench_assets.store.manifest import Manifest

@@ -5,9 +5,9 @@ import uuid
 from socket import gethostname
 from typing import Any
 
+from membench_assets.config import Workspace
 from membench_assets.defs.cluster import broker_url
 from membench_assets.defs.runner import worker_job
-from membench_assets.config import Workspace
 from membench_assets.errors import import_extra
 from membench_assets.tokens import count_tokens
 

@@ -7,20 +7,17 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
 
-from membench_assets.config import Workspace
-from membench_assets.llm import ModelClient, Estimate
-from membench_assets.stages.metering import total_usage
-from membench_assets.store.files import fingerprint, read_rows, write_rows
+from membench_assets.engine.planning import Planning
+from membench_assets.engine.spec import ArtifactSpec
+from membench_assets.engine.state import States
+from membench_assets.llm import Estimate, ModelClient
+from membench_assets.llm.spending import total_usage
+from membench_assets.store.files import read_rows, write_rows
 from membench_assets.store.manifest import Manifest
 from membench_assets.types import Failure, Status, Usage
 
-if TYPE_CHECKING:
-    from membench_assets.engine.planning import Planning
-    from membench_assets.engine.state import States
-
-Key = tuple[str, ...]
 Row = TypeVar("Row")
 
 HERE = "local"  # the endpoint of work that this machine does
@@ -32,10 +29,10 @@ class Markdown(str):
 
 @dataclass(frozen=True)
 class BuildContext:
-    """What an artifact is lent while it builds."""
+    """What an artifact may use while it builds."""
 
     calls: ModelClient
-    states: "States"  # of its parents
+    states: States  # of its parents
     connect: Callable[[Path], AbstractContextManager[Any]]  # opens a DuckDB file
     overwrite: bool = False
     launch_id: str = ""
@@ -53,39 +50,20 @@ class BuildResult:
     usage: Usage | None = None
 
 
-class Artifact(ABC):
-    """Making an artifact must stay cheap: it reads no data. A subclass's docstring describes the asset in Dagster."""
+class Artifact(ArtifactSpec, ABC):
+    """A subclass's docstring describes the asset in Dagster."""
 
-    ACCEPTS_OUTDATED_PARENTS: ClassVar[bool] = False  # a table: built last, from parents in any state
-    ON_DEMAND: ClassVar[bool] = False  # built only when it is asked for by name
     OPEN_ENDED: ClassVar[bool] = False  # its prompts depend on its replies, so an estimate is only ever a bound
 
-    closed = False  # kept as it is, and never built again
+    parents: tuple["Artifact", ...]
     endpoint = HERE  # steps on different endpoints run side by side
     asks_again = False  # whether `--overwrite` builds it even when it is up to date
-    sources: Sequence[Path] = ()  # the user's files: a change in their content outdates it
-
-    def __init__(
-        self,
-        workspace: Workspace,
-        key: Key,
-        benchmark: str | None,
-        output: Path,
-        recipe: Mapping[str, Any],
-        parents: Iterable["Artifact"] = (),
-    ) -> None:
-        self.workspace = workspace
-        self.key = key
-        self.benchmark = benchmark  # the partition; None for an asset that has none
-        self.output = output
-        self.recipe = dict(recipe)
-        self.parents = tuple(parents)
 
     @abstractmethod
     def build(self, step: BuildContext) -> BuildResult:
         """Write `output` and any other files, each atomically."""
 
-    def estimate(self, planning: "Planning") -> Estimate | None:
+    def estimate(self, planning: Planning) -> Estimate | None:
         """The model calls that `build` would make, at most. None where that cannot be known."""
         return Estimate()
 
@@ -93,33 +71,13 @@ class Artifact(ABC):
         """What `plan` should say about this step."""
         return None
 
-    def live_inputs(self) -> dict[str, str]:
-        """Hashes of inputs that steps change, such as the ledger. They are read after the build."""
-        return {}
-
     def metadata(self, manifest: Manifest) -> dict[str, Any]:
         """What Dagster shows with each materialization, besides rows, calls and path."""
         return dict(manifest.facts)
 
-    @property
-    def name(self) -> str:
-        return "/".join(self.key)
-
-    @cached_property
-    def recipe_hash(self) -> str:
-        return fingerprint(self.recipe)
-
-    @cached_property
-    def code_version(self) -> str:
-        """Chains the recipes, so that an edit shows on everything below it."""
-        return fingerprint([self.recipe_hash, [parent.code_version for parent in self.parents]])
-
     @cached_property
     def ancestors(self) -> frozenset["Artifact"]:
         return frozenset(self.parents).union(*(parent.ancestors for parent in self.parents))
-
-    def __str__(self) -> str:
-        return f"{self.name} [{self.benchmark}]" if self.benchmark else self.name
 
 
 class RowsArtifact(Artifact, Generic[Row]):

@@ -1,56 +1,55 @@
-"""Works out what a run would do, and what it would cost, without calling a model."""
+"""What an artifact may use to estimate its calls, without making one and without changing a file."""
 
 import tempfile
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from abc import abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any, Generic, TypeVar, cast
 
 from membench_assets.config import Workspace
-from membench_assets.engine.artifact import Artifact
-from membench_assets.assets.datasets import QuestionSource
+from membench_assets.engine.spec import ArtifactSpec
 from membench_assets.engine.state import States
-from membench_assets.llm import ModelClient, Estimate
-from membench_assets.stages.question_set import QuestionSet
+from membench_assets.llm import ModelClient
+
+T = TypeVar("T")
 
 
-@dataclass(frozen=True)
-class PlannedStep:
-    artifact: Artifact
-    why: str
-    estimate: Estimate | None
-    exact: bool  # its prompts exist already; otherwise the estimate is an upper bound
+class Previewable(ArtifactSpec, Generic[T]):
+    """An artifact whose content can be worked out before it is built."""
+
+    @abstractmethod
+    def read(self) -> T: ...
+
+    @abstractmethod
+    def preview(self, planning: "Planning") -> T:
+        """What `read` will give once the artifact is built."""
 
 
 class Planning:
-    """What an artifact may use to estimate its calls."""
-
-    def __init__(self, states: States, calls: ModelClient, scratch: Callable[[], Path], overwrite: bool) -> None:
+    def __init__(self, states: States, calls: ModelClient, folder: Path, overwrite: bool) -> None:
         self.overwrite = overwrite
         self.states = states
         self.calls = calls
-        self.scratch = scratch  # makes a folder that lasts as long as the plan
-        self._questions: dict[QuestionSource, QuestionSet] = {}
+        self._folder = folder
+        self._contents: dict[ArtifactSpec, Any] = {}
 
-    def ready(self, artifact: Artifact) -> bool:
+    def scratch(self) -> Path:
+        """A new folder that lasts as long as the plan."""
+        return Path(tempfile.mkdtemp(dir=self._folder))
+
+    def ready(self, artifact: ArtifactSpec) -> bool:
         """Whether the artifact's files are what its children will be built from."""
         return not self.states[artifact].due
 
-    def questions(self, source: QuestionSource) -> QuestionSet:
-        """The questions as they will be. An outdated dataset is loaded aside, so that a plan changes nothing."""
-        if source not in self._questions:
-            self._questions[source] = source.read() if self.ready(source) else source.preview(self)
-        return self._questions[source]
+    def read(self, source: Previewable[T]) -> T:
+        """The content as it will be after a run."""
+        if source not in self._contents:
+            self._contents[source] = source.read() if self.ready(source) else source.preview(self)
+        return cast(T, self._contents[source])
 
 
-def plan(workspace: Workspace, artifacts: Iterable[Artifact], states: States, *, overwrite: bool = False) -> list[PlannedStep]:
+@contextmanager
+def open_planning(workspace: Workspace, states: States, *, overwrite: bool = False) -> Iterator[Planning]:
     with tempfile.TemporaryDirectory() as folder, ModelClient(workspace, overwrite=overwrite) as calls:
-        planning = Planning(states, calls, lambda: Path(tempfile.mkdtemp(dir=folder)), overwrite)
-        return [
-            PlannedStep(
-                artifact,
-                states[artifact].due or "asked again",
-                artifact.estimate(planning),
-                exact=not artifact.OPEN_ENDED and all(planning.ready(parent) for parent in artifact.parents),
-            )
-            for artifact in artifacts
-        ]
+        yield Planning(states, calls, Path(folder), overwrite)

@@ -24,7 +24,9 @@ def table_batches(tables: Sequence[Artifact]) -> list[list[Artifact]]:
 
 
 class _Queue:
-    def __init__(self, artifacts: Sequence[Artifact], run: RunBatch, stop: Callable[[], None], remote: Sequence[str]) -> None:
+    def __init__(
+        self, artifacts: Sequence[Artifact], run: RunBatch, stop: Callable[[], None], remote: Sequence[str]
+    ) -> None:
         self._waiting = dict.fromkeys(artifacts)
         self._unfinished = set(artifacts)
         self._run = run
@@ -82,7 +84,11 @@ class _Queue:
         if not self._remote:
             return _one_benchmark(list(ready))
         # A model's step runs alone, so that what waits for it can start as soon as it ends. Quick steps go first.
-        quick = [artifact for artifact in ready if not any(one.asks_again and one in ready for one in (artifact, *artifact.ancestors))]
+        quick = [
+            artifact
+            for artifact in ready
+            if not any(one.asks_again and one in ready for one in (artifact, *artifact.ancestors))
+        ]
         return _one_benchmark(quick) if quick else [next(iter(ready))]
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from membench_assets.engine.artifact import Artifact
+from membench_assets.engine.spec import ArtifactSpec
 from membench_assets.store.files import fingerprint
 from membench_assets.store.manifest import Manifest, read_manifest
 
@@ -16,8 +16,9 @@ _UNSET = object()
 @dataclass(frozen=True)
 class State:
     manifest: Manifest | None
-    outdated: str | None = None  # why
-    pending: str | None = None  # why the next run launches it although it is whole: rows to retry, here or above
+    outdated: str | None = None  # why its files must not be read: a change here or above
+    pending: str | None = None  # why the next run launches it in any case: rows to retry, here or above
+    build_reason: str | None = None  # why its step has work to do, with its parents as they are now
     lost: bool = False  # part of a closed round that was never made or is gone, and so never will be
 
     @property
@@ -33,14 +34,14 @@ class States:
     """Each artifact's state, as it was when first asked for."""
 
     def __init__(self) -> None:
-        self._known: dict[Artifact, State] = {}
+        self._known: dict[ArtifactSpec, State] = {}
 
-    def __getitem__(self, artifact: Artifact) -> State:
+    def __getitem__(self, artifact: ArtifactSpec) -> State:
         if artifact not in self._known:
             self._known[artifact] = self._find(artifact)
         return self._known[artifact]
 
-    def parent_versions(self, artifact: Artifact) -> dict[str, str | None]:
+    def parent_versions(self, artifact: ArtifactSpec) -> dict[str, str | None]:
         versions: dict[str, str | None] = {}
         for parent in artifact.parents:
             state = self[parent]
@@ -50,45 +51,47 @@ class States:
             versions[parent.name if parent.benchmark == artifact.benchmark else str(parent)] = version
         return versions
 
-    def outdated_reason(self, artifact: Artifact, manifest: Manifest | None) -> str | None:
-        """Why the stored artifact is not what the artifact would make of its parents as they are now."""
-        if manifest is None:
-            return "missing"
-        if manifest.recipe_hash != artifact.recipe_hash:
-            changes = list(_differences(manifest.recipe, msgspec.json.decode(msgspec.json.encode(artifact.recipe))))
-            return f"changed: {', '.join(changes[:4] or ['recipe'])}" + (" and more" if changes[4:] else "")
-        sources = {artifact.workspace.shown(path): path for path in artifact.sources}
-        for name in sorted(sources.keys() | manifest.sources.keys()):
-            if name not in sources or name not in manifest.sources or not manifest.sources[name].matches(sources[name]):
-                return f"changed: {name}"
-        if damaged := _damaged(artifact, manifest):
-            return f"{damaged} was edited or removed"
+    def _new_input(self, artifact: ArtifactSpec, manifest: Manifest) -> str | None:
         inputs = self.parent_versions(artifact) | artifact.live_inputs()
-        if changed := [name for name in inputs | manifest.inputs if inputs.get(name) != manifest.inputs.get(name)]:
-            return f"new input: {changed[0]}"
-        return None
+        changed = (name for name in inputs | manifest.inputs if inputs.get(name) != manifest.inputs.get(name))
+        return next((f"new input: {name}" for name in changed), None)
 
-    def _find(self, artifact: Artifact) -> State:
+    def _find(self, artifact: ArtifactSpec) -> State:
         manifest = read_manifest(artifact.output)
         if artifact.closed:
             return State(manifest, lost=manifest is None or bool(_damaged(artifact, manifest)))
         parents = [(parent, self[parent]) for parent in artifact.parents]
         if not artifact.ACCEPTS_OUTDATED_PARENTS and any(state.lost for _, state in parents):
             return State(manifest, lost=True)
-        fault = self.outdated_reason(artifact, manifest)
-        # A table does not wait for what only runs on demand.
-        parents = [(parent, state) for parent, state in parents if not (artifact.ACCEPTS_OUTDATED_PARENTS and parent.ON_DEMAND)]
-        below = next((f"below {parent.name}" for parent, state in parents if state.outdated), None)
-        if fault or below:
-            return State(
-                manifest, outdated=below if below and (fault or "new input").startswith("new input") else fault
-            )
-        if manifest and manifest.retry:
-            return State(manifest, pending=f"{manifest.retry:,} to retry")
-        return State(manifest, pending=next((f"below {p.name}" for p, state in parents if state.pending), None))
+        if manifest is None:
+            return State(None, outdated="missing", build_reason="missing")
+        if changed := _own_change(artifact, manifest):
+            return State(manifest, outdated=changed, build_reason=changed)
+        parents = [(parent, state) for parent, state in parents if artifact.waits_for(parent)]
+        new_input = self._new_input(artifact, manifest)
+        retry = f"{manifest.retry:,} to retry" if manifest.retry else None
+        return State(
+            manifest,
+            outdated=next((f"below {parent.name}" for parent, state in parents if state.outdated), new_input),
+            pending=retry or next((f"below {parent.name}" for parent, state in parents if state.pending), None),
+            build_reason=new_input or retry,
+        )
 
 
-def _damaged(artifact: Artifact, manifest: Manifest) -> str | None:
+def _own_change(artifact: ArtifactSpec, manifest: Manifest) -> str | None:
+    """What differs from the manifest in the artifact's recipe, source files or output."""
+    if manifest.recipe_hash != artifact.recipe_hash:
+        changes = list(_differences(manifest.recipe, msgspec.json.decode(msgspec.json.encode(artifact.recipe))))
+        return f"changed: {', '.join(changes[:4] or ['recipe'])}" + (" and more" if changes[4:] else "")
+    sources = {artifact.workspace.shown(path): path for path in artifact.sources}
+    for name in sorted(sources.keys() | manifest.sources.keys()):
+        if name not in sources or name not in manifest.sources or not manifest.sources[name].matches(sources[name]):
+            return f"changed: {name}"
+    damaged = _damaged(artifact, manifest)
+    return damaged and f"{damaged} was edited or removed"
+
+
+def _damaged(artifact: ArtifactSpec, manifest: Manifest) -> str | None:
     files = manifest.files | manifest.side_files
     return next((name for name, stamp in files.items() if not stamp.matches(artifact.workspace.root / name)), None)
 

@@ -10,12 +10,12 @@ from typing import Any
 
 from filelock import FileLock
 
+from membench_assets.clock import now
 from membench_assets.config import Workspace
-from membench_assets.errors import MembenchError, RunStopped
-from membench_assets.engine.artifact import BuildResult, Artifact, BuildContext
+from membench_assets.engine.artifact import Artifact, BuildContext, BuildResult
 from membench_assets.engine.state import States
-from membench_assets.hygiene.ledger import now
-from membench_assets.llm import ModelClient, Cap
+from membench_assets.errors import MembenchError, RunStopped
+from membench_assets.llm import Cap, ModelClient
 from membench_assets.store.files import fingerprint, write_json
 from membench_assets.store.manifest import Manifest, Stamp, manifest_path
 from membench_assets.types import Usage
@@ -50,7 +50,9 @@ class Launch:
     errors: dict[Artifact, str] = field(default_factory=dict)
 
     def calls(self, workspace: Workspace) -> ModelClient:
-        return ModelClient(workspace, cap=Cap(self.id, self.max_calls, self.max_cost), overwrite=self.overwrite and self.id)
+        return ModelClient(
+            workspace, cap=Cap(self.id, self.max_calls, self.max_cost), overwrite=self.overwrite and self.id
+        )
 
 
 def run_step(artifact: Artifact, launch: Launch, connect: Callable[[Path], AbstractContextManager[Any]]) -> StepOutcome:
@@ -65,10 +67,7 @@ def run_step(artifact: Artifact, launch: Launch, connect: Callable[[Path], Abstr
         for parent in () if artifact.ACCEPTS_OUTDATED_PARENTS else artifact.parents:
             if why := states[parent].outdated:
                 raise MembenchError(f"{artifact} needs {parent}, which is outdated ({why}). Materialize that first.")
-        why = states.outdated_reason(artifact, state.manifest)
-        if not why and state.manifest and state.manifest.retry:
-            why = state.pending
-        why = why or ("asked again" if launch.overwrite and artifact.asks_again else None)
+        why = state.build_reason or ("asked again" if launch.overwrite and artifact.asks_again else None)
         if not why:
             return StepOutcome(state.manifest)
 
@@ -83,7 +82,9 @@ def run_step(artifact: Artifact, launch: Launch, connect: Callable[[Path], Abstr
         return StepOutcome(manifest, why, built.usage or calls.spent)
 
 
-def _manifest(artifact: Artifact, built: BuildResult, inputs: dict[str, str | None], sources: dict[str, Stamp]) -> Manifest:
+def _manifest(
+    artifact: Artifact, built: BuildResult, inputs: dict[str, str | None], sources: dict[str, Stamp]
+) -> Manifest:
     files = _stamps(artifact, [artifact.output, *built.files])
     return Manifest(
         asset=artifact.name,

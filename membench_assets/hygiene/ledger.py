@@ -1,7 +1,6 @@
 """The append-only record of splits, locks and looks at held-out questions. Each line names the one before it."""
 
 from collections.abc import Iterator, Sequence
-from datetime import UTC, datetime
 from typing import Literal, TypeVar
 
 import msgspec
@@ -9,6 +8,7 @@ from filelock import FileLock
 from msgspec import Struct
 from msgspec.structs import replace
 
+from membench_assets.clock import now
 from membench_assets.config import Workspace
 from membench_assets.errors import MembenchError
 from membench_assets.store.files import fingerprint, newer_format, read_text, write_text
@@ -61,10 +61,6 @@ class Line(Struct, frozen=True):
     @property
     def true_hash(self) -> str:
         return fingerprint([self.format, self.time, self.event, self.previous])
-
-
-def now() -> str:
-    return datetime.now(UTC).isoformat(timespec="milliseconds")
 
 
 def dataset_id(cases: Sequence[CaseEntry]) -> str:

@@ -8,9 +8,10 @@ import msgspec
 from filelock import FileLock
 from msgspec import Struct
 
+from membench_assets.clock import now
 from membench_assets.config import Workspace
 from membench_assets.errors import MembenchError
-from membench_assets.hygiene.ledger import Ledger, Locked, now
+from membench_assets.hygiene.ledger import Ledger, Locked
 from membench_assets.hygiene.snapshots import read_snapshot, write_snapshot
 from membench_assets.reporting.results import Entry
 from membench_assets.store.files import file_hash, fingerprint, newer_format, read_json, write_json
@@ -88,7 +89,11 @@ def read_locks(workspace: Workspace) -> list[Lock]:
 
 
 def write_lock(
-    workspace: Workspace, system: str, frozen: LockedConfiguration, rests_on: tuple[str, ...], tuning: Mapping[str, Entry]
+    workspace: Workspace,
+    system: str,
+    frozen: LockedConfiguration,
+    rests_on: tuple[str, ...],
+    tuning: Mapping[str, Entry],
 ) -> Lock:
     """Start the system's next round. The ledger numbers it, so deleting a lock does not free its number."""
     with FileLock(workspace.guard("splits")):

@@ -9,13 +9,22 @@ from membench_assets.config import Workspace
 from membench_assets.errors import MembenchError
 from membench_assets.hygiene.audit import some
 from membench_assets.hygiene.audit_records import check_ledger, check_locks, edited, stored_results
-from membench_assets.hygiene.bundle import FORMAT, INDEX, LEADERBOARD, RESULTS, SHEETS, BundleIndex, BundledSplit, inside
+from membench_assets.hygiene.bundle import (
+    FORMAT,
+    INDEX,
+    LEADERBOARD,
+    RESULTS,
+    SHEETS,
+    BundledSplit,
+    BundleIndex,
+    inside,
+)
 from membench_assets.hygiene.ledger import Ledger
 from membench_assets.hygiene.locks import read_locks
 from membench_assets.hygiene.looks import count_configurations, heldout_notes
-from membench_assets.reporting.tables.leaderboard import leaderboards
 from membench_assets.reporting.results import SplitResults
 from membench_assets.reporting.rows import LeaderboardRow
+from membench_assets.reporting.tables.leaderboard import leaderboards
 from membench_assets.store.files import file_hash, iter_rows, newer_format, read_json
 from membench_assets.store.manifest import Manifest
 
@@ -64,7 +73,9 @@ def _verify(folder: Path) -> Verification:
         rows = leaderboards([_counted(sheet.results(listed), index, ledger) for sheet in sheets])
     except (LookupError, ValueError, ArithmeticError) as error:
         raise MembenchError(f"{folder / SHEETS} is damaged: its lists do not fit together ({error!r:.120}).") from None
-    return Verification(index, [*problems, *_differences(read_json(listed(LEADERBOARD), list[LeaderboardRow]), rows)], rows)
+    return Verification(
+        index, [*problems, *_differences(read_json(listed(LEADERBOARD), list[LeaderboardRow]), rows)], rows
+    )
 
 
 def _files(folder: Path) -> set[str]:
@@ -113,7 +124,9 @@ def _misplaced(sheet: BundledSplit) -> Iterator[str]:
                 yield f"{name} is shown as a held-out result of {entry.system}, but is not one"
 
 
-def _omissions(sheets: Sequence[BundledSplit], manifests: Mapping[str, Manifest | None], index: BundleIndex) -> Iterator[str]:
+def _omissions(
+    sheets: Sequence[BundledSplit], manifests: Mapping[str, Manifest | None], index: BundleIndex
+) -> Iterator[str]:
     """Tables that agree with the grades could still skip a round, or the hard questions."""
     used: set[str] = set()
     for sheet in sheets:

@@ -7,11 +7,14 @@ from membench_assets.llm.spending import Cap, Estimate, estimate_blind, usage_of
 from membench_assets.llm.stopping import interrupt, resume
 from membench_assets.llm.windows import Window, window
 
+Calls = ModelClient  # its released name
+
 __all__ = [
     "Calls",
     "Cap",
     "Estimate",
     "Message",
+    "ModelClient",
     "ModelSettings",
     "Reply",
     "Request",

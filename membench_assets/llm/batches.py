@@ -18,10 +18,10 @@ from membench_assets.llm import retries
 from membench_assets.llm.cache import Cache
 from membench_assets.llm.database import Batch, Database
 from membench_assets.llm.faults import Cause, Fault
-from membench_assets.llm.limits import RateLimits, Admission
+from membench_assets.llm.limits import Admission, RateLimits
 from membench_assets.llm.messages import Request
 from membench_assets.llm.outcomes import NOT_ASKED, CallOutcome, after, checked, failure
-from membench_assets.llm.providers.base import BatchProvider, Call, Completion, BatchResults
+from membench_assets.llm.providers.base import BatchProvider, BatchResults, Call, Completion
 from membench_assets.llm.quirks import Quirks, with_temperature
 from membench_assets.progress import say
 
@@ -56,7 +56,12 @@ class Batches:
     """Settles one group of calls, which fits in one batch."""
 
     def __init__(
-        self, provider: BatchProvider, wanted: dict[str, BatchedCall], database: Database, cache: Cache, limits: RateLimits
+        self,
+        provider: BatchProvider,
+        wanted: dict[str, BatchedCall],
+        database: Database,
+        cache: Cache,
+        limits: RateLimits,
     ) -> None:
         self._wanted = wanted
         self._provider = provider

@@ -89,7 +89,9 @@ class RateLimits:
             return Admission.GO
         if spent + most > self.cap.max_cost:
             return Admission.CAPPED
-        return Admission.WAIT if spent + most + self._database.reserved(self.cap.id) > self.cap.max_cost else Admission.GO
+        return (
+            Admission.WAIT if spent + most + self._database.reserved(self.cap.id) > self.cap.max_cost else Admission.GO
+        )
 
     def charge(self, calls: int, cost: float) -> None:
         if self.cap and (calls or cost):

@@ -10,7 +10,7 @@ from membench_assets.llm import retries
 from membench_assets.llm.cache import Cache
 from membench_assets.llm.database import Database
 from membench_assets.llm.faults import Cause, Fault
-from membench_assets.llm.limits import RateLimits, Admission
+from membench_assets.llm.limits import Admission, RateLimits
 from membench_assets.llm.messages import Request
 from membench_assets.llm.outcomes import NOT_ASKED, CallOutcome, after, checked, failure
 from membench_assets.llm.providers.base import Call, Completion, Provider

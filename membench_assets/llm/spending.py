@@ -1,8 +1,8 @@
 """What calls will take, what they took, and the cap on both."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from membench_assets.llm.messages import Reply
 from membench_assets.llm.prices import cost_of
@@ -11,6 +11,8 @@ from membench_assets.llm.windows import REPLY_ROOM
 from membench_assets.types import Status, Usage
 
 N = TypeVar("N", int, float)
+
+COUNTS = ("calls", "reused", "input_tokens", "output_tokens", "cached_tokens", "cost", "redactions")  # of a `Usage`
 
 _UNLIMITED_REPLY = 1024  # what estimates and caps allow for a served model's reply when nothing limits it
 _AROUND_A_PROMPT = 24  # tokens of the chat format, and of asking for JSON
@@ -83,6 +85,16 @@ def with_reply(usage: Usage, reply: Reply) -> Usage:
         temperature=usage.temperature if reply.temperature is None else reply.temperature,
         redactions=usage.redactions + reply.redactions,
     )
+
+
+def total_usage(row_id: str, usages: Sequence[Usage]) -> Usage:
+    """The sum, in which one unknown amount makes the total unknown."""
+
+    def total(field: str) -> Any:
+        amounts = [getattr(usage, field) for usage in usages]
+        return None if None in amounts else sum(amounts)
+
+    return Usage(row_id, **{field: total(field) for field in (*COUNTS, "seconds")})
 
 
 def _plus(a: N | None, b: N | None) -> N | None:

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from membench_assets.llm import ModelClient, Message, ModelSettings, Reply, Request, Window, usage_of, window
+from membench_assets.llm import Message, ModelClient, ModelSettings, Reply, Request, Window, usage_of, window
 from membench_assets.llm.windows import prompt_tokens
 from membench_assets.progress import track
-from membench_assets.stages.question_set import QuestionSet
 from membench_assets.stages.prompts import CasePrompts, ReaderPrompt
+from membench_assets.stages.question_set import QuestionSet
 from membench_assets.systems.context import Context
 from membench_assets.tokens import count_tokens
 from membench_assets.types import Answer, CaseEntry, Failure, Question, Recall, Status, Usage
@@ -76,7 +76,9 @@ class Answering:
         """The first request about each question that `answer` would ask."""
         return (self._opening(q, prompt) for q, prompt in self._prompts(asked, recalls) if prompt.fits)
 
-    def answer(self, asked: QuestionSet, recalls: Mapping[str, Recall], calls: ModelClient, label: str) -> list[AnswerResult]:
+    def answer(
+        self, asked: QuestionSet, recalls: Mapping[str, Recall], calls: ModelClient, label: str
+    ) -> list[AnswerResult]:
         """One result for each question, in order. A question whose recall failed keeps that status."""
         results = {id_: AnswerResult(Answer(id_, None, None, recall.status)) for id_, recall in recalls.items()}
         dialogues: list[_Dialogue] = []

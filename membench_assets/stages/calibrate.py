@@ -13,8 +13,8 @@ from membench_assets.grading.judge import Judge
 from membench_assets.grading.scorers.qa import words
 from membench_assets.llm import ModelClient
 from membench_assets.progress import track
-from membench_assets.stages.question_set import QuestionSet
 from membench_assets.stages.grade import attempts_of
+from membench_assets.stages.question_set import QuestionSet
 from membench_assets.store.files import fingerprint
 from membench_assets.types import Answer, Failure, Grade, Status
 

@@ -1,7 +1,6 @@
 """Runs one piece of a system's work, and notes what it took and whether it failed."""
 
 import traceback
-from collections.abc import Sequence
 from types import TracebackType
 from typing import Any, Self
 
@@ -10,10 +9,9 @@ from msgspec.structs import replace
 from membench_assets.clock import working_seconds
 from membench_assets.errors import MembenchError
 from membench_assets.llm import ModelClient
+from membench_assets.llm.spending import COUNTS
 from membench_assets.systems.base import CallFailed
 from membench_assets.types import Failure, Status, Usage
-
-_COUNTS = ("calls", "reused", "input_tokens", "output_tokens", "cached_tokens", "cost", "redactions")
 
 
 class Meter:
@@ -38,7 +36,7 @@ class Meter:
 
         asked = after.calls + after.reused > before.calls + before.reused
         seconds = round(working_seconds() - self._started, 6)
-        counts: dict[str, Any] = {field: growth(field) for field in _COUNTS} | {"model": after.model} if asked else {}
+        counts: dict[str, Any] = {field: growth(field) for field in COUNTS} | {"model": after.model} if asked else {}
         self.usage = Usage(self.usage.id, seconds=seconds, **counts)
         if not isinstance(error, Exception) or isinstance(error, MembenchError | MemoryError):
             return False
@@ -46,16 +44,6 @@ class Meter:
         summary = traceback.format_exception_only(error)[-1].strip()
         self.failure = Failure(self.usage.id, status, summary, "".join(traceback.format_exception(error)))
         return True
-
-
-def total_usage(row_id: str, usages: Sequence[Usage]) -> Usage:
-    """The sum, in which one unknown amount makes the total unknown."""
-
-    def total(field: str) -> Any:
-        amounts = [getattr(usage, field) for usage in usages]
-        return None if None in amounts else sum(amounts)
-
-    return Usage(row_id, **{field: total(field) for field in (*_COUNTS, "seconds")})
 
 
 def reused(usage: Usage, row_id: str) -> Usage:

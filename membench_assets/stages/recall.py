@@ -7,7 +7,8 @@ from msgspec.structs import replace
 
 from membench_assets.errors import MembenchError
 from membench_assets.llm import ModelClient
-from membench_assets.stages.metering import Meter, total_usage
+from membench_assets.llm.spending import total_usage
+from membench_assets.stages.metering import Meter
 from membench_assets.systems.base import Memory, Recalled, RecallSettings, System
 from membench_assets.systems.context import Context
 from membench_assets.tokens import count_tokens

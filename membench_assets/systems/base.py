@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Literal
 from pydantic import PositiveInt
 
 from membench_assets.config import Names, Settings, Workspace
-from membench_assets.llm import ModelClient, Estimate, Reply
+from membench_assets.llm import Estimate, ModelClient, Reply
 from membench_assets.types import Item, OwnAnswer, Passage, Prompt, Query
 
 _ESTIMATES = ("ingest_estimate", "recall_estimate")

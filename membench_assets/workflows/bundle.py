@@ -9,20 +9,30 @@ from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from membench_assets.errors import MembenchError
-from membench_assets.grading.protocol import find_protocol
 from membench_assets.assets.audit import PAGE
-from membench_assets.engine.artifact import Artifact
 from membench_assets.assets.gather import gather
 from membench_assets.assets.graph import Graph
+from membench_assets.clock import now
+from membench_assets.engine.artifact import Artifact
 from membench_assets.engine.state import States
+from membench_assets.errors import MembenchError
+from membench_assets.grading.protocol import find_protocol
 from membench_assets.hygiene.audit import Audit
-from membench_assets.hygiene.bundle import FORMAT, INDEX, LEADERBOARD, RESULTS, SHEETS, DatasetCredit, BundleIndex, BundledSplit, inside
-from membench_assets.hygiene.ledger import now
+from membench_assets.hygiene.bundle import (
+    FORMAT,
+    INDEX,
+    LEADERBOARD,
+    RESULTS,
+    SHEETS,
+    BundledSplit,
+    BundleIndex,
+    DatasetCredit,
+    inside,
+)
 from membench_assets.llm.credentials import masked, public_url
-from membench_assets.reporting.tables.leaderboard import format_rows, leaderboards
 from membench_assets.reporting.results import Entry, Results, SplitResults
 from membench_assets.reporting.rows import LeaderboardRow
+from membench_assets.reporting.tables.leaderboard import format_rows, leaderboards
 from membench_assets.reporting.text import Table, render
 from membench_assets.store.files import file_hash, read_text, write_json, write_rows, write_text
 from membench_assets.store.manifest import Manifest, manifest_path
@@ -116,7 +126,11 @@ def _row_files(graph: Graph, states: States, results: SplitResults, entry: Entry
     for reader in system.readers:
         artifacts[f"{reader.name}/answers"] = reader.answers
         artifacts.update({f"{reader.name}/{artifact.judge_name}/grades": artifact for artifact in reader.grades})
-    return {key: _name(graph, artifact.output) for key, artifact in artifacts.items() if artifact and states[artifact].usable}
+    return {
+        key: _name(graph, artifact.output)
+        for key, artifact in artifacts.items()
+        if artifact and states[artifact].usable
+    }
 
 
 def _credit(graph: Graph, name: str, manifest: Manifest) -> DatasetCredit:

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from membench_assets.config import slug
-from membench_assets.errors import MembenchError
 from membench_assets.assets.gather import gather
 from membench_assets.assets.graph import Graph
+from membench_assets.config import slug
 from membench_assets.engine.state import States
+from membench_assets.errors import MembenchError
 from membench_assets.progress import say
 from membench_assets.registry import unknown
 from membench_assets.stages.exports import WRITERS, Answered, suits

@@ -2,18 +2,18 @@
 
 from pathlib import Path
 
-from membench_assets.config import Workspace
 from membench_assets.assets.agreement import add_agreement
 from membench_assets.assets.graph import Graph
 from membench_assets.assets.imports import add_imports
-from membench_assets.assets.wiring import add_systems
-from membench_assets.assets.project import Project
-from membench_assets.workflows.regrading import add_drift
-from membench_assets.assets.report import add_report
 from membench_assets.assets.leaderboard import add_tables
-from membench_assets.tuning.grid.artifacts import add_searches
+from membench_assets.assets.project import Project
+from membench_assets.assets.report import add_report
+from membench_assets.assets.wiring import add_systems
+from membench_assets.config import Workspace
 from membench_assets.tuning.evolve.artifacts import add_evolutions
+from membench_assets.tuning.grid.artifacts import add_searches
 from membench_assets.tuning.optimize.wiring import add_optimizations
+from membench_assets.workflows.regrading import add_drift
 
 
 def load_graph(project: Workspace | Path | None = None) -> Graph:

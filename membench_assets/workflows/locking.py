@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from membench_assets.config import check_name
-from membench_assets.errors import MembenchError
 from membench_assets.assets.configurations import from_config, from_lock
 from membench_assets.assets.gather import gather_entry
 from membench_assets.assets.graph import Graph, SystemArtifacts
+from membench_assets.config import check_name
 from membench_assets.engine.state import States
+from membench_assets.errors import MembenchError
 from membench_assets.hygiene.ledger import Ledger, Locked
 from membench_assets.hygiene.locks import Lock, write_lock
 from membench_assets.registry import unknown
@@ -62,13 +62,17 @@ def _standing_lock(graph: Graph, name: str) -> Lock | None:
 
 def _tuning_systems(graph: Graph, name: str) -> list[SystemArtifacts]:
     return [
-        system for system in graph.systems if (system.name, system.questions.split, system.imported) == (name, "tuning", False)
+        system
+        for system in graph.systems
+        if (system.name, system.questions.split, system.imported) == (name, "tuning", False)
     ]
 
 
 def _lock(graph: Graph, states: States, name: str) -> Lock:
     systems = _tuning_systems(graph, name)
-    entries = {system.questions.benchmark: gather_entry(system, states, system.questions.read().gold) for system in systems}
+    entries = {
+        system.questions.benchmark: gather_entry(system, states, system.questions.read().gold) for system in systems
+    }
     searches = [one for one in graph.searches[name] if one.output.exists()]  # also one that was broken off
     artifacts = [artifact for system in systems for artifact in system.artifacts] + searches
     return write_lock(

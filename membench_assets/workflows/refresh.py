@@ -1,27 +1,74 @@
-"""Brings a graph up to date, for the command line and for programs. Dagster is imported only if there is work."""
+"""Finds what is outdated, runs it, and says what is left."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import nullcontext
 
-from membench_assets.engine.artifact import Artifact
 from membench_assets.assets.graph import Graph
+from membench_assets.engine.artifact import Artifact, RowsArtifact
 from membench_assets.engine.state import States
-from membench_assets.engine.steps import Launch
-from membench_assets.workflows.problems import problems
+from membench_assets.engine.steps import Launch, run_step
 from membench_assets.progress import say
+from membench_assets.store.files import iter_rows
+from membench_assets.types import Failure, Status
+
+# Builds the artifacts, and notes in the launch what became of each: `defs.materialize`, or `run_here`.
+Runner = Callable[[Graph, Sequence[Artifact], Launch], None]
 
 
-def refresh(graph: Graph, launch: Launch | None = None, targets: Iterable[Artifact] | None = None) -> list[str]:
-    """Build what is due among `targets` and their ancestors, or else everywhere. Returns what was left undone."""
+def refresh(
+    graph: Graph,
+    runner: Runner,
+    launch: Launch | None = None,
+    *,
+    targets: Iterable[Artifact] | None = None,
+    only: Callable[[Artifact], bool] = lambda _: True,
+    log: Callable[[str], None] = say,
+) -> list[str]:
+    """Build what is due among `targets` and their ancestors, or else everywhere.
+
+    Returns one message for each cause of something left undone.
+    """
     launch = launch or Launch()
-    due = graph.due(States(), targets, overwrite=launch.overwrite)
+    due = list(filter(only, graph.due(States(), targets, overwrite=launch.overwrite)))
     if not due:
-        say("Everything is up to date.")
+        log("Everything is up to date.")
         return []
-    say(f"Steps to run: {len(due):,}.")
-
-    from membench_assets.defs.runner import materialize
-
-    materialize(graph, due, launch)
+    log(f"Steps to run: {len(due):,}.")
+    runner(graph, due, launch)
     usage = [outcome.usage for outcome in launch.outcomes.values()]
-    say(f"Model calls: {sum(row.calls for row in usage):,} made, {sum(row.reused for row in usage):,} reused.")
-    return problems(due, launch)
+    log(f"Model calls: {sum(row.calls for row in usage):,} made, {sum(row.reused for row in usage):,} reused.")
+    return _left_undone(due, launch)
+
+
+def silent(_: str) -> None:
+    """The `log` of a caller that reports in its own words."""
+
+
+def run_here(_: Graph, artifacts: Sequence[Artifact], launch: Launch) -> None:
+    """Build one after another, without Dagster. A step's error is raised."""
+    for artifact in artifacts:
+        launch.outcomes[artifact] = run_step(artifact, launch, nullcontext)
+
+
+def _left_undone(due: Sequence[Artifact], launch: Launch) -> list[str]:
+    found = list(dict.fromkeys(launch.errors.values()))
+    if skipped := [artifact for artifact in due if artifact not in launch.outcomes and artifact not in launch.errors]:
+        found.append(f"Steps that did not run because of that: {len(skipped):,}.")
+    not_asked = 0
+    for artifact, outcome in launch.outcomes.items():
+        if not outcome.manifest:
+            continue
+        capped = outcome.manifest.gaps.get(Status.NOT_ASKED, 0)
+        not_asked += capped
+        if (failed := outcome.manifest.retry - capped) > 0:
+            found.append(f"{artifact}: {failed:,} left for the next run to retry.{_example(artifact)}")
+    if not_asked:
+        found.append(f"The cap was reached with {not_asked:,} left to ask. Run again to go on.")
+    return found
+
+
+def _example(artifact: Artifact) -> str:
+    if not isinstance(artifact, RowsArtifact) or not artifact.errors_path.exists():
+        return ""
+    errors = (row.error for row in iter_rows(artifact.errors_path, Failure) if row.status.retryable)
+    return f" See {artifact.workspace.shown(artifact.errors_path)}, which starts: {next(errors, ''):.300}"

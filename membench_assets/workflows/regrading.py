@@ -1,19 +1,22 @@
-"""The config's `regrade:` section, and what a regrade is to build."""
+"""The config's `regrade:` section, and the regrade itself."""
 
 import re
+from dataclasses import dataclass
 from zoneinfo import available_timezones
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, field_validator
 
-from membench_assets.config import Settings
-from membench_assets.engine.artifact import Artifact
-from membench_assets.assets.drift import Drift
+from membench_assets.assets.drift import Drift, recheck_judges
 from membench_assets.assets.grades import Grades
 from membench_assets.assets.graph import Graph
 from membench_assets.assets.project import Project
+from membench_assets.config import Settings
+from membench_assets.engine.artifact import Artifact
 from membench_assets.engine.state import States
 from membench_assets.engine.steps import Launch
-from membench_assets.llm import estimate_blind
+from membench_assets.llm import Cap, ModelClient, estimate_blind
+from membench_assets.stages.drift import Recheck
+from membench_assets.workflows.refresh import Runner, refresh, silent
 
 UNPRICED_CALLS = 2000  # the cap where money cannot be one
 
@@ -66,15 +69,48 @@ def capped(project: Project, max_calls: int | None = None, max_cost: float | Non
 
 def due_grades(graph: Graph, states: States) -> list[Artifact]:
     """The grades that can be brought up to date without a system or a reader, and the imports above them."""
-    due = set(graph.due(states, (artifact for system in graph.systems if system.imported for artifact in system.artifacts)))
+    due = set(
+        graph.due(states, (artifact for system in graph.systems if system.imported for artifact in system.artifacts))
+    )
     for artifact in graph.artifacts:
-        if isinstance(artifact, Grades) and all(states[parent].usable for parent in artifact.parents):
-            state = states[artifact]
-            if state.outdated or (state.manifest and state.manifest.retry):
-                due.add(artifact)
+        if (
+            isinstance(artifact, Grades)
+            and states[artifact].build_reason
+            and all(states[one].usable for one in artifact.parents)
+        ):
+            due.add(artifact)
     return [artifact for artifact in graph.artifacts if artifact in due]
 
 
-def skipped_grades(graph: Graph, states: States, due: list[Artifact]) -> list[Artifact]:
-    """Those that wait for new answers."""
-    return [artifact for artifact in graph.artifacts if isinstance(artifact, Grades) and states[artifact].outdated and artifact not in due]
+@dataclass(frozen=True)
+class RegradeResult:
+    rechecks: list[Recheck]
+    summary: str
+    warnings: list[str]  # of drift
+    undone: list[str]
+
+
+def run_regrade(graph: Graph, runner: Runner, launch: Launch) -> RegradeResult:
+    settings, states = regrade_settings(graph.project), States()
+    grades = due_grades(graph, states)
+    # The sample goes first, so that a backlog cannot hide a drift. It leaves half of the cap for that backlog.
+    parts = 2 if any(artifact.asks_again for artifact in grades) else 1
+    cap = Cap(launch.id, launch.max_calls and launch.max_calls // parts, launch.max_cost and launch.max_cost / parts)
+    with ModelClient(graph.workspace, cap=cap) as calls:
+        rechecks = recheck_judges(graph, states, settings.sample, calls)
+    tables = [
+        artifact
+        for artifact in graph.artifacts
+        if artifact.ACCEPTS_OUTDATED_PARENTS and not artifact.ON_DEMAND and set(grades) & artifact.ancestors
+    ]
+    artifacts = [*grades, *tables, *(artifact for artifact in graph.artifacts if isinstance(artifact, Drift))]
+    undone = refresh(graph, runner, launch, targets=artifacts, only=set(artifacts).__contains__, log=silent)
+
+    made = calls.spent.calls + sum(outcome.usage.calls for outcome in launch.outcomes.values())
+    summary = f"Judges rechecked: {len(rechecks)}. Steps to regrade: {len(grades):,}. Model calls: {made:,}."
+    if skipped := [
+        one for one in graph.artifacts if isinstance(one, Grades) and states[one].outdated and one not in grades
+    ]:
+        summary += f" Skipped, since their answers are outdated: {len(skipped):,}. `membench run` makes those."
+    warnings = [warning for row in rechecks if (warning := row.warning(settings.tolerance))]
+    return RegradeResult(rechecks, summary, warnings, undone)

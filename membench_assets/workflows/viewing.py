@@ -4,11 +4,11 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
-from membench_assets.errors import MembenchError
 from membench_assets.assets.gather import gather
 from membench_assets.assets.graph import Graph
-from membench_assets.engine.state import States
 from membench_assets.assets.trials import list_trials
+from membench_assets.engine.state import States
+from membench_assets.errors import MembenchError
 from membench_assets.hygiene.ledger import Ledger, Look
 from membench_assets.registry import unknown
 from membench_assets.reporting.results import Entry, Results, SplitResults

@@ -44,7 +44,7 @@ def present():
     versions = {one: one.VERSION for one in classes}
     versions |= {ReaderSettings: answer.VERSION, judge.JudgeSettings: judge.VERSION}
     return {
-        f"{one.__module__.partition('.')[2]}:{one.__name__}": {"version": version, "defaults": defaults_of(one)}
+        f"{one.__module__.split('.')[1]}:{one.__name__}": {"version": version, "defaults": defaults_of(one)}
         for one, version in versions.items()
     }
 
@@ -69,9 +69,9 @@ def test_the_record_is_current():
 
 def test_a_changed_default_is_noticed_until_the_version_is_bumped():
     recorded, now = present(), present()
-    now["systems.hybrid:Hybrid"]["defaults"]["recall.k"] = 7
-    assert unbumped(recorded, now) == ["systems.hybrid:Hybrid: recall.k"]
-    now["systems.hybrid:Hybrid"]["version"] += 1
+    now["systems:Hybrid"]["defaults"]["recall.k"] = 7
+    assert unbumped(recorded, now) == ["systems:Hybrid: recall.k"]
+    now["systems:Hybrid"]["version"] += 1
     assert unbumped(recorded, now) == []
 
 

@@ -9,7 +9,7 @@ import pytest
 
 from membench_assets.config import Workspace
 from membench_assets.errors import MembenchError
-from membench_assets.llm import ModelClient, Cap, usage_of
+from membench_assets.llm import Cap, ModelClient, usage_of
 from membench_assets.llm.database import Database
 from membench_assets_tests.llm.asking import OPENAI, ask, numbered, statuses
 from membench_assets_tests.servers import OpenAIServer

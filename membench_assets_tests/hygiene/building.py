@@ -1,13 +1,11 @@
 """Runs a project's due steps one after another. Dagster and the report would take ten times as long."""
 
-from membench_assets.engine.state import States
-from membench_assets.engine.steps import Launch, run_step
+from membench_assets.engine.steps import Launch
+from membench_assets.workflows.refresh import refresh, run_here, silent
 
 
 def build(project, **launch):
-    for artifact in project.graph().due(States()):
-        if artifact.name != "report":
-            run_step(artifact, Launch(**launch), None)
+    refresh(project.graph(), run_here, Launch(**launch), only=lambda artifact: artifact.name != "report", log=silent)
 
 
 def next_round(project):

@@ -8,9 +8,9 @@ from importlib.resources import files
 import dagster as dg
 import pytest
 
-from membench_assets.defs.location import asset_definitions
 from membench_assets.assets.audit import audit
 from membench_assets.assets.configurations import from_config
+from membench_assets.defs.location import asset_definitions
 from membench_assets.engine.steps import Launch
 from membench_assets.hygiene.audit_prompts import check_prompts
 from membench_assets.hygiene.audit_splits import SplitDataset, check_soft_leaks

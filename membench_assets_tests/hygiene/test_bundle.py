@@ -5,8 +5,8 @@ import shutil
 import pytest
 from click.testing import CliRunner
 
-from membench_assets.cli import main
 from membench_assets.assets.leaderboard import leaderboard_rows
+from membench_assets.cli import main
 from membench_assets.hygiene.snapshots import read_snapshot, write_snapshot
 from membench_assets.hygiene.verify import verify
 from membench_assets.reporting.results import Entry

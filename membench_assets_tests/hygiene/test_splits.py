@@ -3,11 +3,11 @@ from collections import Counter
 
 import pytest
 
+from membench_assets.assets.datasets import Questions
 from membench_assets.benchmarks import create_benchmark
 from membench_assets.config import Workspace
-from membench_assets.errors import MembenchError
-from membench_assets.assets.datasets import Questions
 from membench_assets.engine.steps import Launch, run_step
+from membench_assets.errors import MembenchError
 from membench_assets.hygiene.ledger import Ledger, dataset_id
 from membench_assets.hygiene.locks import LockedConfiguration, write_lock
 from membench_assets.hygiene.looks import heldout_notes

@@ -5,7 +5,7 @@ import sys
 import time
 from dataclasses import dataclass
 
-from membench_assets.llm import ModelClient, Message, ModelSettings, Request
+from membench_assets.llm import Message, ModelClient, ModelSettings, Request
 from membench_assets_tests.servers import AnthropicServer, GoogleServer, OpenAIServer, Response
 
 

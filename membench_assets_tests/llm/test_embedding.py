@@ -6,7 +6,7 @@ from pydantic import ValidationError
 
 from membench_assets.config import Workspace
 from membench_assets.errors import MembenchError, RunStopped
-from membench_assets.llm import ModelClient, Cap
+from membench_assets.llm import Cap, ModelClient
 from membench_assets.llm.embedding import MINILM, Embedder, Embeddings
 from membench_assets_tests.servers import Response
 from membench_assets_tests.servers.embedders import GoogleEmbedder, OpenAIEmbedder, vector
@@ -91,7 +91,10 @@ def test_a_bad_key_and_a_cap_stop_it(embeddings, tmp_path):
     with OpenAIEmbedder(Response(401, {"error": {"message": "no"}})) as server:
         with pytest.raises(RunStopped, match="refused the key"):
             embeddings("openai:mine", server).documents(["a"])
-        with ModelClient(Workspace(tmp_path), cap=Cap("run", 0)) as calls, pytest.raises(MembenchError, match="the cap"):
+        with (
+            ModelClient(Workspace(tmp_path), cap=Cap("run", 0)) as calls,
+            pytest.raises(MembenchError, match="the cap"),
+        ):
             embeddings("openai:mine", server, calls).documents(["a"])
     assert len(server.requests) == 1
 

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from membench_assets.errors import MembenchError
-from membench_assets.llm import ModelClient, Cap, Estimate, estimate_blind, usage_of
+from membench_assets.llm import Cap, Estimate, ModelClient, estimate_blind, usage_of
 from membench_assets_tests.llm.asking import OPENAI, ask, in_turn, numbered, request, statuses
 from membench_assets_tests.servers import OpenAIServer, Response, Scripted
 

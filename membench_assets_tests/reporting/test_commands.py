@@ -10,9 +10,9 @@ from xml.etree import ElementTree
 import duckdb
 import pytest
 
+from membench_assets.assets.leaderboard import Leaderboard
 from membench_assets.assets.report import ReportPage
 from membench_assets.engine.state import States
-from membench_assets.assets.leaderboard import Leaderboard
 from membench_assets.hygiene.ledger import Ledger, Look
 from membench_assets_tests.projects import Project
 from membench_assets_tests.servers import OpenAIServer

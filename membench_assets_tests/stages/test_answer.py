@@ -5,8 +5,8 @@ import pytest
 from membench_assets.config import Workspace
 from membench_assets.llm import ModelClient, ModelSettings
 from membench_assets.stages.answer import Answering
-from membench_assets.stages.question_set import QuestionSet
 from membench_assets.stages.prompts import render_prompt
+from membench_assets.stages.question_set import QuestionSet
 from membench_assets.types import CaseEntry, Item, Passage, Question, Recall, Status
 from membench_assets_tests.servers import OpenAIServer
 

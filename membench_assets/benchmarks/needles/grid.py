@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal, Self
 import msgspec
 from pydantic import BeforeValidator, Field, PositiveInt, SerializeAsAny, model_validator
 
-from membench_assets.benchmarks.base import Benchmark, Haystack, Materials, BenchmarkSpec
+from membench_assets.benchmarks.base import Benchmark, BenchmarkSpec, Haystack, Materials
 from membench_assets.benchmarks.needles.axes import Counts, Depths, Lengths, Switches
 from membench_assets.benchmarks.needles.corpus import Chunk, Corpus
 from membench_assets.benchmarks.needles.filler import Extent, Filler, Insert, fit, joined

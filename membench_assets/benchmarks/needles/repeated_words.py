@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, PositiveInt, model_validator
 
-from membench_assets.benchmarks.base import Benchmark, Materials, BenchmarkSpec
+from membench_assets.benchmarks.base import Benchmark, BenchmarkSpec, Materials
 from membench_assets.benchmarks.needles.axes import Counts
 from membench_assets.benchmarks.needles.spec import CHROMA
 from membench_assets.tokens import count_tokens

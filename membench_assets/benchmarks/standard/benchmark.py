@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import field_validator
 
-from membench_assets.benchmarks.base import Benchmark, Materials, BenchmarkSpec
+from membench_assets.benchmarks.base import Benchmark, BenchmarkSpec, Materials
 from membench_assets.benchmarks.standard.catalogue import SETS
 from membench_assets.benchmarks.standard.examples import Example, cases_of
 from membench_assets.benchmarks.standard.harness import read_verdicts
@@ -54,7 +54,9 @@ class StandardSet(Benchmark):
     def spec(self) -> BenchmarkSpec:
         task = self._task
         citation = self._declared.citation
-        return BenchmarkSpec("task", task.scorer, task.protocol, task.options, max_tokens=task.max_tokens, citation=citation)
+        return BenchmarkSpec(
+            "task", task.scorer, task.protocol, task.options, max_tokens=task.max_tokens, citation=citation
+        )
 
     def dataset_recipe(self) -> dict[str, Any]:
         return super().dataset_recipe() | {"instruction": self._task.instruction}

@@ -8,16 +8,17 @@ def command() -> None:
     Exits with 1 on a violation. Soft leaks and past contamination are warnings.
     """
     from membench_assets.assets.audit import PAGE, publish_audit
+    from membench_assets.defs import materialize
     from membench_assets.engine.state import States
-    from membench_assets.workflows.loading import load_graph
     from membench_assets.progress import say
     from membench_assets.reporting.text import render
+    from membench_assets.workflows.loading import load_graph
     from membench_assets.workflows.refresh import refresh
 
     graph = load_graph()
     # On a fresh clone there would be nothing to hold the splits and prompts against.
     datasets = graph.datasets.values() if graph.project.is_split else ()
-    if graph.due(States(), datasets) and (undone := refresh(graph, targets=datasets)):
+    if graph.due(States(), datasets) and (undone := refresh(graph, materialize, targets=datasets)):
         raise click.ClickException("\n".join(undone))
     found = publish_audit(graph)
     section = found.section()

@@ -45,9 +45,9 @@ def command(
     \b
     membench bench --proxy http://127.0.0.1:7878 --name mine --dataset hotpotqa -n 50
     """
+    from membench_assets.adhoc.one_off import read_keys
     from membench_assets.cli.one_liners import configs, runs
     from membench_assets.cli.one_liners.scores import Scores
-    from membench_assets.adhoc.one_off import read_keys
 
     read_keys()
     config = {

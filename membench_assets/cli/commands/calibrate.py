@@ -37,13 +37,13 @@ def command(
     from membench_assets.cli.calibration import error_rate, format_rates
     from membench_assets.cli.files import file_settings, one_benchmark, whole_dataset
     from membench_assets.errors import MembenchError
-    from membench_assets.llm import ModelClient, Cap
-    from membench_assets.workflows.loading import load_graph
+    from membench_assets.llm import Cap, ModelClient
     from membench_assets.progress import say
     from membench_assets.registry import unknown
     from membench_assets.reporting.results import LOWER_IS_BETTER
     from membench_assets.stages.calibrate import calibrate, given_answers, other_golds, own_golds
     from membench_assets.stages.imports import import_answers
+    from membench_assets.workflows.loading import load_graph
 
     graph = load_graph()
     benchmark = one_benchmark(graph, benchmark)

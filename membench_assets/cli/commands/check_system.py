@@ -10,10 +10,10 @@ def command(name: str) -> None:
     """
     from pydantic import ValidationError
 
+    from membench_assets.assets.project import Project
     from membench_assets.config import Workspace
     from membench_assets.config.file import first_problem
     from membench_assets.errors import MembenchError
-    from membench_assets.assets.project import Project
     from membench_assets.llm import ModelClient
     from membench_assets.registry import unknown
     from membench_assets.reporting.text import one_line

@@ -30,11 +30,11 @@ def command(
     membench compare hybrid hybrid@previous
     membench compare hybrid/large hybrid/small
     """
-    from membench_assets.workflows.viewing import record_reading, trials_of, view
-    from membench_assets.workflows.loading import load_graph
     from membench_assets.reporting.statistics.compare import compare
-    from membench_assets.reporting.tables.comparison import format_comparisons
     from membench_assets.reporting.statistics.sides import sides_of
+    from membench_assets.reporting.tables.comparison import format_comparisons
+    from membench_assets.workflows.loading import load_graph
+    from membench_assets.workflows.viewing import record_reading, trials_of, view
 
     graph = load_graph()
     results = view(graph, benchmarks, split)

@@ -37,9 +37,10 @@ def command(queue: bool, **choices: Any) -> None:
     Flags stand above the config's `evolve` section. The caps are for the whole search, restarts included.
     """
     from membench_assets.cli.evolving import EvolveFlags, open_search, outcome
+    from membench_assets.defs import materialize
     from membench_assets.progress import say
-    from membench_assets.workflows.refresh import refresh
     from membench_assets.tuning.evolve.queue import enqueue
+    from membench_assets.workflows.refresh import refresh
 
     graph, artifact = open_search(EvolveFlags.of(choices))
     if queue:
@@ -47,7 +48,7 @@ def command(queue: bool, **choices: Any) -> None:
         root = graph.workspace.root
         say(f"Queued. It runs while `membench ui` does in {root}, and logs to {artifact.record.folder / 'run.log'}.")
         return
-    undone = refresh(graph, targets=[artifact])
+    undone = refresh(graph, materialize, targets=[artifact])
     if state := artifact.record.state():
         click.echo(outcome(graph, artifact, state))
     if undone:

@@ -18,8 +18,8 @@ def command(folder: Path, form: str) -> None:
     A bundle holds the config, locks, ledger, answers, grades, trials, manifests and tables, and no dataset.
     `membench verify` checks it.
     """
-    from membench_assets.workflows.loading import load_graph
     from membench_assets.progress import say
+    from membench_assets.workflows.loading import load_graph
 
     graph, form = load_graph(), form.lower()
     if form != "bundle":

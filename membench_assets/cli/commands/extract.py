@@ -20,12 +20,13 @@ from membench_assets.types import Split
 def command(benchmark: str, split: Split | None, output_dir: Path | None) -> None:
     """Write a benchmark's histories and questions as plain JSONL, with no gold."""
     from membench_assets.config import slug
-    from membench_assets.workflows.viewing import chosen_benchmarks
+    from membench_assets.defs import materialize
     from membench_assets.hygiene.ledger import Ledger, Look
-    from membench_assets.workflows.loading import load_graph
-    from membench_assets.workflows.refresh import refresh
     from membench_assets.stages.extract import item_rows, question_rows
     from membench_assets.store.files import write_rows
+    from membench_assets.workflows.loading import load_graph
+    from membench_assets.workflows.refresh import refresh
+    from membench_assets.workflows.viewing import chosen_benchmarks
 
     graph = load_graph()
     chosen_benchmarks(graph, [benchmark])
@@ -33,7 +34,7 @@ def command(benchmark: str, split: Split | None, output_dir: Path | None) -> Non
     if split not in (splits := graph.project.splits(benchmark)) or split is None:
         raise click.ClickException(f"For `{benchmark}`, choose {' or '.join(f'`--split {one}`' for one in splits)}.")
     questions = graph.questions(benchmark, split)
-    if undone := refresh(graph, targets=[questions]):
+    if undone := refresh(graph, materialize, targets=[questions]):
         raise click.ClickException("\n".join(undone))
     if split == "heldout":
         Ledger(graph.workspace).record(Look(benchmark, questions.dataset.identity(), "heldout", "read", "extract"))

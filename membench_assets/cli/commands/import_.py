@@ -20,17 +20,17 @@ def command(
 
     The file is checked against the benchmark first. `membench run` or `membench regrade` then grades it.
     """
+    from membench_assets.assets.imports import read_imports
     from membench_assets.cli.files import file_settings, one_benchmark, whole_dataset
     from membench_assets.config import check_name
     from membench_assets.config.editing import with_entry
     from membench_assets.config.names import MAX_LENGTH
     from membench_assets.errors import MembenchError
-    from membench_assets.assets.imports import read_imports
-    from membench_assets.workflows.loading import load_graph
     from membench_assets.progress import say
     from membench_assets.stages.imports import detect_format, holt_grade_files, import_answers
     from membench_assets.store.files import write_text
     from membench_assets.types import Status
+    from membench_assets.workflows.loading import load_graph
 
     graph = load_graph()
     workspace, known = graph.workspace, read_imports(graph.project)

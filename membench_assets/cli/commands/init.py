@@ -7,8 +7,8 @@ import click
 @click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path), default=".")
 def command(folder: Path) -> None:
     """Write a working project, with the sample benchmark."""
-    from membench_assets.defs.instance import dagster_home
     from membench_assets.config import Workspace
+    from membench_assets.defs.instance import dagster_home
     from membench_assets.workflows.starter import write_starter
 
     workspace = Workspace(folder.expanduser().resolve())

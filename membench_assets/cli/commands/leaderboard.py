@@ -18,12 +18,12 @@ def command(
 
     JSON and CSV always hold every metric and question type.
     """
-    from membench_assets.workflows.viewing import view
-    from membench_assets.workflows.loading import load_graph
-    from membench_assets.reporting.needles import chapter as needles
+    from membench_assets.reporting.needles import chapter
     from membench_assets.reporting.tables.leaderboard import format_rows, leaderboards
     from membench_assets.reporting.tables.published import published_file, published_table, read_published
     from membench_assets.reporting.text import render
+    from membench_assets.workflows.loading import load_graph
+    from membench_assets.workflows.viewing import view
 
     if threshold is not None and math.isnan(threshold):
         raise click.BadParameter("expected a number from 0 to 1", param_hint="--threshold")
@@ -33,6 +33,6 @@ def command(
     if detail and form in ("table", "md"):
         scores = read_published(published_file(graph.workspace))
         published = (published_table(scores, name) for name in dict.fromkeys(one.benchmark for one in results.splits))
-        if more := [*(table for one in results.splits for table in needles.tables(one)), *filter(None, published)]:
+        if more := [*(table for one in results.splits for table in chapter.tables(one)), *filter(None, published)]:
             click.echo("\n" + render(more, form))
     tables.say_missing(results.missing)

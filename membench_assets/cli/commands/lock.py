@@ -8,9 +8,9 @@ def command(systems: tuple[str, ...]) -> None:
 
     A lock freezes a system, its readers and their prompts. `membench run` then scores it on the held-out split.
     """
-    from membench_assets.workflows.locking import lock_systems
-    from membench_assets.workflows.loading import load_graph
     from membench_assets.progress import say
+    from membench_assets.workflows.loading import load_graph
+    from membench_assets.workflows.locking import lock_systems
 
     graph = load_graph()
     locks = lock_systems(graph, systems)

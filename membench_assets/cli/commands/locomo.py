@@ -48,8 +48,8 @@ def command(
 
     OPENAI_API_KEY, and OPENAI_API_BASE for a server other than OpenAI's, come from the environment or from .env.
     """
-    from membench_assets.cli.one_liners import easylocomo, runs
     from membench_assets.adhoc.one_off import read_keys
+    from membench_assets.cli.one_liners import easylocomo, runs
 
     read_keys()
     config = easylocomo.locomo_config(

@@ -55,10 +55,10 @@ def command(
     \b
     membench memory --system naive --system rlm --relay http://127.0.0.1:8080 --model my-model -n 1
     """
-    from membench_assets.cli.one_liners import configs, runs
-    from membench_assets.cli.one_liners.scores import Scores
     from membench_assets.adhoc.one_off import read_keys
     from membench_assets.adhoc.shorthand import blaming, entry_name, first_histories, model_entry, name_of
+    from membench_assets.cli.one_liners import configs, runs
+    from membench_assets.cli.one_liners.scores import Scores
 
     read_keys()
     model = "haiku" if model is None and relay is not None else model

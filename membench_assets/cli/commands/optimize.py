@@ -49,17 +49,18 @@ def command(
     With no READERS, it tunes those under `optimize:` in the config, or else the only reader. Flags replace the
     config's settings.
     """
+    from membench_assets.assets.graph import Graph
+    from membench_assets.assets.project import Project
+    from membench_assets.assets.wiring import add_systems
     from membench_assets.cli.optimizations import print_optimizations
     from membench_assets.cli.plans import print_plan
     from membench_assets.config import Workspace
-    from membench_assets.assets.graph import Graph
-    from membench_assets.assets.wiring import add_systems
-    from membench_assets.assets.project import Project
+    from membench_assets.defs import materialize
     from membench_assets.engine.state import States
     from membench_assets.engine.steps import Launch
-    from membench_assets.workflows.refresh import refresh
     from membench_assets.tuning.optimize.search import require_dspy
     from membench_assets.tuning.optimize.wiring import add_optimizations
+    from membench_assets.workflows.refresh import refresh
 
     graph = Graph(Project(Workspace.find()))
     add_systems(graph)
@@ -74,7 +75,7 @@ def command(
             print_plan(graph, targets=artifacts)
     for artifact in artifacts:
         artifact.place_order()
-    undone = refresh(graph, Launch(max_calls=max_calls, max_cost=max_cost), artifacts)
+    undone = refresh(graph, materialize, Launch(max_calls=max_calls, max_cost=max_cost), targets=artifacts)
     states = States()
     if done := [artifact for artifact in artifacts if states[artifact].usable]:
         print_optimizations(done, form)

@@ -12,15 +12,15 @@ def command(max_calls: int | None, max_cost: float | None) -> None:
     Calls no reader, and keeps to the cap in the config's `regrade:`. Drift is a warning; the exit status is 1
     only if a step failed or something is left to retry.
     """
-    from membench_assets.defs.regrade import run_regrade
-    from membench_assets.workflows.regrading import capped
-    from membench_assets.workflows.loading import load_graph
+    from membench_assets.defs import materialize
     from membench_assets.progress import say
     from membench_assets.reporting.formats import percent
     from membench_assets.reporting.text import Table, to_terminal
+    from membench_assets.workflows.loading import load_graph
+    from membench_assets.workflows.regrading import capped, run_regrade
 
     graph = load_graph()
-    regraded = run_regrade(graph, capped(graph.project, max_calls, max_cost))
+    regraded = run_regrade(graph, materialize, capped(graph.project, max_calls, max_cost))
     rows = [
         [
             row.judge,

@@ -21,11 +21,11 @@ def command(form: str | None, out: Path | None, benchmarks: tuple[str, ...], spl
     Markdown, JSON and CSV go to standard output unless --out names a file. For the others, the paths are printed.
     """
     from membench_assets.assets.report import project_report
-    from membench_assets.workflows.viewing import record_reading, view
-    from membench_assets.workflows.loading import load_graph
     from membench_assets.reporting.tables.leaderboard import leaderboards
     from membench_assets.reporting.tables.outcomes import Outcomes
     from membench_assets.store.files import write_text
+    from membench_assets.workflows.loading import load_graph
+    from membench_assets.workflows.viewing import record_reading, view
 
     suffix = out.suffix.lower().removeprefix(".") if out else ""
     form = form or (suffix if suffix in _FORMATS else "html")

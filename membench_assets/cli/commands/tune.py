@@ -37,29 +37,34 @@ def command(
 
     With no SYSTEMS, it searches those under `tune:` in the config, or else every one that can be searched.
     """
+    from membench_assets.assets.graph import Graph
+    from membench_assets.assets.project import Project
+    from membench_assets.assets.wiring import add_systems
     from membench_assets.cli.searches import SearchResults, format_searches
     from membench_assets.config import Workspace
+    from membench_assets.defs import materialize
     from membench_assets.errors import MembenchError
-    from membench_assets.assets.graph import Graph
-    from membench_assets.assets.wiring import add_systems
-    from membench_assets.assets.project import Project
     from membench_assets.progress import say
-    from membench_assets.workflows.refresh import refresh
     from membench_assets.tuning.grid.artifacts import GridSearch, add_searches
     from membench_assets.tuning.grid.front import winner
+    from membench_assets.workflows.refresh import refresh
 
     graph = Graph(Project(Workspace.find()))
     add_systems(graph)
     grids = _grids(graph, systems, grid, history)
     add_searches(graph, grids)
-    searches = {name: [artifact for artifact in graph.searches[name] if isinstance(artifact, GridSearch)] for name in grids}
+    searches = {
+        name: [artifact for artifact in graph.searches[name] if isinstance(artifact, GridSearch)] for name in grids
+    }
     artifacts = [artifact for own in searches.values() for artifact in own]
     if history:
-        if not (past := [SearchResults(artifact, one.rows, one.made) for artifact in artifacts for one in artifact.past()]):
+        if not (
+            past := [SearchResults(artifact, one.rows, one.made) for artifact in artifacts for one in artifact.past()]
+        ):
             raise MembenchError("There has been no search yet. Make one with `membench tune`.")
         click.echo(format_searches(past, form, everything))
         return
-    if undone := refresh(graph, targets=artifacts):
+    if undone := refresh(graph, materialize, targets=artifacts):
         raise click.ClickException("\n".join(undone))
     click.echo(format_searches([SearchResults(artifact, artifact.rows()) for artifact in artifacts], form, everything))
     for artifact in artifacts:

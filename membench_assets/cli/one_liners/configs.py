@@ -7,8 +7,6 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
-from membench_assets.config import check_name
-from membench_assets.errors import MembenchError
 from membench_assets.adhoc.shorthand import (
     Entry,
     blaming,
@@ -18,6 +16,8 @@ from membench_assets.adhoc.shorthand import (
     model_entry,
     system_entry,
 )
+from membench_assets.config import check_name
+from membench_assets.errors import MembenchError
 from membench_assets.stages.readers import SELF
 from membench_assets.store.files import fingerprint
 from membench_assets.systems import create_system

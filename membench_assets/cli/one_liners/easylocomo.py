@@ -9,20 +9,20 @@ from typing import Any
 import click
 from msgspec import structs
 
+from membench_assets.adhoc.shorthand import Entry, blaming, dataset_entry, entry_name, model_entry, name_of
+from membench_assets.assets.graph import Graph
 from membench_assets.benchmarks import create_benchmark
 from membench_assets.benchmarks.base import Materials
 from membench_assets.benchmarks.locomo import TYPES
 from membench_assets.cli.one_liners.configs import listed
 from membench_assets.config import Workspace
 from membench_assets.errors import MembenchError
-from membench_assets.assets.graph import Graph
 from membench_assets.progress import say
 from membench_assets.reporting.formats import with_interval
-from membench_assets.reporting.tables.leaderboard import leaderboard
 from membench_assets.reporting.results import Results, SplitResults
 from membench_assets.reporting.rows import OVERALL, LeaderboardRow
+from membench_assets.reporting.tables.leaderboard import leaderboard
 from membench_assets.reporting.text import Table, render
-from membench_assets.adhoc.shorthand import Entry, blaming, dataset_entry, entry_name, model_entry, name_of
 from membench_assets.stages.exports import Answered
 from membench_assets.stages.exports.easylocomo import write_easylocomo
 

@@ -6,35 +6,37 @@ from typing import Any
 
 import click
 
+from membench_assets.adhoc.held_out import note_held_out
+from membench_assets.adhoc.one_off import alone_in
+from membench_assets.assets.gather import gather
+from membench_assets.assets.graph import Graph
 from membench_assets.cli.one_liners.flags import RunFlags
 from membench_assets.cli.plans import print_plan
 from membench_assets.config import Workspace
 from membench_assets.config.generated import config_text, generated_project
-from membench_assets.errors import MembenchError
-from membench_assets.assets.gather import gather
-from membench_assets.assets.graph import Graph
+from membench_assets.defs import materialize
 from membench_assets.engine.state import States
 from membench_assets.engine.steps import Launch
-from membench_assets.adhoc.one_off import alone_in, warn_of_held_out
-from membench_assets.workflows.loading import load_graph
+from membench_assets.errors import MembenchError
 from membench_assets.progress import say
 from membench_assets.reporting.results import Results
-from membench_assets.workflows.refresh import refresh
 from membench_assets.store.files import write_text
+from membench_assets.workflows.loading import load_graph
+from membench_assets.workflows.refresh import refresh
 
 
 def run(config: Mapping[str, Any], running: RunFlags, show: Callable[[Graph, Results], None]) -> None:
     """What there is gets shown even if something is left undone, which then ends the command with an error."""
     if running.save_config:
         _save(config, running.save_config.expanduser())
-    warn_of_held_out(config["benchmarks"])
     with alone_in(running.cache_dir):
         if running.dry_run:
             _plan(config, running)
             return
         graph = load_graph(generated_project(config, running.cache_dir))
+        note_held_out(graph, look=True)
         launch = Launch(running.overwrite, running.max_calls, running.max_cost)
-        undone = refresh(graph, launch)
+        undone = refresh(graph, materialize, launch)
         results = gather(graph, States())
         undone += [f"No question of {one.benchmark} fits these flags." for one in results.splits if not one.gold]
         if not running.overwrite:
@@ -62,7 +64,9 @@ def _plan(config: Mapping[str, Any], running: RunFlags) -> None:
     file = Workspace(running.cache_dir.expanduser()).config
     earlier = file.read_bytes() if file.exists() else None
     try:
-        print_plan(load_graph(generated_project(config, running.cache_dir)), overwrite=running.overwrite)
+        graph = load_graph(generated_project(config, running.cache_dir))
+        note_held_out(graph, look=False)
+        print_plan(graph, overwrite=running.overwrite)
     finally:
         if earlier is not None:
             file.write_bytes(earlier)

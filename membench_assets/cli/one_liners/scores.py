@@ -7,16 +7,16 @@ from typing import Literal
 import click
 from msgspec import structs
 
-from membench_assets.cli.tables import Format
-from membench_assets.errors import MembenchError
 from membench_assets.assets.graph import Graph
 from membench_assets.assets.report import project_report
+from membench_assets.cli.tables import Format
+from membench_assets.errors import MembenchError
 from membench_assets.progress import say
 from membench_assets.registry import unknown
-from membench_assets.reporting.tables.board import boards, format_rows
-from membench_assets.reporting.tables.leaderboard import leaderboards
 from membench_assets.reporting.results import Results, SplitResults
 from membench_assets.reporting.rows import LeaderboardRow
+from membench_assets.reporting.tables.board import boards, format_rows
+from membench_assets.reporting.tables.leaderboard import leaderboards
 from membench_assets.reporting.tables.savings import savings_table
 from membench_assets.reporting.tables.score_field import metric_names, scored_by
 from membench_assets.reporting.text import Table, render

@@ -36,7 +36,9 @@ def _json_calls(text: str) -> list[FunctionCall]:
     start = re.search(r'\[\s*\{\s*"|\{\s*"|^\[\s*\]$', text)
     value, _ = json.JSONDecoder().raw_decode(text, start.start() if start else 0)
     calls = [(call["name"], call["arguments"]) for call in (value if isinstance(value, list) else [value])]
-    return [FunctionCall(str(name), {**(json.loads(given) if isinstance(given, str) else given)}) for name, given in calls]
+    return [
+        FunctionCall(str(name), {**(json.loads(given) if isinstance(given, str) else given)}) for name, given in calls
+    ]
 
 
 def _python_calls(text: str) -> list[FunctionCall]:
@@ -44,7 +46,10 @@ def _python_calls(text: str) -> list[FunctionCall]:
     calls: list[Any] = tree.elts if isinstance(tree, ast.List | ast.Tuple) else [tree]
     if any(call.args for call in calls):
         raise ValueError("an argument has no name")
-    return [FunctionCall(ast.unparse(call.func), {k.arg: ast.literal_eval(k.value) for k in call.keywords}) for call in calls]
+    return [
+        FunctionCall(ast.unparse(call.func), {k.arg: ast.literal_eval(k.value) for k in call.keywords})
+        for call in calls
+    ]
 
 
 def _accepted(given: Mapping[str, Any], accepted: Mapping[str, Any]) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 import anthropic
 
 from membench_assets.llm.providers import http
-from membench_assets.llm.providers.base import ASK_FOR_JSON, BatchProvider, Call, Completion, BatchResults
+from membench_assets.llm.providers.base import ASK_FOR_JSON, BatchProvider, BatchResults, Call, Completion
 from membench_assets.llm.providers.claude_messages import completion
 from membench_assets.llm.settings import ModelSettings
 

@@ -12,7 +12,7 @@ from google.genai import errors, types
 from membench_assets.errors import MembenchError
 from membench_assets.llm.faults import Cause, Fault
 from membench_assets.llm.providers import http
-from membench_assets.llm.providers.base import BatchProvider, Call, Completion, BatchResults, api_key
+from membench_assets.llm.providers.base import BatchProvider, BatchResults, Call, Completion, api_key
 from membench_assets.llm.settings import ModelSettings
 from membench_assets.types import Status
 

@@ -11,7 +11,7 @@ import openai
 
 from membench_assets.llm.faults import Fault
 from membench_assets.llm.providers import http
-from membench_assets.llm.providers.base import ASK_FOR_JSON, BatchProvider, Call, Completion, BatchResults
+from membench_assets.llm.providers.base import ASK_FOR_JSON, BatchProvider, BatchResults, Call, Completion
 from membench_assets.llm.settings import ModelSettings
 from membench_assets.store.files import fingerprint
 from membench_assets.types import Status

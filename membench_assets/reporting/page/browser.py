@@ -5,11 +5,11 @@ from itertools import chain, zip_longest
 
 from msgspec import Struct
 
-from membench_assets.reporting.statistics.causes import WrongAnswerCause, causes, verdicts
 from membench_assets.reporting.formats import split_title
-from membench_assets.reporting.statistics.measures import passed
 from membench_assets.reporting.results import Entry, Reading, SplitResults
 from membench_assets.reporting.rows import system_label
+from membench_assets.reporting.statistics.causes import WrongAnswerCause, causes, verdicts
+from membench_assets.reporting.statistics.measures import passed
 from membench_assets.systems.context import spell_date
 from membench_assets.types import CaseEntry, Gold, Grade, Item, Passage, Question, Recall, Status
 

@@ -8,24 +8,26 @@ from itertools import combinations
 import numpy as np
 
 from membench_assets.grading import agreement
-from membench_assets.reporting.needles import chapter as needles
-from membench_assets.reporting.page import plots
-from membench_assets.reporting.tables.board import Board, Line, Measure, boards
-from membench_assets.reporting.statistics.causes import WrongAnswerCause, count_causes, verdicts
 from membench_assets.reporting.charts import Chart
 from membench_assets.reporting.formats import percent
-from membench_assets.reporting.tables.leads import lead_table
-from membench_assets.reporting.statistics.measures import PASS_THRESHOLD, column
-from membench_assets.reporting.tables.published import PublishedScore, published_table
+from membench_assets.reporting.needles import chapter
+from membench_assets.reporting.page import plots
 from membench_assets.reporting.results import Entry, Reading, Results, SplitResults
 from membench_assets.reporting.rows import LeaderboardRow, system_label
 from membench_assets.reporting.sections import Chapter, Section
-from membench_assets.reporting.statistics.slices import case_numbers
+from membench_assets.reporting.statistics.causes import WrongAnswerCause, count_causes, verdicts
 from membench_assets.reporting.statistics.intervals import mean_score
+from membench_assets.reporting.statistics.measures import PASS_THRESHOLD, column
+from membench_assets.reporting.statistics.slices import case_numbers
+from membench_assets.reporting.tables.board import Board, Line, Measure, boards
+from membench_assets.reporting.tables.leads import lead_table
+from membench_assets.reporting.tables.published import PublishedScore, published_table
 from membench_assets.reporting.text import Table
 
 
-def chapters(results: Results, rows: Sequence[LeaderboardRow], published: Sequence[PublishedScore] = ()) -> list[Chapter]:
+def chapters(
+    results: Results, rows: Sequence[LeaderboardRow], published: Sequence[PublishedScore] = ()
+) -> list[Chapter]:
     splits: dict[tuple[str, str], SplitResults] = {(one.benchmark, one.split): one for one in results.splits}
     by_place = {(board.rows[0].benchmark, board.rows[0].split): board for board in boards(rows)}
     last_split = dict(by_place.keys())
@@ -69,7 +71,7 @@ def _sections(board: Board, results: SplitResults | None) -> Iterator[Section]:
             yield Section(f"By {by}", text, charts=charts, details=list(board.by_slice(by, *groups)))
     yield _causes(board, results)
     yield _agreement(board, results)
-    yield from needles.sections(results)
+    yield from chapter.sections(results)
 
 
 def _charts(kind: str, drawn: Iterable[tuple[Measure, Chart | None]]) -> dict[str, Chart]:

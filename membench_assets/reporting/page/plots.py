@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from membench_assets.reporting.tables.board import Board, Line, Measure
-from membench_assets.reporting.statistics.causes import WrongAnswerCause
 from membench_assets.reporting.charts import COLOURS, GREY, INK, Chart, category, chart, number
 from membench_assets.reporting.formats import brief, with_interval
 from membench_assets.reporting.rows import OVERALL, LeaderboardRow
+from membench_assets.reporting.statistics.causes import WrongAnswerCause
+from membench_assets.reporting.tables.board import Board, Line, Measure
 
 _WIDTH = 340
 _CAUSE_COLOURS = {
@@ -216,7 +216,9 @@ def heat_map(board: Board, measure: Measure, parts: Sequence[str], by: str) -> C
     )
 
 
-def failures(title: str, counts: Mapping[str, Mapping[WrongAnswerCause, int]], scored: Mapping[str, int]) -> Chart | None:
+def failures(
+    title: str, counts: Mapping[str, Mapping[WrongAnswerCause, int]], scored: Mapping[str, int]
+) -> Chart | None:
     """For each line, the share of its scored questions that each cause cost it."""
     records = [
         {

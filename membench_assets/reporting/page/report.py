@@ -15,14 +15,14 @@ import msgspec
 import platformdirs
 from markupsafe import Markup
 
+from membench_assets.reporting.charts import Chart, save_chart, to_spec
 from membench_assets.reporting.page.browser import browse
 from membench_assets.reporting.page.chapters import chapters
-from membench_assets.reporting.charts import Chart, save_chart, to_spec
-from membench_assets.reporting.tables.outcomes import GradeRecord, Outcomes
-from membench_assets.reporting.tables.published import PublishedScore
 from membench_assets.reporting.results import Results
 from membench_assets.reporting.rows import LeaderboardRow
 from membench_assets.reporting.sections import Chapter, Section
+from membench_assets.reporting.tables.outcomes import GradeRecord, Outcomes
+from membench_assets.reporting.tables.published import PublishedScore
 from membench_assets.reporting.text import Table, escape_markdown, to_csv, to_markdown
 from membench_assets.store.files import write_text
 

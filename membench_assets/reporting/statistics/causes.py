@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from enum import StrEnum
 
-from membench_assets.reporting.statistics.measures import passed
 from membench_assets.reporting.results import Entry, Grading, Reading
+from membench_assets.reporting.statistics.measures import passed
 from membench_assets.types import Answer, Gold, Grade, Recall, Status
 
 

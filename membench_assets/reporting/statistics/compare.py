@@ -9,12 +9,12 @@ from msgspec.structs import replace
 
 from membench_assets.errors import MembenchError
 from membench_assets.reporting.formats import plural
-from membench_assets.reporting.statistics.measures import Scores, column, prompt_tokens, question_cost
 from membench_assets.reporting.results import LOWER_IS_BETTER
 from membench_assets.reporting.rows import Group
+from membench_assets.reporting.statistics.intervals import Floats, Mask, holm, paired
+from membench_assets.reporting.statistics.measures import Scores, column, prompt_tokens, question_cost
 from membench_assets.reporting.statistics.sides import Selector, Side, pair_up
 from membench_assets.reporting.statistics.slices import case_numbers, slices
-from membench_assets.reporting.statistics.intervals import Floats, Mask, holm, paired
 from membench_assets.store.files import fingerprint
 
 

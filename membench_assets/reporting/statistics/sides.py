@@ -8,8 +8,8 @@ from typing import Self
 
 from membench_assets.errors import MembenchError
 from membench_assets.registry import unknown
-from membench_assets.reporting.statistics.measures import Scores
 from membench_assets.reporting.results import Entry, Grading, Reading, SplitResults
+from membench_assets.reporting.statistics.measures import Scores
 from membench_assets.store.files import fingerprint
 
 _AXES = ("system", "reader", "judge")

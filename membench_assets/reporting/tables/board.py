@@ -159,7 +159,9 @@ class Board:
 
         return sorted(lines, key=standing)
 
-    def _column(self, name: str, measure: Measure, show: Callable[[LeaderboardRow], str], part: str = OVERALL) -> list[str]:
+    def _column(
+        self, name: str, measure: Measure, show: Callable[[LeaderboardRow], str], part: str = OVERALL
+    ) -> list[str]:
         """A header and its cells. The header carries n where the lines agree on it, and else each cell does."""
         rows = [self.find(line, measure, part) for line in self.lines]
         sizes = {row.n for row in rows if row}

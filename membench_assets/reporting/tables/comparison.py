@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from textwrap import shorten
 
-from membench_assets.reporting.statistics.compare import Comparison
 from membench_assets.reporting.formats import (
     FEW_CASES,
     Format,
@@ -15,6 +14,7 @@ from membench_assets.reporting.formats import (
     signed,
     split_title,
 )
+from membench_assets.reporting.statistics.compare import Comparison
 from membench_assets.reporting.text import Table, render
 
 _LISTED = 5  # questions won, and lost, that a table names

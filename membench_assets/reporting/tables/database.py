@@ -9,8 +9,8 @@ import duckdb
 import polars as pl
 from msgspec import Struct, inspect, json, structs
 
-from membench_assets.reporting.tables.outcomes import AnswerRecord, GradeRecord, Outcomes, QuestionRecord, RecallRecord
 from membench_assets.reporting.rows import LeaderboardRow
+from membench_assets.reporting.tables.outcomes import AnswerRecord, GradeRecord, Outcomes, QuestionRecord, RecallRecord
 from membench_assets.store.files import replacing
 
 Connect = Callable[[Path], AbstractContextManager[duckdb.DuckDBPyConnection]]
@@ -25,7 +25,9 @@ _SCALARS: dict[type[inspect.Type], pl.DataType] = {
 }
 
 
-def write_database(path: Path, rows: Sequence[LeaderboardRow], outcomes: Outcomes, connect: Connect = duckdb.connect) -> None:
+def write_database(
+    path: Path, rows: Sequence[LeaderboardRow], outcomes: Outcomes, connect: Connect = duckdb.connect
+) -> None:
     """Build the file under another name and rename it, since a process that has it open locks out every other."""
     tables: dict[str, tuple[type[Struct], Iterable[Struct]]] = {
         "leaderboard": (LeaderboardRow, rows),

@@ -7,11 +7,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from membench_assets.reporting.statistics import intervals as statistics
-from membench_assets.reporting.statistics.measures import Scores
 from membench_assets.reporting.rows import LeaderboardRow, Unit
+from membench_assets.reporting.statistics import intervals
+from membench_assets.reporting.statistics.intervals import Floats, Ints, Mask, MeanEstimate
+from membench_assets.reporting.statistics.measures import Scores
 from membench_assets.reporting.statistics.slices import Slice
-from membench_assets.reporting.statistics.intervals import MeanEstimate, Floats, Ints, Mask
 
 _QUANTILES = {"median": 0.5, "p95": 0.95, "p99": 0.99}
 
@@ -72,7 +72,7 @@ class Figures:
         for name, share in _QUANTILES.items():
 
             def estimate(known: Mask, share: float = share) -> MeanEstimate:
-                return statistics.quantile(seconds[known], self.cases[known], share)
+                return intervals.quantile(seconds[known], self.cases[known], share)
 
             yield from self._each(f"{metric}_{name}", "seconds", seconds, estimate)
 
@@ -86,12 +86,12 @@ class Figures:
                 yield self._row(metric, unit, part, found, part.members, known)
 
     def _ratio(self, above: Floats, below: Floats, known: Mask) -> MeanEstimate | None:
-        return statistics.ratio(above[known], below[known], self.cases[known]) if below[known].any() else None
+        return intervals.ratio(above[known], below[known], self.cases[known]) if below[known].any() else None
 
     def _mean(self, part: Slice, values: Floats, members: Mask) -> MeanEstimate:
         if part.strata is None:
-            return statistics.mean_score(values[members], self.cases[members])
-        return statistics.mean_of_groups(values[members], self.cases[members], part.strata[members])
+            return intervals.mean_score(values[members], self.cases[members])
+        return intervals.mean_of_groups(values[members], self.cases[members], part.strata[members])
 
     def _row(
         self, metric: str, unit: Unit, part: Slice, estimate: Sequence[float | None], members: Mask, known: Mask

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from msgspec.structs import replace
 
-from membench_assets.reporting.tables.board import format_rows
-from membench_assets.reporting.tables.combined import combine
-from membench_assets.reporting.tables.figures import Figures
+from membench_assets.reporting.results import LOWER_IS_BETTER, Entry, Grading, Reading, SplitResults
+from membench_assets.reporting.rows import COMBINED, OVERALL, LeaderboardRow
+from membench_assets.reporting.statistics.intervals import Floats
 from membench_assets.reporting.statistics.measures import (
     PASS_THRESHOLD,
     Scores,
@@ -21,10 +21,10 @@ from membench_assets.reporting.statistics.measures import (
     question_cost,
     received_tokens,
 )
-from membench_assets.reporting.results import LOWER_IS_BETTER, Entry, Grading, Reading, SplitResults
-from membench_assets.reporting.rows import COMBINED, OVERALL, LeaderboardRow
 from membench_assets.reporting.statistics.slices import Slice, case_numbers, slices
-from membench_assets.reporting.statistics.intervals import Floats
+from membench_assets.reporting.tables.board import format_rows
+from membench_assets.reporting.tables.combined import combine
+from membench_assets.reporting.tables.figures import Figures
 from membench_assets.types import Status
 
 __all__ = ["LeaderboardRow", "format_rows", "leaderboard", "leaderboards"]

@@ -5,13 +5,13 @@ from itertools import combinations
 
 import numpy as np
 
-from membench_assets.reporting.tables.board import Board, Measure
 from membench_assets.reporting.formats import FEW_CASES, p_value, percent, plural, signed
-from membench_assets.reporting.statistics.measures import Scores
 from membench_assets.reporting.results import SplitResults
 from membench_assets.reporting.rows import system_label
-from membench_assets.reporting.statistics.slices import case_numbers
 from membench_assets.reporting.statistics.intervals import Floats, holm, paired
+from membench_assets.reporting.statistics.measures import Scores
+from membench_assets.reporting.statistics.slices import case_numbers
+from membench_assets.reporting.tables.board import Board, Measure
 from membench_assets.reporting.text import Table
 
 

@@ -7,9 +7,9 @@ from typing import Any
 
 from msgspec import Struct
 
+from membench_assets.reporting.results import Entry, SplitResults
 from membench_assets.reporting.statistics.causes import causes
 from membench_assets.reporting.statistics.measures import passed
-from membench_assets.reporting.results import Entry, SplitResults
 from membench_assets.types import Answer, Grade, Recall, Usage
 
 

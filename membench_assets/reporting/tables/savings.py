@@ -1,8 +1,8 @@
 """What each proxy or system passes, and what it saves."""
 
-from membench_assets.reporting.tables.board import Board, Line, Measure
 from membench_assets.reporting.formats import brief, percent, with_interval
 from membench_assets.reporting.rows import LeaderboardRow
+from membench_assets.reporting.tables.board import Board, Line, Measure
 from membench_assets.reporting.text import Table
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from membench_assets.benchmarks.needles.chroma import cell_id
 from membench_assets.errors import MembenchError
 from membench_assets.stages.imports.questions import QuestionFinder
-from membench_assets.stages.imports.rows import PublishedGrade, ImportedRow, score_of, text_of
+from membench_assets.stages.imports.rows import ImportedRow, PublishedGrade, score_of, text_of
 from membench_assets.stages.imports.settings import Format, Import
 from membench_assets.store.records import Record
 from membench_assets.types import Status
@@ -121,7 +121,9 @@ def _mem0(records: Iterable[Record], questions: QuestionFinder, settings: Import
 
 def _zep(records: Iterable[Record], questions: QuestionFinder, settings: Import) -> Iterator[ImportedRow]:
     for row, question in _by_conversation(records, questions):
-        yield ImportedRow(row, question, text_of(row, "answer"), PublishedGrade.of(score_of(row, row.fields.get("grade"))))
+        yield ImportedRow(
+            row, question, text_of(row, "answer"), PublishedGrade.of(score_of(row, row.fields.get("grade")))
+        )
 
 
 def _locomo_audit(records: Iterable[Record], questions: QuestionFinder, settings: Import) -> Iterator[ImportedRow]:

@@ -6,7 +6,7 @@ from typing import Annotated, TypeVar
 import msgspec
 from pydantic import BeforeValidator
 
-from membench_assets.llm import ModelClient, Message, ModelSettings, Reply, Request
+from membench_assets.llm import Message, ModelClient, ModelSettings, Reply, Request
 from membench_assets.systems.base import CallFailed
 from membench_assets.types import Status
 

@@ -12,8 +12,8 @@ from membench_assets.config import Workspace
 from membench_assets.llm import Estimate, Request
 from membench_assets.llm.embedding import Embeddings
 from membench_assets.store.files import read_rows, write_rows
-from membench_assets.systems.model_memories.asking import ask_json, json_request
 from membench_assets.systems.base import Memory, Services, System
+from membench_assets.systems.model_memories.asking import ask_json, json_request
 from membench_assets.systems.model_memories.blocks import Block, cut_blocks
 from membench_assets.systems.model_memories.notes import NoteIndex, NoteIngest, NoteRecall, oldest_first
 from membench_assets.templates import fill

@@ -8,10 +8,10 @@ from typing import Any, TypeVar
 from pydantic import PositiveInt
 
 from membench_assets.llm.embedding import MINILM, Embedder, Embeddings
-from membench_assets.systems.model_memories.asking import Model
 from membench_assets.systems.base import IngestSettings, RecallSettings
-from membench_assets.systems.model_memories.blocks import in_utc
 from membench_assets.systems.context import Context, spell_date
+from membench_assets.systems.model_memories.asking import Model
+from membench_assets.systems.model_memories.blocks import in_utc
 from membench_assets.types import Passage
 
 T = TypeVar("T")

@@ -15,10 +15,10 @@ from membench_assets.config import Workspace
 from membench_assets.llm import Estimate, Reply, Request
 from membench_assets.llm.embedding import Embeddings
 from membench_assets.store.files import read_json, write_json
-from membench_assets.systems.model_memories.asking import ask_json, json_request, text_of
 from membench_assets.systems.base import Memory, Services, System
-from membench_assets.systems.model_memories.blocks import Block, cut_blocks
 from membench_assets.systems.context import Context
+from membench_assets.systems.model_memories.asking import ask_json, json_request, text_of
+from membench_assets.systems.model_memories.blocks import Block, cut_blocks
 from membench_assets.systems.model_memories.notes import NoteIndex, NoteIngest, NoteRecall, interleave, oldest_first
 from membench_assets.templates import fill
 from membench_assets.types import Item, Passage, Query

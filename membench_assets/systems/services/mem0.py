@@ -11,13 +11,12 @@ from membench_assets.config import Workspace
 from membench_assets.errors import MembenchError, import_extra
 from membench_assets.llm import Estimate, estimate_blind
 from membench_assets.llm.embedding import MINILM, Embedder
-from membench_assets.systems.services import mem0_library
-from membench_assets.systems.services import mem0_platform
-from membench_assets.systems.model_memories.asking import Model
 from membench_assets.systems.base import IngestSettings, Memory, Services, System
+from membench_assets.systems.model_memories.asking import Model
 from membench_assets.systems.model_memories.blocks import cut_blocks
-from membench_assets.systems.services.hosted import Address, api_key
 from membench_assets.systems.model_memories.notes import NoteRecall
+from membench_assets.systems.services import mem0_library, mem0_platform
+from membench_assets.systems.services.hosted import Address, api_key
 from membench_assets.systems.services.relay import MAX_REPLY_TOKENS, Relay, installed_version
 from membench_assets.tokens import count_tokens
 from membench_assets.types import Item, Query

@@ -13,9 +13,9 @@ from membench_assets.errors import MembenchError
 from membench_assets.store.files import read_json, write_json
 from membench_assets.systems.base import Memory
 from membench_assets.systems.model_memories.blocks import cut_blocks, in_utc
+from membench_assets.systems.model_memories.notes import NoteRecall
 from membench_assets.systems.services.hosted import wait_for
 from membench_assets.systems.services.mem0_format import messages, passages
-from membench_assets.systems.model_memories.notes import NoteRecall
 from membench_assets.types import Item, Passage, Query
 
 _MAX_TOP_K = 1000

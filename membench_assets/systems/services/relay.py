@@ -7,8 +7,8 @@ from typing import Any
 
 from membench_assets.llm import Message, ModelSettings, Request
 from membench_assets.llm.embedding import Embedder, Embeddings
-from membench_assets.systems.model_memories.asking import text_of
 from membench_assets.systems.base import Services
+from membench_assets.systems.model_memories.asking import text_of
 
 MAX_REPLY_TOKENS = 8000  # a whole session's memories; mem0's own 2,000 can cut them off
 

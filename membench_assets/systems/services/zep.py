@@ -16,8 +16,8 @@ from membench_assets.errors import MembenchError, import_extra
 from membench_assets.store.files import read_json, write_json
 from membench_assets.systems.base import Memory, Services
 from membench_assets.systems.model_memories.blocks import cut_blocks, in_utc
-from membench_assets.systems.services.hosted import Address, Hosted, api_key, wait_for
 from membench_assets.systems.model_memories.notes import NoteRecall, facts_and_entities, graph_fact
+from membench_assets.systems.services.hosted import Address, Hosted, api_key, wait_for
 from membench_assets.types import Item, Passage, Query
 
 _PAGE = 50

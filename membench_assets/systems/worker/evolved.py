@@ -15,8 +15,8 @@ from membench_assets.llm import Estimate
 from membench_assets.llm.embedding import MINILM, Embedder
 from membench_assets.sandbox import Limits, Sandbox
 from membench_assets.store.files import read_text
-from membench_assets.systems.model_memories.asking import Model
 from membench_assets.systems.base import Services, System
+from membench_assets.systems.model_memories.asking import Model
 from membench_assets.systems.worker.evolved_file import without_heading
 from membench_assets.systems.worker.evolved_memory import SandboxedMemory
 from membench_assets.systems.worker.evolved_messages import Start

@@ -14,8 +14,8 @@ import msgspec
 from membench_assets.llm import ModelSettings, Reply, Request
 from membench_assets.llm.embedding import Embedder, Embeddings
 from membench_assets.sandbox import Process, Sandbox, Stopped
-from membench_assets.systems.worker import evolved_messages as messages
 from membench_assets.systems.base import CallFailed, Memory, Recalled, Services
+from membench_assets.systems.worker import evolved_messages as messages
 from membench_assets.types import Item, Query, Status
 
 _WORKER = Path(__file__).with_name("evolved_worker.py")

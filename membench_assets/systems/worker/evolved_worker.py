@@ -16,8 +16,8 @@ from membench_assets.config import Workspace
 from membench_assets.errors import MembenchError
 from membench_assets.llm import ModelClient, ModelSettings, Reply, Request
 from membench_assets.llm.embedding import Embeddings
-from membench_assets.systems.worker import evolved_messages as messages
 from membench_assets.systems.base import Services, System
+from membench_assets.systems.worker import evolved_messages as messages
 from membench_assets.systems.worker.plugin import Plugin
 from membench_assets.systems.worker.user_code import UserCode
 from membench_assets.types import OwnAnswer, Prompt, Query, Status

@@ -9,8 +9,8 @@ from membench_assets.config.file import first_problem
 from membench_assets.errors import MembenchError
 from membench_assets.llm import Message, Request
 from membench_assets.llm.embedding import MINILM, Embedder, Embeddings
-from membench_assets.systems.model_memories.asking import Model, ask_all
 from membench_assets.systems.base import Services
+from membench_assets.systems.model_memories.asking import Model, ask_all
 from membench_assets.tokens import count_tokens
 
 if TYPE_CHECKING:

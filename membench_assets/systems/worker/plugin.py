@@ -11,8 +11,8 @@ from membench_assets.config import Workspace
 from membench_assets.errors import MembenchError
 from membench_assets.llm import Estimate
 from membench_assets.registry import unknown
-from membench_assets.systems.worker.adapter import adapt
 from membench_assets.systems.base import IngestSettings, Memory, RecallSettings, Services, System
+from membench_assets.systems.worker.adapter import adapt
 from membench_assets.systems.worker.evolved_file import MARK
 from membench_assets.systems.worker.harness import Harness
 from membench_assets.systems.worker.user_code import UserCode

@@ -9,13 +9,13 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from membench_assets.config import Workspace, slug
-from membench_assets.config.file import first_problem
-from membench_assets.errors import MembenchError
-from membench_assets.engine.artifact import BuildResult, Artifact, BuildContext
 from membench_assets.assets.graph import Graph
 from membench_assets.assets.project import Project
-from membench_assets.llm import ModelClient, Cap
+from membench_assets.config import Workspace, slug
+from membench_assets.config.file import first_problem
+from membench_assets.engine.artifact import Artifact, BuildContext, BuildResult
+from membench_assets.errors import MembenchError
+from membench_assets.llm import Cap, ModelClient
 from membench_assets.registry import unknown
 from membench_assets.store.files import read_text
 from membench_assets.systems.base import Services

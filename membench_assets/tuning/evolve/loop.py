@@ -18,11 +18,11 @@ from membench_assets.tuning.evolve.evaluation import PipelineEvaluation
 from membench_assets.tuning.evolve.proposer import prompt_for, propose
 from membench_assets.tuning.evolve.record import (
     Iteration,
-    SearchFolder,
     QuestionScore,
     ScoredPipeline,
-    Session,
+    SearchFolder,
     SearchState,
+    Session,
     mean_score,
     mean_tokens,
 )
@@ -148,7 +148,9 @@ class Loop:
         try:
             shown = self._screen(source, state.best, row, deadline)
             row.confirmation_level = rule.confirmation_level(self._settings.alpha, state.failed_confirmations)
-            winner = ScoredPipeline(source, shown, self._confirm(source, state.best, row, deadline, row.confirmation_level))
+            winner = ScoredPipeline(
+                source, shown, self._confirm(source, state.best, row, deadline, row.confirmation_level)
+            )
         except Outage as outage:
             state.outages += 1
             if state.outages >= _OUTAGES:
@@ -171,7 +173,9 @@ class Loop:
             raise Rejected("no_gain")
         return results
 
-    def _confirm(self, source: str, best: ScoredPipeline, row: Iteration, deadline: float, level: float) -> list[QuestionScore]:
+    def _confirm(
+        self, source: str, best: ScoredPipeline, row: Iteration, deadline: float, level: float
+    ) -> list[QuestionScore]:
         results, found = self._race(source, self._sides.unseen, best.unseen, deadline, explained=False)
         row.confirmation_score = mean_score(results)
         row.confirmation_delta, row.confirmation_p = round(found.gain, 6), found.p_gain
@@ -180,7 +184,13 @@ class Loop:
         return results
 
     def _race(
-        self, source: str, posed: Sequence[TuningQuestion], best: Sequence[QuestionScore], deadline: float, *, explained: bool
+        self,
+        source: str,
+        posed: Sequence[TuningQuestion],
+        best: Sequence[QuestionScore],
+        deadline: float,
+        *,
+        explained: bool,
     ) -> tuple[list[QuestionScore], rule.Comparison]:
         """Results until the questions run out, or the candidate clearly loses."""
         results: list[QuestionScore] = []

@@ -4,17 +4,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self, TypeVar
 
+from membench_assets.assets.graph import Graph
 from membench_assets.errors import MembenchError
 from membench_assets.grading import SCORERS
 from membench_assets.grading.base import Scorer
 from membench_assets.grading.judge import Judge
-from membench_assets.assets.graph import Graph
 from membench_assets.llm import ModelClient
 from membench_assets.registry import unknown
 from membench_assets.stages import evidence
 from membench_assets.stages.answer import Answering, own_answers
-from membench_assets.stages.question_set import QuestionSet
 from membench_assets.stages.grade import attempts_of, score_answers
+from membench_assets.stages.question_set import QuestionSet
 from membench_assets.systems.base import System
 from membench_assets.tuning.evolve.settings import EvolveSettings
 from membench_assets.tuning.evolve.stops import check_answered

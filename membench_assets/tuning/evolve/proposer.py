@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from importlib.resources import files
 from typing import NamedTuple
 
-from membench_assets.llm import ModelClient, Message, ModelSettings, Request
+from membench_assets.llm import Message, ModelClient, ModelSettings, Request
 from membench_assets.llm.embedding import MINILM
 from membench_assets.systems.worker.evolved import Evolved
 from membench_assets.templates import fill

@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 
 from msgspec import Struct
 
+from membench_assets.clock import now
 from membench_assets.config import Workspace
-from membench_assets.hygiene.ledger import now
 from membench_assets.progress import say
 from membench_assets.store.files import newer_format, read_json, write_json, write_rows, write_text
 from membench_assets.systems.worker.evolved_file import with_heading

@@ -5,8 +5,8 @@ from typing import Any, Self
 
 import msgspec
 
-from membench_assets.errors import MembenchError
 from membench_assets.assets.graph import Graph
+from membench_assets.errors import MembenchError
 from membench_assets.llm import ModelSettings
 from membench_assets.sandbox import Limits, Sandbox
 from membench_assets.stages.question_set import QuestionSet

@@ -32,7 +32,9 @@ def divide(asked: QuestionSet, usable: Callable[[Gold], bool], eval_n: int, seed
     def rank(name: str) -> str:
         return fingerprint([seed, name])
 
-    posed = [TuningQuestion(*pair, gold) for pair, gold in zip(asked.questions(), asked.gold, strict=True) if usable(gold)]
+    posed = [
+        TuningQuestion(*pair, gold) for pair, gold in zip(asked.questions(), asked.gold, strict=True) if usable(gold)
+    ]
     cases = sorted({(one.case.stratum, rank(one.case.id)) for one in posed})
     posed.sort(key=lambda one: rank(one.question.id))
     if len(cases) > 1:

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
+from membench_assets.assets.project import Project
 from membench_assets.config import Settings, Workspace
 from membench_assets.config.file import first_problem
 from membench_assets.errors import MembenchError
-from membench_assets.assets.project import Project
 from membench_assets.registry import unknown
 from membench_assets.store.files import read_text
 from membench_assets.systems import KINDS, create_system

@@ -7,12 +7,12 @@ from typing import Any
 
 from msgspec import Struct
 
-from membench_assets.errors import MembenchError
-from membench_assets.engine.artifact import BuildResult, Markdown, RowsArtifact, BuildContext
 from membench_assets.assets.graph import Graph
 from membench_assets.assets.memories import Memories
 from membench_assets.assets.recalls import Recalls
-from membench_assets.hygiene.ledger import now
+from membench_assets.clock import now
+from membench_assets.engine.artifact import BuildContext, BuildResult, Markdown, RowsArtifact
+from membench_assets.errors import MembenchError
 from membench_assets.reporting.charts import save_chart
 from membench_assets.reporting.text import to_markdown
 from membench_assets.stages import evidence, recall
@@ -23,8 +23,8 @@ from membench_assets.systems.base import Services
 from membench_assets.systems.retrieval.search import SearchMemory, SearchSystem
 from membench_assets.tuning.grid import search
 from membench_assets.tuning.grid.front import front_chart, pareto_front, search_table, to_paste, winner
-from membench_assets.tuning.grid.settings import Grid
 from membench_assets.tuning.grid.search import SearchRow
+from membench_assets.tuning.grid.settings import Grid
 from membench_assets.types import CaseEntry
 
 _OUTPUT = "search.jsonl"

@@ -10,8 +10,8 @@ from msgspec import Struct
 from membench_assets.errors import MembenchError
 from membench_assets.progress import track
 from membench_assets.reporting.statistics.intervals import mean_score
-from membench_assets.stages.question_set import QuestionSet
 from membench_assets.stages.evidence import grade_recall
+from membench_assets.stages.question_set import QuestionSet
 from membench_assets.stages.recall import hold_passages
 from membench_assets.systems.base import RecallSettings
 from membench_assets.systems.context import Context
@@ -38,7 +38,10 @@ class SearchRow(Struct, frozen=True):
 
 
 def search(
-    asked: QuestionSet, memory_of: Callable[[CaseEntry], SearchMemory[Any]], trials: Sequence[RecallSettings], label: str
+    asked: QuestionSet,
+    memory_of: Callable[[CaseEntry], SearchMemory[Any]],
+    trials: Sequence[RecallSettings],
+    label: str,
 ) -> list[SearchRow]:
     """A row for each of `trials`. Each memory is loaded once, and each question is scored once."""
     golds = iter(asked.gold)

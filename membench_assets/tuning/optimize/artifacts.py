@@ -2,18 +2,19 @@
 
 from pathlib import Path
 from statistics import fmean
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from msgspec import Struct, to_builtins
 
-from membench_assets.errors import MembenchError
 from membench_assets.assets.answers import Answers
-from membench_assets.engine.artifact import BuildResult, Artifact, BuildContext
 from membench_assets.assets.grades import JudgeGrades, ScorerGrades
+from membench_assets.engine.artifact import Artifact, BuildContext, BuildResult
+from membench_assets.engine.planning import Planning
+from membench_assets.errors import MembenchError
 from membench_assets.llm import Estimate, estimate_blind
-from membench_assets.stages.question_set import QuestionSet
 from membench_assets.stages.grade import attempts_of
 from membench_assets.stages.prompts import render_prompt
+from membench_assets.stages.question_set import QuestionSet
 from membench_assets.store.files import read_json, read_text, write_json, write_text
 from membench_assets.store.manifest import Manifest
 from membench_assets.tokens import count_tokens
@@ -24,12 +25,9 @@ from membench_assets.tuning.optimize.origins import origin_of, remember_origin
 from membench_assets.tuning.optimize.parts import Parts, divide
 from membench_assets.tuning.optimize.results import OptimizeResult, mean_after, mean_before
 from membench_assets.tuning.optimize.scoring import Scoring, one_at_a_time
-from membench_assets.tuning.optimize.settings import OptimizeSettings, OptimizeRun
+from membench_assets.tuning.optimize.settings import OptimizeRun, OptimizeSettings
 from membench_assets.tuning.optimize.transcript import transcript
 from membench_assets.types import Answer, Status
-
-if TYPE_CHECKING:
-    from membench_assets.engine.planning import Planning
 
 FOLDER = "optimize"
 ORDER_FILE = "order.json"
@@ -110,8 +108,8 @@ class Optimization(Artifact):
     def metadata(self, manifest: Manifest) -> dict[str, Any]:
         return {**manifest.facts, "prompt": self.workspace.shown(self.prompt_path)}
 
-    def estimate(self, planning: "Planning") -> Estimate:
-        asked = planning.questions(self.answers.on_split.questions)
+    def estimate(self, planning: Planning) -> Estimate:
+        asked = planning.read(self.answers.on_split.questions)
         train, validation, test = map(len, self._parts(asked))
         answers, proposals = most_calls(self.run, train, validation)
         answers += train + 2 * (validation + test)

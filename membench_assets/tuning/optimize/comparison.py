@@ -96,7 +96,9 @@ def _added_tokens(result: OptimizeResult) -> int:
     return round(fmean(pair.tokens_after - pair.tokens_before for pair in result.validation))
 
 
-def _row(artifact: Optimization, result: OptimizeResult, gain: Difference | None, p: float | None, best: bool) -> RunRow:
+def _row(
+    artifact: Optimization, result: OptimizeResult, gain: Difference | None, p: float | None, best: bool
+) -> RunRow:
     if gain is None or p is None:
         verdict = "incomplete" if result.changed else "nothing changed"
     else:

@@ -24,7 +24,9 @@ class Compiled(NamedTuple):
     demos: list[Demo]
 
 
-def compile_prompt(run: OptimizeRun, scoring: Scoring, layout: Layout, parts: Parts, proposer: ModelSettings) -> Compiled:
+def compile_prompt(
+    run: OptimizeRun, scoring: Scoring, layout: Layout, parts: Parts, proposer: ModelSettings
+) -> Compiled:
     # Examples are numbered, since a dataset's ids can give the answer away. The test questions get no number.
     ids = [*parts.train, *parts.validation]
     examples = [

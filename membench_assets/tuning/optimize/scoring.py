@@ -12,8 +12,8 @@ from membench_assets.grading.base import Attempt, Scorer
 from membench_assets.grading.judge import Judge
 from membench_assets.llm import ModelClient, ModelSettings
 from membench_assets.stages.answer import Answering
-from membench_assets.stages.question_set import QuestionSet
 from membench_assets.stages.grade import attempts_of, score_answers
+from membench_assets.stages.question_set import QuestionSet
 from membench_assets.tuning.optimize.halting import Halt, stopped
 from membench_assets.tuning.optimize.settings import sampling
 from membench_assets.types import Answer, Grade, Recall, Status
@@ -42,7 +42,12 @@ class Scoring:
     """Threads may share one."""
 
     def __init__(
-        self, asked: QuestionSet, recalls: Iterable[Recall], answering: Answering, grader: Scorer | Judge, calls: ModelClient
+        self,
+        asked: QuestionSet,
+        recalls: Iterable[Recall],
+        answering: Answering,
+        grader: Scorer | Judge,
+        calls: ModelClient,
     ) -> None:
         self.halt = Halt()
         self.calls = calls

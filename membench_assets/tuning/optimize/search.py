@@ -4,7 +4,7 @@ from membench_assets.errors import MembenchError, import_extra
 from membench_assets.llm import ModelSettings
 from membench_assets.tuning.optimize.layout import Layout
 from membench_assets.tuning.optimize.parts import Parts
-from membench_assets.tuning.optimize.results import ScorePair, OptimizeResult
+from membench_assets.tuning.optimize.results import OptimizeResult, ScorePair
 from membench_assets.tuning.optimize.scoring import Scoring
 from membench_assets.tuning.optimize.settings import OptimizeRun
 

@@ -7,15 +7,15 @@ from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
-from membench_assets.errors import MembenchError
 from membench_assets.assets.answers import Answers
 from membench_assets.assets.grades import Grades, JudgeGrades, ScorerGrades
 from membench_assets.assets.graph import Graph
 from membench_assets.assets.project import METRICS
+from membench_assets.errors import MembenchError
 from membench_assets.registry import unknown
 from membench_assets.store.files import read_json
 from membench_assets.tuning.optimize.artifacts import FOLDER, ORDER_FILE, Optimization, OptimizeFlags
-from membench_assets.tuning.optimize.settings import OptimizeSettings, OptimizeRun
+from membench_assets.tuning.optimize.settings import OptimizeRun, OptimizeSettings
 
 
 class _Target(NamedTuple):

@@ -3,10 +3,10 @@ import re
 
 import pytest
 
+from membench_assets.assets.gather import gather
 from membench_assets.benchmarks import create_benchmark
 from membench_assets.benchmarks.base import Materials
 from membench_assets.config import Workspace
-from membench_assets.assets.gather import gather
 from membench_assets.engine.state import States
 from membench_assets.reporting.charts import to_svg
 from membench_assets.reporting.needles.chapter import sections

@@ -6,13 +6,13 @@ import threading
 import pytest
 import yaml
 
+from membench_assets.adhoc.one_off import alone_in
+from membench_assets.adhoc.shorthand import model_entry
 from membench_assets.benchmarks.standard import SETS
 from membench_assets.cli.one_liners.configs import benchmarks
 from membench_assets.llm import Message
 from membench_assets.llm.windows import prompt_tokens
-from membench_assets.adhoc.one_off import alone_in
 from membench_assets.workflows.loading import load_graph
-from membench_assets.adhoc.shorthand import model_entry
 from membench_assets_tests.elsewhere import FACTS, SAMPLE, cells, figures, from_context, membench
 from membench_assets_tests.servers import OpenAIServer, Response, Scripted
 

@@ -3,8 +3,8 @@ import sys
 import pytest
 import yaml
 
-from membench_assets.cli.one_liners.configs import systems
 from membench_assets.adhoc.shorthand import first_histories
+from membench_assets.cli.one_liners.configs import systems
 from membench_assets_tests.elsewhere import SAMPLE, cells, figures, membench
 
 OWN = """

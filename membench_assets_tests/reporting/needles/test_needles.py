@@ -6,7 +6,7 @@ import re
 import pytest
 
 from membench_assets.benchmarks import create_benchmark
-from membench_assets.benchmarks.base import Materials, BenchmarkSpec
+from membench_assets.benchmarks.base import BenchmarkSpec, Materials
 from membench_assets.grading import SCORERS
 from membench_assets.grading.base import Attempt
 from membench_assets.reporting.charts import to_png, to_svg

@@ -8,9 +8,9 @@ from msgspec.structs import replace as changed
 from playwright.sync_api import expect, sync_playwright
 
 from membench_assets.reporting.page import browser as limits
-from membench_assets.reporting.tables.leaderboard import leaderboards
 from membench_assets.reporting.page.report import Report
 from membench_assets.reporting.results import Entry, Results
+from membench_assets.reporting.tables.leaderboard import leaderboards
 from membench_assets.types import Item, Passage, Status
 from membench_assets_tests.reporting.made_up import HISTORY, entry, golds, grading, split
 

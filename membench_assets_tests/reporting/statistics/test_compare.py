@@ -5,8 +5,8 @@ import pytest
 
 from membench_assets.errors import MembenchError
 from membench_assets.reporting.statistics.compare import compare
-from membench_assets.reporting.tables.comparison import format_comparisons
 from membench_assets.reporting.statistics.sides import sides_of
+from membench_assets.reporting.tables.comparison import format_comparisons
 from membench_assets.types import Status
 from membench_assets_tests.reporting.made_up import entry, golds, grading, split
 

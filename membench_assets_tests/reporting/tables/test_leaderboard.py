@@ -7,8 +7,8 @@ import msgspec
 import pytest
 
 from membench_assets.benchmarks.base import BenchmarkSpec
-from membench_assets.reporting.tables.leaderboard import format_rows, leaderboard, leaderboards
 from membench_assets.reporting.results import Entry
+from membench_assets.reporting.tables.leaderboard import format_rows, leaderboard, leaderboards
 from membench_assets.types import Status, Usage
 from membench_assets_tests.reporting.made_up import entry, golds, grades, grading, split
 

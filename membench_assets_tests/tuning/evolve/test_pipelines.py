@@ -10,7 +10,7 @@ import numpy
 import pytest
 
 from membench_assets.errors import MembenchError
-from membench_assets.llm import ModelClient, Cap
+from membench_assets.llm import Cap, ModelClient
 from membench_assets.sandbox import Limits, Sandbox
 from membench_assets.stages.recall import hold
 from membench_assets.systems.base import CallFailed, Services
@@ -104,7 +104,11 @@ class Pipeline:
 
 def test_a_pipeline_is_held_to_its_model_its_cap_and_its_time(project):
     workspace = project.graph().workspace
-    with OpenAIServer("lent") as lent, OpenAIServer() as other, ModelClient(workspace, cap=Cap("one", max_calls=1)) as calls:
+    with (
+        OpenAIServer("lent") as lent,
+        OpenAIServer() as other,
+        ModelClient(workspace, cap=Cap("one", max_calls=1)) as calls,
+    ):
         system = Evolved(kind="evolved", path="x.py", ingest={"model": {"model": "openai:m", "base_url": lent.url}})
         source = MISBEHAVING.replace("ELSEWHERE", repr(other.url))
         with closing(system.running(source, Services(workspace, calls))) as memory:

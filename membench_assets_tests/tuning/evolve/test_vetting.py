@@ -7,7 +7,9 @@ from membench_assets.tuning.evolve.vetting import check_for_gold, program_hash
 from membench_assets.types import Gold, Question
 
 ANSWERS = ("Salt and Crumb", "greyhound", "Lisbon", "cello", "7 May 2023", "last year", "Yes", "2022", "token budget")
-POSED = [TuningQuestion(None, Question("q", "What did Ines call it?"), Gold("q", "any", (answer,))) for answer in ANSWERS]
+POSED = [
+    TuningQuestion(None, Question("q", "What did Ines call it?"), Gold("q", "any", (answer,))) for answer in ANSWERS
+]
 START = '"""Fills the token budget."""'
 
 

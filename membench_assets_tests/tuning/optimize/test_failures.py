@@ -6,9 +6,9 @@ from collections import Counter
 import pytest
 
 from membench_assets.cli.optimizations import print_optimizations
-from membench_assets.errors import MembenchError
 from membench_assets.engine.state import States
 from membench_assets.engine.steps import Launch, run_step
+from membench_assets.errors import MembenchError
 from membench_assets.tuning.optimize.comparison import compare
 from membench_assets.tuning.optimize.results import mean_after
 from membench_assets_tests.servers import OpenAIServer, Response, Scripted

@@ -13,8 +13,8 @@ from membench_assets.tuning.optimize.budgets import most_calls, preset
 from membench_assets.tuning.optimize.comparison import compare, tables
 from membench_assets.tuning.optimize.layout import Demo, Layout
 from membench_assets.tuning.optimize.parts import divide
-from membench_assets.tuning.optimize.results import ScorePair, OptimizeResult
-from membench_assets.tuning.optimize.settings import BUDGETS, OptimizeSettings, OptimizeRun
+from membench_assets.tuning.optimize.results import OptimizeResult, ScorePair
+from membench_assets.tuning.optimize.settings import BUDGETS, OptimizeRun, OptimizeSettings
 from membench_assets.types import CaseEntry, Question
 from membench_assets_tests.tuning.optimize import lockers
 
@@ -87,7 +87,9 @@ def test_validation_picks_the_best_and_the_test_questions_give_the_verdict(unser
         return [ScorePair(f"q{n}", f"c{n}", float(n < before), float(n < after), 10, 30) for n in range(100)]
 
     for artifact, (validation, test) in zip(artifacts, [(60, 90), (70, 52), (40, 20), (55, 58)], strict=True):
-        write_json(artifact.output, OptimizeResult(artifact.run, "f1", False, 4, 9, 0, pairs(50, validation), pairs(50, test)))
+        write_json(
+            artifact.output, OptimizeResult(artifact.run, "f1", False, 4, 9, 0, pairs(50, validation), pairs(50, test))
+        )
     rows = compare(artifacts)
     assert [row.best for row in rows] == [False, True, False, False]
     assert [row.verdict for row in rows[:3]] == ["better", "no clear gain", "worse"]
