@@ -1,15 +1,23 @@
 """LoCoMo's official F1, whose rule depends on the question's type."""
 
 import re
+from collections.abc import Callable
+from functools import cache, lru_cache
 from statistics import fmean
 
 from membench_assets.grading.base import Attempt, Scorer, Scores, Unscored
-from membench_assets.grading.scorers.porter import stemmer
 from membench_assets.grading.scorers.qa import NO_GOLD, bare, contains, token_f1
 
 _AND = re.compile(r"\band\b")
 _ABSTENTIONS = ("no information available", "not mentioned")
 _LETTER = re.compile(r"(?:option |answer: )?\(?([ab])\)?[.:]?")
+
+
+@cache
+def stemmer() -> Callable[[str], str]:
+    import nltk  # takes seconds, as it loads SciPy, scikit-learn and pandas
+
+    return lru_cache(maxsize=1 << 16)(nltk.PorterStemmer().stem)
 
 
 def _words(text: str) -> list[str]:

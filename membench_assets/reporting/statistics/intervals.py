@@ -39,23 +39,18 @@ class Difference(NamedTuple):
 
 
 def t_tail(t: float, df: int) -> float:
-    """P(|T| > t), by the finite series for whole degrees of freedom. Importing scipy would double a table's time."""
-    angle = math.atan(abs(t) / math.sqrt(df))
-    sin, cos = math.sin(angle), math.cos(angle)
-    steps = np.arange(1 + df % 2, df - 2, 2)
-    series = 1 + float(np.cumprod(steps / (steps + 1) * cos**2).sum())
-    inside = (angle + (df > 1) * sin * cos * series) * 2 / math.pi if df % 2 else sin * series
-    return max(1 - inside, 0.0)
+    """P(|T| > t) for Student's t."""
+    from scipy.special import stdtr  # imports in a quarter of the time that scipy.stats takes
+
+    return 2 * float(stdtr(df, -abs(t)))
 
 
 @cache
 def t_critical(df: int, tail: float = 0.05) -> float:
     """The t that leaves `tail` outside, on both sides together."""
-    low, high = 0.0, 16.0
-    for _ in range(36):
-        middle = (low + high) / 2
-        low, high = (middle, high) if t_tail(middle, df) > tail else (low, middle)
-    return high
+    from scipy.special import stdtrit
+
+    return float(stdtrit(df, 1 - tail / 2))
 
 
 def _sums(cases: Ints, *columns: Floats) -> list[Floats]:
