@@ -14,6 +14,7 @@ from membench_assets.llm.database import Database
 from membench_assets.llm.limits import LEASE_SECONDS, RateLimits
 from membench_assets.llm.messages import Request
 from membench_assets.llm.outcomes import CallOutcome
+from membench_assets.llm.providers import provider_class
 from membench_assets.llm.providers.base import BatchProvider, Call
 from membench_assets.llm.sender import Sender
 from membench_assets.llm.settings import ModelSettings
@@ -38,7 +39,7 @@ class Dispatcher:
         with self._lock:
             name = model.model_dump_json(include=set(ModelSettings.model_fields))
             if name not in self._senders:
-                self._senders[name] = Sender(model.service.load()(model), *self._shared)
+                self._senders[name] = Sender(provider_class(model)(model), *self._shared)
             return self._senders[name]
 
     def run(self, work: Coroutine[Any, Any, T]) -> Future[T]:

@@ -2,19 +2,13 @@
 
 import secrets
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any
 
-import numpy as np
-from pydantic import PrivateAttr
-
+from membench_assets.config import Settings
 from membench_assets.errors import MembenchError
 from membench_assets.llm.calls import ModelClient
-from membench_assets.llm.faults import Cause, Fault
 from membench_assets.llm.messages import Message, Request
 from membench_assets.llm.prices import cost_of
-from membench_assets.llm.providers import Service
-from membench_assets.llm.providers.base import Call, Completion
+from membench_assets.llm.providers.embeddings import EmbeddingModel
 from membench_assets.llm.settings import ModelSettings
 from membench_assets.llm.spending import Estimate
 from membench_assets.progress import track
@@ -22,38 +16,12 @@ from membench_assets.store.vectors import VectorCache, Vectors
 from membench_assets.tokens import count_tokens
 from membench_assets.types import Status
 
-if TYPE_CHECKING:
-    from membench_assets.llm.embedding import Embedder
-
 _TEXTS_PER_CALL = 100  # Google's limit
 _CHARS_PER_CALL = 100_000  # OpenAI's is 300,000 tokens, and a character can be three
-_CODE = {"openai": "openai_embeddings:OpenAIEmbeddings", "google": "google_embeddings:GoogleEmbeddings"}
-
-
-class EmbeddingModel(ModelSettings):
-    """A model whose messages are texts to embed. Its vectors go to their own cache as soon as they arrive."""
-
-    _cache: VectorCache = PrivateAttr()
-
-    @property
-    def service(self) -> Service:
-        return replace(super().service, code=_CODE[self.provider])
-
-    def keep(self, call: Call, rows: Sequence[Any], input_tokens: int | None) -> Completion:
-        """Store a reply's vectors, and return the receipt that `ModelClient` counts."""
-        texts = [message.content for message in call.messages]
-        try:
-            vectors = np.array(rows, np.float32)
-        except (TypeError, ValueError):
-            vectors = np.empty(0, np.float32)
-        if vectors.ndim != 2 or len(vectors) != len(texts) or not vectors.size or not np.isfinite(vectors).all():
-            raise Fault(Cause.PASSING, f"the reply does not hold one vector for each of the {len(texts)} texts")
-        self._cache.put(texts, vectors)
-        return Completion(Status.OK, f"{len(texts)} vectors", input_tokens=input_tokens, output_tokens=0)
 
 
 def embed(
-    embedder: "Embedder", texts: Sequence[str], task: str | None, cache: VectorCache, calls: ModelClient
+    embedder: Settings, texts: Sequence[str], task: str | None, cache: VectorCache, calls: ModelClient
 ) -> dict[str, Vectors]:
     model = _model(embedder, task)
     model._cache = cache
@@ -73,13 +41,13 @@ def embed(
     return stored
 
 
-def estimate(embedder: "Embedder", texts: Sequence[str]) -> Estimate:
+def estimate(embedder: Settings, texts: Sequence[str]) -> Estimate:
     tokens = sum(count_tokens(text) for text in texts)
     cost = cost_of(_model(embedder, None), tokens, 0) if texts else 0.0
     return Estimate(sum(1 for _ in _batches(texts)), 0, tokens, 0, cost)
 
 
-def _model(embedder: "Embedder", task: str | None) -> EmbeddingModel:
+def _model(embedder: Settings, task: str | None) -> EmbeddingModel:
     shared = embedder.model_dump(include=set(ModelSettings.model_fields))
     return EmbeddingModel.model_validate({**shared, "extra_body": {"task_type": task} if task else {}})
 

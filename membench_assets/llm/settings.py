@@ -19,7 +19,7 @@ from pydantic import (
 
 from membench_assets.config import Settings
 from membench_assets.llm.credentials import public_url
-from membench_assets.llm.providers import SERVICES, Service
+from membench_assets.llm.services import SERVICES, Service
 from membench_assets.registry import unknown
 
 

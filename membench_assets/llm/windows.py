@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from membench_assets.llm.local_prompts import prompter
 from membench_assets.llm.messages import Message
 from membench_assets.llm.settings import ModelSettings
 from membench_assets.tokens import count_tokens
@@ -28,8 +29,6 @@ def window(model: ModelSettings, max_tokens: int | None = None) -> Window | None
     """A local model's own window, or else `max_context`, less the reply's share. None where it is not known."""
     reply = model.max_tokens or max_tokens or REPLY_ROOM
     if model.provider == "local":
-        from membench_assets.llm.providers.local_prompts import prompter
-
         local = prompter(model.model_name)
         # An encoder with relative positions reads past the length that it was trained on; a decoder cannot.
         sizes = [model.max_context] if model.max_context and local.seq2seq else [model.max_context, local.window]

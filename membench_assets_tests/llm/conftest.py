@@ -2,7 +2,7 @@ import pytest
 
 from membench_assets.config import Workspace
 from membench_assets.llm import batches, credentials, retries
-from membench_assets.llm.providers import SERVICES
+from membench_assets.llm.services import SERVICES
 from membench_assets_tests.llm.asking import VENDORS
 
 

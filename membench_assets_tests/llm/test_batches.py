@@ -6,6 +6,7 @@ import pytest
 
 from membench_assets.errors import MembenchError, RunStopped
 from membench_assets.llm import Cap, interrupt, resume, usage_of
+from membench_assets.llm.providers import provider_class
 from membench_assets_tests.llm.asking import (
     ANTHROPIC,
     OPENAI,
@@ -119,7 +120,7 @@ def test_two_steps_share_a_batch(workspace):
 def test_batches_keep_to_the_providers_size_and_to_the_cap(workspace, monkeypatch):
     with OPENAI.server() as server:
         model = OPENAI.model(server, batch=True)
-        monkeypatch.setattr(model.service.load(), "BATCH_CALLS", 3)
+        monkeypatch.setattr(provider_class(model), "BATCH_CALLS", 3)
         replies = ask(workspace, model, numbered(8), cap=Cap("run", max_calls=5))
     assert statuses(replies) == ["ok"] * 5 + ["not_asked"] * 3
     assert sorted(sizes(server)) == [2, 3]

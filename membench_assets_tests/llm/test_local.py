@@ -8,7 +8,7 @@ import pytest
 
 from membench_assets.errors import MembenchError
 from membench_assets.llm import Message, ModelSettings, window
-from membench_assets.llm.providers.local_prompts import prompter
+from membench_assets.llm.local_prompts import prompter
 from membench_assets_tests.llm.asking import ask, request, statuses
 
 FLAN = ModelSettings(model="local:google/flan-t5-small")

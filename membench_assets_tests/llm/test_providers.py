@@ -8,6 +8,7 @@ import pytest
 from membench_assets.errors import MembenchError, RunStopped
 from membench_assets.llm import Message, ModelSettings, Request, usage_of
 from membench_assets.llm.cache import call_for
+from membench_assets.llm.providers import provider_class
 from membench_assets.llm.quirks import THINKING_ROOM
 from membench_assets_tests.llm.asking import ANTHROPIC, GOOGLE, OPENAI, ask, in_turn, numbered, request, statuses
 from membench_assets_tests.servers import Response, Scripted
@@ -210,7 +211,7 @@ def test_openai_itself_gets_its_own_fields(monkeypatch):
 
     def body(name):
         model = ModelSettings(model=name)
-        return model.service.load()(model).body(
+        return provider_class(model)(model).body(
             call_for(model, request(HISTORY + "q", shared_chars=4500, max_tokens=9))
         )
 

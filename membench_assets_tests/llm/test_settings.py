@@ -6,6 +6,7 @@ import pytest
 
 from membench_assets.errors import MembenchError, RunStopped
 from membench_assets.llm import ModelSettings, credentials
+from membench_assets.llm.providers import provider_class
 from membench_assets_tests.llm.asking import OPENAI, ask
 from membench_assets_tests.servers import OpenAIServer
 
@@ -42,10 +43,10 @@ def test_wrong_settings_are_named_without_repeating_a_secret(settings, message):
 def test_a_vendor_needs_its_key_before_anything_is_sent(vendor, monkeypatch):
     model = ModelSettings(model=f"{vendor.provider}:m")
     with pytest.raises(RunStopped, match=f"Set {vendor.key_variable}"):
-        model.service.load()(model)
+        provider_class(model)(model)
     monkeypatch.setenv(vendor.key_variable, f"“{KEY}”")
     with pytest.raises(RunStopped, match="curly quote"):
-        model.service.load()(model)
+        provider_class(model)(model)
 
 
 def test_secrets_reach_the_server_and_nothing_else_even_when_it_repeats_them(workspace, vendor, monkeypatch, caplog):

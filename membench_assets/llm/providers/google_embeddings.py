@@ -2,8 +2,8 @@
 
 from google.genai import types
 
-from membench_assets.llm.embedding_served import EmbeddingModel
 from membench_assets.llm.providers.base import Call, Completion
+from membench_assets.llm.providers.embeddings import EmbeddingModel
 from membench_assets.llm.providers.google import Google, faults
 
 

@@ -4,9 +4,9 @@ import asyncio
 import threading
 from typing import NamedTuple
 
+from membench_assets.llm.local_prompts import prompter
 from membench_assets.llm.providers.base import Call, Completion, Provider
 from membench_assets.llm.providers.local_decoding import Job, decoder
-from membench_assets.llm.providers.local_prompts import prompter
 from membench_assets.llm.settings import ModelSettings
 from membench_assets.llm.windows import REPLY_ROOM
 from membench_assets.types import Status

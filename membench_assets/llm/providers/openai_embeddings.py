@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from membench_assets.llm.embedding_served import EmbeddingModel
 from membench_assets.llm.providers import http
 from membench_assets.llm.providers.base import Call, Completion
+from membench_assets.llm.providers.embeddings import EmbeddingModel
 from membench_assets.llm.providers.openai import OpenAI, faults
 
 
