@@ -3,19 +3,19 @@
 import dagster as dg
 
 from membench_assets.config import Workspace
-from membench_assets.defs.instance import project_instance
+from membench_assets.defs.instance import open_instance
 
 
 class History:
     """What has happened since this object was made."""
 
     def __init__(self, project):
-        self._ref = project_instance(Workspace(project.root))
+        self._workspace = Workspace(project.root)
         with self.instance() as instance:
             self._earlier = set(instance.get_run_ids())
 
     def instance(self):
-        return dg.DagsterInstance.from_ref(self._ref)
+        return open_instance(self._workspace)
 
     def materializations(self):
         with self.instance() as instance:

@@ -9,6 +9,7 @@ from membench_assets.engine.steps import Launch
 
 def materialize(graph: Graph, artifacts: Sequence[Artifact], launch: Launch) -> None:
     """Build in the project's Dagster instance. Dagster takes seconds to import, so it is imported only for work."""
-    from membench_assets.defs import runner
+    from membench_assets.defs import instance, runner
 
-    runner.materialize(graph, artifacts, launch)
+    with instance.open_instance(graph.workspace) as opened:
+        runner.materialize(graph, artifacts, launch, opened)

@@ -5,15 +5,17 @@ from importlib.resources import files
 from pathlib import Path
 
 import dagster as dg
-from dagster._core.instance.ref import InstanceRef
-from dagster._serdes import ConfigurableClassData
 from dotenv import dotenv_values, set_key
+from filelock import FileLock
 
 from membench_assets.config import Workspace
 from membench_assets.errors import MembenchError
 from membench_assets.store.files import write_bytes
 
 _HOME = ("data", "dagster")
+# To capture output, Dagster sends the process's through `tail`, which delays and drops lines of a command's progress.
+# The class is public, and Dagster's settings can name it only by this module.
+_NO_CAPTURE = {"module": "dagster._core.storage.noop_compute_log_manager", "class": "NoOpComputeLogManager"}
 
 
 def dagster_home(workspace: Workspace) -> Path:
@@ -34,11 +36,8 @@ def dagster_home(workspace: Workspace) -> Path:
     return home
 
 
-def open_instance(ref: InstanceRef) -> dg.DagsterInstance:
-    """Dagster captures a step's output by redirecting the whole process's, which steps in threads cannot share."""
-    no_capture = ConfigurableClassData("dagster._core.storage.noop_compute_log_manager", "NoOpComputeLogManager", "{}")
-    return dg.DagsterInstance.from_ref(ref._replace(compute_logs_data=no_capture))
-
-
-def project_instance(workspace: Workspace) -> InstanceRef:
-    return InstanceRef.from_dir(str(dagster_home(workspace)))
+def open_instance(workspace: Workspace) -> dg.DagsterInstance:
+    # Opening a new instance creates its tables, which two runs must not do at once.
+    with FileLock(workspace.guard("dagster")):
+        # Despite its name, `local_temp` keeps the folder that it is given. It is the public way to override a setting.
+        return dg.DagsterInstance.local_temp(str(dagster_home(workspace)), {"compute_logs": _NO_CAPTURE})

@@ -7,11 +7,9 @@ from typing import Any
 
 import dagster as dg
 
-from membench_assets.defs.turns import outside_dagster
 from membench_assets.engine.artifact import Artifact, Markdown
 from membench_assets.engine.steps import Launch, StepOutcome, run_step
 from membench_assets.errors import MembenchError, RunStopped
-from membench_assets.llm import interrupt
 from membench_assets.progress import say
 from membench_assets.store.manifest import Manifest
 
@@ -19,12 +17,19 @@ from membench_assets.store.manifest import Manifest
 def step(artifact: Artifact | None, launch: Launch) -> tuple[dict[str, Any], dg.DataVersion]:
     """The metadata and data version of the materialization. `artifact` is None where the asset does not apply."""
     if artifact:
-        with failing_plainly(artifact, launch), outside_dagster():
-            launch.outcomes[artifact] = outcome = run_step(artifact, launch, _connect)
-        say(outcome.summary(artifact))
+        ahead = launch.built_ahead.get(artifact)
+        outcome = ahead.result() if ahead else build(artifact, launch)
         if outcome.manifest:
             return _metadata(artifact, outcome, outcome.manifest), dg.DataVersion(outcome.manifest.version)
     return {"work": "none: it does not apply to this benchmark, or its round is closed"}, dg.DataVersion("none")
+
+
+def build(artifact: Artifact, launch: Launch) -> StepOutcome:
+    """A step's work. It touches no Dagster run or instance, so any thread may do it."""
+    with failing_plainly(artifact, launch):
+        launch.outcomes[artifact] = outcome = run_step(artifact, launch, _connect)
+    say(outcome.summary(artifact))
+    return outcome
 
 
 @contextmanager
@@ -33,9 +38,8 @@ def failing_plainly(artifact: Artifact, launch: Launch) -> Iterator[None]:
     try:
         yield
     except RunStopped as error:
-        launch.stopped = launch.stopped or str(error)
-        interrupt()
-        launch.errors[artifact] = launch.stopped
+        launch.stop(str(error))
+        launch.errors[artifact] = launch.stopped or str(error)
         raise dg.Failure(launch.stopped, allow_retries=False) from None
     except (MembenchError, OSError) as error:
         launch.errors[artifact] = str(error) if isinstance(error, MembenchError) else f"{artifact}: {error}"

@@ -1,19 +1,31 @@
-"""Orders due artifacts into batches, each of one benchmark, so that a slow endpoint holds up no other."""
+"""Orders due artifacts into batches, each of one benchmark, so that a slow endpoint holds up no other.
+
+Only the calling thread runs batches. With several endpoints, the steps that call one are built ahead in threads, one at
+a time for each endpoint, and join a batch once they have ended. That batch only reports what became of them.
+"""
 
 import threading
 from collections.abc import Callable, Collection, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 from membench_assets.engine.artifact import HERE, Artifact
+from membench_assets.engine.steps import Launch, StepOutcome
 
-# Runs a batch, and returns those of its artifacts that were not built.
-RunBatch = Callable[[Sequence[Artifact]], Collection[Artifact]]
+# Both note in the launch what became of each artifact.
+RunBatch = Callable[[Sequence[Artifact]], None]
+Build = Callable[[Artifact, Launch], StepOutcome]
 
 
-def run_in_batches(artifacts: Sequence[Artifact], run: RunBatch, stop: Callable[[], None], *, overlap: bool) -> None:
-    """Whatever is below a failure is skipped. `stop` is called on Ctrl-C. Without `overlap`, batches take turns."""
-    endpoints = {artifact.endpoint for artifact in artifacts if artifact.asks_again and overlap}
-    # With one endpoint there is nothing to overlap, and one Dagster run for each benchmark is the least overhead.
-    _Queue(artifacts, run, stop, sorted(endpoints - {HERE}) if len(endpoints) > 1 else []).drain()
+def run_in_batches(artifacts: Sequence[Artifact], launch: Launch, run: RunBatch, build: Build | None) -> None:
+    """Whatever is below a failure is skipped. Without `build`, nothing is built ahead."""
+    queue = _Queue(artifacts, launch, run, build)
+    with queue.threads:
+        try:
+            queue.drain()
+        except BaseException:
+            launch.stop("The run was interrupted.")
+            queue.drain()  # starts nothing, and reports what the threads had begun
+            raise
 
 
 def table_batches(tables: Sequence[Artifact]) -> list[list[Artifact]]:
@@ -24,72 +36,68 @@ def table_batches(tables: Sequence[Artifact]) -> list[list[Artifact]]:
 
 
 class _Queue:
-    def __init__(
-        self, artifacts: Sequence[Artifact], run: RunBatch, stop: Callable[[], None], remote: Sequence[str]
-    ) -> None:
-        self._waiting = dict.fromkeys(artifacts)
-        self._unfinished = set(artifacts)
+    def __init__(self, artifacts: Sequence[Artifact], launch: Launch, run: RunBatch, build: Build | None) -> None:
+        endpoints = {artifact.endpoint for artifact in artifacts if artifact.asks_again and build}
+        # With one endpoint there is nothing to overlap, and one batch for each benchmark is the least overhead.
+        self._remote = endpoints - {HERE} if len(endpoints) > 1 else set()
+        self.threads = ThreadPoolExecutor(len(self._remote) or 1)
+        self._launch = launch
         self._run = run
-        self._stop = stop
-        self._remote = remote
+        self._build = build
+        self._unfinished = dict.fromkeys(artifacts)
+        self._busy: dict[str, Artifact] = {}  # by endpoint
         self._changed = threading.Condition()
-        self._crash: BaseException | None = None
 
     def drain(self) -> None:
-        threads = [threading.Thread(target=self._serve, args=(endpoint,), daemon=True) for endpoint in self._remote]
-        for thread in threads:
-            thread.start()
-        self._serve(HERE)
-        for thread in threads:
-            thread.join()
-        if self._crash:
-            raise self._crash
-
-    def _serve(self, endpoint: str) -> None:
-        try:
-            while batch := self._take(endpoint):
-                failed = set(self._run(batch))
-                with self._changed:
-                    for artifact in [artifact for artifact in self._waiting if failed & artifact.ancestors]:
-                        del self._waiting[artifact]
-                        self._unfinished.discard(artifact)
-                    self._unfinished.difference_update(batch)
-                    self._changed.notify_all()
-        except BaseException as error:
-            self._stop()
+        self._advance([])
+        while batch := self._take():
+            self._run(batch)
             with self._changed:
-                self._crash = self._crash or error
-                self._waiting.clear()
-                self._unfinished.clear()
-                self._changed.notify_all()
+                for artifact in batch:
+                    self._launch.built_ahead.pop(artifact, None)
+                self._advance(batch)
 
-    def _take(self, endpoint: str) -> list[Artifact]:
+    def _advance(self, ended: Collection[Artifact]) -> None:
+        """Drop what has ended and what will not run, and give each idle endpoint its next step."""
         with self._changed:
-            while self._unfinished:
-                if batch := self._ready(endpoint):
-                    for artifact in batch:
-                        del self._waiting[artifact]
-                    return batch
-                self._changed.wait()
-            return []
+            failed = {artifact for artifact in ended if artifact not in self._launch.outcomes}
+            self._busy = {endpoint: artifact for endpoint, artifact in self._busy.items() if artifact not in ended}
+            for artifact in list(self._unfinished):
+                if artifact in self._busy.values():
+                    continue
+                if artifact in ended or failed & artifact.ancestors or self._launch.stopped:
+                    del self._unfinished[artifact]
+                elif artifact.endpoint in self._remote - self._busy.keys() and not self._waits(artifact):
+                    self._launch.built_ahead[artifact] = self.threads.submit(self._build_ahead, artifact)
+                    self._busy[artifact.endpoint] = artifact
+            self._changed.notify()
 
-    def _ready(self, endpoint: str) -> list[Artifact]:
+    def _waits(self, artifact: Artifact, batch: Collection[Artifact] = ()) -> bool:
+        return any(parent in self._unfinished and parent not in batch for parent in artifact.parents)
+
+    def _build_ahead(self, artifact: Artifact) -> StepOutcome:
+        assert self._build
+        try:
+            return self._build(artifact, self._launch)
+        finally:
+            self._advance([artifact])
+
+    def _take(self) -> list[Artifact]:
+        with self._changed:
+            while not (batch := self._next_batch()) and self._unfinished:
+                self._changed.wait()
+            return batch
+
+    def _next_batch(self) -> list[Artifact]:
         ready: dict[Artifact, None] = {}
-        for artifact in self._waiting:
-            mine = (artifact.endpoint if artifact.endpoint in self._remote else HERE) == endpoint
-            if mine and all(parent in ready or parent not in self._unfinished for parent in artifact.parents):
+        for artifact in self._unfinished:
+            if artifact.endpoint not in self._remote and not self._waits(artifact, ready):
                 ready[artifact] = None
-        if not ready:
-            return []
-        if not self._remote:
-            return _one_benchmark(list(ready))
-        # A model's step runs alone, so that what waits for it can start as soon as it ends. Quick steps go first.
-        quick = [
-            artifact
-            for artifact in ready
-            if not any(one.asks_again and one in ready for one in (artifact, *artifact.ancestors))
-        ]
-        return _one_benchmark(quick) if quick else [next(iter(ready))]
+        # Beside threads, a slow step runs alone and after the quick ones, so that what waits for it starts sooner.
+        slow = {artifact for artifact in ready if artifact.asks_again and self._remote}
+        quick = [artifact for artifact in ready if artifact not in slow and not slow & artifact.ancestors]
+        ended = [artifact for artifact in self._launch.built_ahead if artifact not in self._unfinished]
+        return _one_benchmark(ended + quick) or list(ready)[:1]
 
 
 def _one_benchmark(ready: Sequence[Artifact]) -> list[Artifact]:

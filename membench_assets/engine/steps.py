@@ -2,6 +2,7 @@
 
 import uuid
 from collections.abc import Callable
+from concurrent.futures import Future
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from importlib.metadata import version
@@ -15,7 +16,7 @@ from membench_assets.config import Workspace
 from membench_assets.engine.artifact import Artifact, BuildContext, BuildResult
 from membench_assets.engine.state import States
 from membench_assets.errors import MembenchError, RunStopped
-from membench_assets.llm import Cap, ModelClient
+from membench_assets.llm import Cap, ModelClient, interrupt
 from membench_assets.store.files import fingerprint, write_json
 from membench_assets.store.manifest import Manifest, Stamp, manifest_path
 from membench_assets.types import Usage
@@ -48,6 +49,12 @@ class Launch:
     stopped: str | None = None  # why no further step may start
     outcomes: dict[Artifact, StepOutcome] = field(default_factory=dict)
     errors: dict[Artifact, str] = field(default_factory=dict)
+    built_ahead: dict[Artifact, Future[StepOutcome]] = field(default_factory=dict)  # by threads, and not yet reported
+
+    def stop(self, why: str) -> None:
+        """Start no further step, and end the model calls of those that are running. The first reason stands."""
+        self.stopped = self.stopped or why
+        interrupt()
 
     def calls(self, workspace: Workspace) -> ModelClient:
         return ModelClient(

@@ -7,7 +7,7 @@ import threading
 import dagster as dg
 
 from membench_assets.defs import evolve as job
-from membench_assets.defs.instance import open_instance, project_instance
+from membench_assets.defs.instance import open_instance
 from membench_assets_tests.servers import OpenAIServer, Response
 from membench_assets_tests.tuning.evolve.kit import boxes, log_of, pipeline, scripted
 
@@ -30,7 +30,7 @@ def test_queued_steps_are_retried_limited_and_marked_as_unsandboxed(tmp_path, mo
         assert "allow_unsandboxed" in project.cli("evolve", "--queue", exit_code=1).stderr
         project.cli("evolve", "--queue", "--allow-unsandboxed")
 
-        with open_instance(project_instance(project.graph().workspace)) as instance:
+        with open_instance(project.graph().workspace) as instance:
 
             def run(config):
                 result = job.evolve.execute_in_process(config, instance, raise_on_error=False)

@@ -1,7 +1,7 @@
 import dagster as dg
 import pytest
 
-from membench_assets.defs.instance import open_instance, project_instance
+from membench_assets.defs.instance import open_instance
 from membench_assets.defs.regrade import regrade, regrade_schedules
 from membench_assets.defs.resources import LaunchSettings
 from membench_assets.errors import MembenchError
@@ -30,7 +30,7 @@ def reader(project, judge):
 
 
 def last_check(project):
-    with open_instance(project_instance(project.graph().workspace)) as instance:
+    with open_instance(project.graph().workspace) as instance:
         key = dg.AssetCheckKey(dg.AssetKey("drift"), "judges_are_steady")
         return instance.get_latest_asset_check_evaluation_record(key).evaluation
 
@@ -70,7 +70,7 @@ def test_a_changed_judge_is_regraded_under_the_cap_and_no_reader_is_called(proje
     # As the schedule does it: the job reads the config anew, and picks its work.
     project.config["regrade"]["max_cost"] = 99
     monkeypatch.setenv("MEMBENCH_PROJECT", str(project.graph().workspace.root))
-    with open_instance(project_instance(project.graph().workspace)) as instance:
+    with open_instance(project.graph().workspace) as instance:
         run = regrade.execute_in_process(instance=instance, resources={"launch": LaunchSettings()})
         assert any("answers are outdated: 2" in entry.user_message for entry in instance.all_logs(run.run_id))
     assert (len(judge.requests), reader.requests) == (8, [])
