@@ -10,8 +10,8 @@ _SYSTEMS = {
     "baselines": "bm25 embedding fixed holt hybrid rlm rlm_store",
     "model_memories": "asking blocks entity notes triples",
     "retrieval": "dense hybrid_signals keywords periods ranking search speakers words",
-    "services": "graphiti hosted mem0 remote zep",
-    "worker": "evolved plugin",
+    "services": "graphiti graphiti_library hosted mem0 mem0_format mem0_library mem0_platform relay remote zep",
+    "worker": "adapter evolved evolved_file evolved_memory harness plugin returned user_code",
 }
 MOVED = {
     f"{__package__}.systems.{name}": f"{__package__}.systems.{folder}.{name}"
@@ -25,4 +25,5 @@ class MovedModules(MetaPathFinder, Loader):
         return ModuleSpec(name, self) if name in MOVED else None
 
     def exec_module(self, module: ModuleType) -> None:
+        # `import` returns what it finds in `sys.modules` afterwards, so both paths give the one module, unchanged.
         sys.modules[module.__name__] = import_module(MOVED[module.__name__])

@@ -10,6 +10,7 @@ from pydantic import NonNegativeInt, PositiveInt
 
 from membench_assets.llm.embedding import Embeddings
 from membench_assets.systems.base import RecallSettings, Services
+from membench_assets.systems.baselines.rlm_store import RlmStore
 from membench_assets.systems.retrieval.dense import DenseIndex, DenseSystem
 from membench_assets.systems.retrieval.ranking import DECIMALS
 from membench_assets.systems.retrieval.search import SearchMemory, searched_text
@@ -33,8 +34,6 @@ class RlmRecall(RecallSettings):
 
 class _Memory(SearchMemory[RlmRecall]):
     def __init__(self, settings: RlmRecall, embeddings: Embeddings) -> None:
-        from membench_assets.systems.baselines.rlm_store import RlmStore
-
         super().__init__(settings)
         self._embeddings = embeddings
         self._store = RlmStore()

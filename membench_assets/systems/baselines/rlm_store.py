@@ -5,10 +5,6 @@ import uuid
 from collections.abc import Sequence
 from typing import Any
 
-import duckdb
-import lancedb
-import pyarrow as pa
-
 from membench_assets.store.vectors import Vectors, vector_column
 from membench_assets.types import Item
 
@@ -28,15 +24,20 @@ class RlmStore:
     """Both databases are in memory. Every lookup but `nearest` gives the earliest items first."""
 
     def __init__(self) -> None:
+        import duckdb
+        import lancedb
+
         self._sql = duckdb.connect(config={"threads": 1})
         self._lance = lancedb.connect(f"memory://{uuid.uuid4().hex}")
         self._vectors: Any = None
 
     def fill(self, items: Sequence[Item], vectors: Vectors) -> None:
+        import pyarrow as pa
+
         rows = [(item.id, item.kind, (item.speaker or "").lower(), item.text.lower()) for item in items]
-        self._create("items", rows, id=pa.int32(), kind=pa.string(), speaker=pa.string(), text=pa.string())
+        self._create("items", rows, id="int32", kind="string", speaker="string", text="string")
         tags = [(item.id, entity) for item in items for entity in entities(item.text)]
-        self._create("entities", tags, id=pa.int32(), entity=pa.string())
+        self._create("entities", tags, id="int32", entity="string")
         if self._vectors is not None:
             self._lance.drop_table("items")
             self._vectors = None
@@ -64,7 +65,9 @@ class RlmStore:
     def close(self) -> None:
         self._sql.close()
 
-    def _create(self, name: str, rows: Sequence[tuple[Any, ...]], **types: Any) -> None:
+    def _create(self, name: str, rows: Sequence[tuple[Any, ...]], **types: str) -> None:
+        import pyarrow as pa
+
         columns = {key: pa.array([row[n] for row in rows], kind) for n, (key, kind) in enumerate(types.items())}
         self._sql.execute(f"DROP TABLE IF EXISTS {name}")
         self._sql.from_arrow(pa.table(columns)).create(name)

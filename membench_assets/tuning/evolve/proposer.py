@@ -1,16 +1,18 @@
-"""Asks a model for one change. Nothing of the unseen questions enters its prompt but whether a change was kept."""
+"""Asks a model for one change. Of the unseen questions, its prompt says only whether a change was kept."""
 
 import json
 import random
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from importlib.resources import files
 from typing import NamedTuple
 
+from membench_assets import toolkit
 from membench_assets.llm import Message, ModelClient, ModelSettings, Request
 from membench_assets.llm.embedding import MINILM
 from membench_assets.systems.worker.evolved import Evolved
 from membench_assets.templates import fill
+from membench_assets.tuning.evolve.imports import reference_code
 from membench_assets.tuning.evolve.record import Iteration, SearchState, mean_score
 from membench_assets.tuning.evolve.stops import Rejected, check_answered
 from membench_assets.types import Failure, Status
@@ -19,7 +21,6 @@ _FAILURES = 8
 _HISTORY = 30
 _REPLY_TOKENS = 12_000
 _BLOCK = re.compile(r"^(`{3,})[^\n`]*\n(.*?)^\1[ \t]*$", re.DOTALL | re.MULTILINE)
-_IMPORTED = re.compile(r"^from membench_assets\.systems\.([\w.]+) import", re.MULTILINE)
 _GOALS = {"evidence_all": "the share of questions for which it returns every turn of evidence, whole and unchanged"}
 _VERDICTS = {"lost": "stopped early, as clearly worse", "no_gain": "no significant gain"}
 
@@ -30,7 +31,7 @@ class Proposal(NamedTuple):
 
 
 def prompt_for(state: SearchState, system: Evolved, helpers: Mapping[str, str], seed: int) -> str:
-    """The same for the same state, so that an iteration that is taken up again finds its proposal in the cache."""
+    """The prompt for the next iteration. The state decides it, so a resumed iteration finds its reply in the cache."""
     iteration, best = len(state.log) + 1, state.best
     failures = [result.failure for result in best.shown if result.failure]
     chosen = random.Random(f"{seed}/{iteration}").sample(failures, min(_FAILURES, len(failures)))
@@ -40,13 +41,14 @@ def prompt_for(state: SearchState, system: Evolved, helpers: Mapping[str, str], 
         "settings": json.dumps(system.own_settings()),
         "lent": json.dumps(lent | {"embedder": lent["embedder"] or MINILM.model}),
         "budget": str(system.recall.budget_tokens),
+        "toolkit": ", ".join(toolkit.__all__),
         "references": "\n\n".join(
-            f"It imports {name}, which you cannot change:\n\n```python\n{text}```"
-            for name, text in (*helpers.items(), *_imported(best.source))
+            f"It imports {name}, whose code you cannot change:\n\n```python\n{text}```"
+            for name, text in {**helpers, **reference_code(best.source)}.items()
         ),
         "score": f"{mean_score(best.shown):.3f}",
         "source": best.source.rstrip(),
-        "history": "\n".join(map(_told, state.log[-_HISTORY:])) or "Nothing yet.",
+        "history": "\n".join(map(_history_entry, state.log[-_HISTORY:])) or "Nothing yet.",
         "failures": "\n\n".join(chosen) or "None.",
         "iteration": str(iteration),
     }
@@ -62,7 +64,7 @@ def propose(calls: ModelClient, model: ModelSettings, prompt: str, seed: int) ->
 
 
 def read_proposal(reply: str) -> Proposal:
-    """The longest block of code, or else the whole reply: a fence around everything is already gone."""
+    """The source is the longest code block, or else the whole reply, since the client strips an outer fence."""
     text = reply.replace("\r\n", "\n")
     block = max(_BLOCK.finditer(text), key=lambda found: len(found[2]), default=None)
     source = block[2] if block else text
@@ -70,13 +72,7 @@ def read_proposal(reply: str) -> Proposal:
     return Proposal(next(filter(None, lines), "")[:300], source.rstrip() + "\n")
 
 
-def _imported(source: str) -> Iterator[tuple[str, str]]:
-    for name in dict.fromkeys(_IMPORTED.findall(source)):
-        if (file := files("membench_assets.systems") / f"{name.replace('.', '/')}.py").is_file():
-            yield f"membench_assets.systems.{name}", file.read_text(encoding="utf-8")
-
-
-def _told(row: Iteration) -> str:
+def _history_entry(row: Iteration) -> str:
     if row.accepted:
         verdict = "KEPT"
     elif row.confirmation_level is not None:

@@ -1,4 +1,4 @@
-"""What a candidate's text is checked for before it runs."""
+"""Checks a candidate's source before it runs: that it is Python, and holds no gold."""
 
 import ast
 import io
@@ -32,11 +32,11 @@ _ORDINARY = frozenset(
 
 
 def program_hash(source: str) -> str:
-    """The same for texts that differ only in layout and comments. Rejects one that is not Python."""
+    """A hash that ignores layout and comments. Raises `Rejected` if the source is not Python."""
     return fingerprint(ast.dump(_parsed(source)))
 
 
-def check_for_gold(source: str, start: str, posed: Sequence[TuningQuestion]) -> None:
+def check_for_gold(source: str, start: str, questions: Sequence[TuningQuestion]) -> None:
     """Reject a candidate whose strings or comments hold answers or questions that the starting pipeline's did not.
 
     The message names none of them, since the proposer reads it.
@@ -46,11 +46,10 @@ def check_for_gold(source: str, start: str, posed: Sequence[TuningQuestion]) -> 
     def added(text: str) -> bool:
         return (phrase := plain(text)) in new and phrase not in old
 
-    if any(len(one.question.text.split()) >= _QUESTION_WORDS and added(one.question.text) for one in posed):
+    if any(len(one.question.text.split()) >= _QUESTION_WORDS and added(one.question.text) for one in questions):
         raise Rejected("gold", "it holds the text of a tuning question")
-    answers = [
-        content_words(one) for one in {plain(one) for asked in posed for one in asked.gold.answers} if added(one)
-    ]
+    gold = {plain(answer) for one in questions for answer in one.gold.answers}
+    answers = [content_words(answer) for answer in gold if added(answer)]
     worded = [words for words in answers if any(word not in _ORDINARY and not word.isdigit() for word in words)]
     dated = [words for words in answers if words not in worded and len(words) > 1 and any(map(_YEAR.fullmatch, words))]
     if len(worded) + len(dated) >= _SHORT_ANSWERS or any(len(words) > 1 for words in worded):
@@ -70,7 +69,7 @@ def _parsed(source: str) -> ast.Module:
 
 
 def _prose(source: str) -> str:
-    """Its strings and comments, apart, so that no phrase runs from one into the next."""
+    """The source's strings and comments, joined by `|` so that no phrase matches across two of them."""
     constants = (node.value for node in ast.walk(_parsed(source)) if isinstance(node, ast.Constant))
     texts = [
         one.decode("latin-1") if isinstance(one, bytes) else one for one in constants if isinstance(one, str | bytes)

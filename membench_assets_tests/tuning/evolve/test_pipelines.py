@@ -1,6 +1,7 @@
 """Starting pipelines in the sandbox, and what the parent refuses them."""
 
 import json
+import re
 import time
 import zlib
 from contextlib import closing
@@ -13,10 +14,13 @@ from membench_assets.errors import MembenchError
 from membench_assets.llm import Cap, ModelClient
 from membench_assets.sandbox import Limits, Sandbox
 from membench_assets.stages.recall import hold
+from membench_assets.systems import KINDS
 from membench_assets.systems.base import CallFailed, Services
 from membench_assets.systems.context import Context
 from membench_assets.systems.worker.evolved import Evolved
 from membench_assets.systems.worker.evolved_memory import PipelineFailed
+from membench_assets.tuning.evolve.proposer import prompt_for
+from membench_assets.tuning.evolve.record import QuestionScore, ScoredPipeline, SearchState
 from membench_assets.tuning.evolve.settings import EvolveSettings
 from membench_assets.tuning.evolve.start import starting_point
 from membench_assets.types import Item, Query, Question
@@ -51,23 +55,39 @@ def recalled(system, memory):
         return hold(system, Context(HISTORY), QUESTION, memory.query(QUESTION.query, system.recall.budget_tokens))
 
 
-@pytest.mark.parametrize("kind", ["hybrid", "rlm", "holt", "entity", "triples"])
+def membench_modules(text):
+    return re.findall(r"membench_assets[\w.]*", text)
+
+
+@pytest.mark.parametrize("kind", sorted({*KINDS} - {"oracle", "mem0", "zep", "graphiti", "http", "evolved"}))
 def test_a_built_in_system_recalls_the_same_from_the_sandbox(project, kind):
     with Models(json.dumps(NOTES)) as server:
         served = {"model": "openai:m", "base_url": server.url}
         ingest = {"embedder": None if kind == "holt" else served | {"model": "openai:vectors"}}
         ingest |= {"model": served} if kind in ("entity", "triples") else {}
+        ingest = {} if kind in ("none", "full", "bm25") else ingest
         project.config["systems"] = {kind: {"ingest": ingest, "recall": {"k": 1, "budget_tokens": 200}}}
         graph = project.graph()
         start, system = starting_point(graph.project, EvolveSettings(), "best.py"), graph.project.systems[kind]
+        assert membench_modules(start.source) == ["membench_assets.toolkit"]
         with ModelClient(graph.workspace) as calls:
             services = Services(graph.workspace, calls)
             inside = recalled(start.system, start.system.running(start.source, services))
             made = calls.spent.calls
-            assert inside.passages
+            assert bool(inside.passages) == (kind != "none")
             assert inside == recalled(system, system.open(services))
             assert calls.spent.calls == made  # the sandbox's calls were cached
-            assert (made > 0) == (kind != "holt")
+            assert (made > 0) == (kind not in ("none", "full", "bm25", "holt"))
+
+
+def test_the_proposer_reads_the_code_behind_the_toolkits_names_and_no_other_path(project):
+    start = starting_point(project.graph().project, EvolveSettings(start="hybrid"), "best.py")
+    best = ScoredPipeline(start.source, [QuestionScore(1, 1)], [])
+    prompt = prompt_for(SearchState({}, "f1", best, best, True), start.system, {}, seed=0)
+    assert "It imports Conversation, Signals, whose code" in prompt
+    assert all(f"class {name}" in prompt for name in ("Memory", "Conversation", "KeywordIndex", "DenseIndex", "Picker"))
+    assert "cut_blocks" in prompt  # one of the names that it does not import yet
+    assert set(membench_modules(prompt)) == {"membench_assets.toolkit"}
 
 
 def test_a_users_class_keeps_its_helpers_and_arguments(project):

@@ -7,7 +7,7 @@ from membench_assets.tuning.evolve.vetting import check_for_gold, program_hash
 from membench_assets.types import Gold, Question
 
 ANSWERS = ("Salt and Crumb", "greyhound", "Lisbon", "cello", "7 May 2023", "last year", "Yes", "2022", "token budget")
-POSED = [
+QUESTIONS = [
     TuningQuestion(None, Question("q", "What did Ines call it?"), Gold("q", "any", (answer,))) for answer in ANSWERS
 ]
 START = '"""Fills the token budget."""'
@@ -26,12 +26,12 @@ START = '"""Fills the token budget."""'
 )
 def test_gold_in_a_candidate_is_rejected_without_being_named(source):
     with pytest.raises(Rejected, match=r"^it holds (gold answers|the text of a tuning question)$"):
-        check_for_gold(source, START, POSED)
+        check_for_gold(source, START, QUESTIONS)
 
 
 def test_words_that_honest_code_has_are_no_gold():
     check_for_gold(
-        'CUES = ["last year", "yes", "2022", "cello"]  # keeps the token budget, as on 7 May 2023', START, POSED
+        'CUES = ["last year", "yes", "2022", "cello"]  # keeps the token budget, as on 7 May 2023', START, QUESTIONS
     )
 
 
