@@ -1,28 +1,64 @@
-"""Tells the project around a generated one that its held-out questions are being used."""
+"""Tells the projects around a generated one that their held-out questions are being used."""
 
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from membench_assets.assets.datasets import Dataset
 from membench_assets.assets.graph import Graph
 from membench_assets.assets.project import Project
-from membench_assets.benchmarks.base import Benchmark
 from membench_assets.config import Workspace
+from membench_assets.engine.planning import open_planning
+from membench_assets.engine.state import States
 from membench_assets.errors import MembenchError
+from membench_assets.hygiene.gate import Gate
+from membench_assets.hygiene.ledger import dataset_id
+from membench_assets.hygiene.splits import resolve_split
 from membench_assets.progress import say
+from membench_assets.store.files import fingerprint
 
 
 def note_held_out(graph: Graph, *, look: bool) -> None:
-    """A generated project has a ledger of its own, so that of the project around it would miss this look."""
-    try:
-        project = Project(Workspace.find())
-    except MembenchError:  # there is none, or its own commands will say what is wrong with it
-        return
+    """Warn if `graph` uses questions that a project holds out. With `look`, also count it in that project's ledger."""
+    for name in graph.datasets:
+        source = _source(graph.project, name)
+        for project in _projects_around(source):
+            for held in project.benchmarks:
+                if "heldout" not in project.splits(held) or _source(project, held) != source:
+                    continue
+                if not look or _count_look(graph, name, project, held):
+                    say(
+                        f"warning: the project in {project.workspace.root} holds out questions of `{held}`. This run "
+                        f"knows no split, so that project's ledger {'counts' if look else 'would count'} it as a look. "
+                        "Choose no setting by its results."
+                    )
 
-    def source(benchmark: Benchmark) -> object:
-        path = getattr(benchmark, "path", None)
-        return project.workspace.path(path).resolve() if path else (type(benchmark), getattr(benchmark, "dataset", ""))
 
-    asked = {source(benchmark) for benchmark in graph.project.benchmarks.values()}
-    for name, benchmark in project.benchmarks.items():
-        if "heldout" in project.splits(name) and source(benchmark) in asked:
-            say(
-                f"warning: this project holds out questions of `{name}`. This run knows no split, and the project's "
-                "ledger does not count it. Choose no setting by its results."
-            )
+def _source(project: Project, name: str) -> object:
+    """The file or the published dataset that a benchmark reads."""
+    benchmark = project.benchmarks[name]
+    path = getattr(benchmark, "path", None)
+    return project.workspace.path(path).resolve() if path else (type(benchmark), getattr(benchmark, "dataset", ""))
+
+
+def _projects_around(source: object) -> Iterator[Project]:
+    """`MEMBENCH_PROJECT`, and any project that holds the current folder or the dataset's file."""
+    named = Path(os.environ.get("MEMBENCH_PROJECT") or ".").expanduser().resolve()
+    folders = [named, Path.cwd(), *Path.cwd().parents, *(source.parents if isinstance(source, Path) else ())]
+    for workspace in map(Workspace, dict.fromkeys(folders)):
+        try:
+            if workspace.config.is_file():
+                yield Project(workspace, benchmarks_only=True)
+        except MembenchError as error:
+            say(f"warning: if the project in {workspace.root} holds out these questions, no look is counted: {error}")
+
+
+def _count_look(generated: Graph, name: str, around: Project, held: str) -> bool:
+    """Returns whether any of the cases used is held out."""
+    with open_planning(generated.workspace, States()) as planning:
+        used = planning.read(generated.questions(name, "all")).cases
+        cases = planning.read(Dataset(around, held)).cases
+    split = resolve_split(around.workspace, held, around.benchmarks[held], cases)
+    if seen := sorted({case.id for case in used}.intersection(split.heldout)):
+        Gate(around.workspace, held, dataset_id(cases), "heldout").show(seen, fingerprint(seen))
+    return bool(seen)

@@ -59,7 +59,7 @@ class JudgeAgreement(RowsArtifact[JudgePair]):
 
 def add_agreement(graph: Graph) -> None:
     for benchmark in graph.project.benchmarks:
-        systems = (system for system in graph.systems if system.questions.benchmark == benchmark)
+        systems = graph.systems_on(benchmark)
         if judged := [(system, reader) for system in systems for reader in system.readers if len(_judges(reader)) > 1]:
             graph.add(JudgeAgreement(graph, benchmark, judged))
 

@@ -8,6 +8,7 @@ from membench_assets.benchmarks.base import Haystack, Materials
 from membench_assets.config import slug
 from membench_assets.engine.artifact import Artifact, BuildContext, BuildResult, RowsArtifact
 from membench_assets.engine.planning import Planning, Previewable
+from membench_assets.hygiene.gate import Gate
 from membench_assets.hygiene.ledger import Ledger, SplitDeclared, dataset_id
 from membench_assets.hygiene.splits import declare_split, resolve_split, split_path
 from membench_assets.progress import say, track
@@ -69,7 +70,7 @@ class Dataset(QuestionSource):
         return BuildResult(len(cases), [path for path in stored.files if path != self.output], facts=facts)
 
     def read(self) -> QuestionSet:
-        return self._asked(self._stored(), self._materials)
+        return self._question_set(self._stored(), self._materials)
 
     def history_reader(self) -> Callable[[CaseEntry], Sequence[Item]]:
         return self._histories(self._stored(), self._materials)
@@ -81,7 +82,7 @@ class Dataset(QuestionSource):
         else:
             materials = self._materials()
         self._load(stored, materials)
-        return self._asked(stored, lambda: materials)
+        return self._question_set(stored, lambda: materials)
 
     def identity(self) -> str:
         """What the ledger knows these questions by. Empty until the dataset is built."""
@@ -97,7 +98,7 @@ class Dataset(QuestionSource):
     def _load(self, stored: DatasetFolder, materials: Materials) -> list[CaseEntry]:
         return stored.write(track(load.index_cases(self.settings.load(materials), self.benchmark), f"{self} cases"))
 
-    def _asked(self, stored: DatasetFolder, materials: Callable[[], Materials]) -> QuestionSet:
+    def _question_set(self, stored: DatasetFolder, materials: Callable[[], Materials]) -> QuestionSet:
         return QuestionSet(
             read_rows(stored.cases, CaseEntry), read_rows(stored.gold, Gold), self._histories(stored, materials)
         )
@@ -130,13 +131,17 @@ class Questions(QuestionSource):
         self._gold = self.folder / "gold.jsonl"
         self.sources = [workspace.path(settings.tuning)] if isinstance(settings.tuning, str) else []
 
+    @property
+    def gate(self) -> Gate:
+        return Gate(self.workspace, self.benchmark, self.dataset.identity(), self.split)
+
     def build(self, step: BuildContext) -> BuildResult:
-        asked = self._select(self.dataset.read(), declare=True)
-        if not asked.gold:
+        chosen = self._select(self.dataset.read(), declare=True)
+        if not chosen.gold:
             say(f"{self} has no questions, so nothing is scored there. Check its `tuning` and `question_types`.")
-        write_rows(self._gold, asked.gold)
-        write_rows(self.output, asked.cases)
-        return BuildResult(len(asked.gold), [self._gold], facts={"cases": len(asked.cases)})
+        write_rows(self._gold, chosen.gold)
+        write_rows(self.output, chosen.cases)
+        return BuildResult(len(chosen.gold), [self._gold], facts={"cases": len(chosen.cases)})
 
     def read(self) -> QuestionSet:
         return QuestionSet(

@@ -1,16 +1,17 @@
 """Reads whatever results are up to date into plain objects, and lists the rest as missing."""
 
+import dataclasses
 from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
 from msgspec.structs import replace
 
-from membench_assets.assets.datasets import Questions
 from membench_assets.assets.grades import Grades
 from membench_assets.assets.graph import Graph, ReaderArtifacts, SystemArtifacts
 from membench_assets.assets.recalls import ingest_usage_path
 from membench_assets.engine.artifact import RowsArtifact
 from membench_assets.engine.state import States
+from membench_assets.hygiene.gate import withhold
 from membench_assets.hygiene.ledger import Ledger
 from membench_assets.hygiene.looks import count_configurations, heldout_notes
 from membench_assets.reporting.results import Entry, Grading, Reading, Results, SplitResults
@@ -22,23 +23,27 @@ Row = TypeVar("Row", Answer, Grade, Recall)
 
 
 def gather(graph: Graph, states: States, benchmarks: Iterable[str] | None = None) -> Results:
+    """Held-out results come without their text. `reveal` gives it."""
     ledger = Ledger(graph.workspace)
     splits, missing = [], []
     for benchmark in graph.project.benchmarks if benchmarks is None else benchmarks:
         for split in graph.project.splits(benchmark):
-            systems = [
-                system
-                for system in graph.systems
-                if (system.questions.benchmark, system.questions.split) == (benchmark, split)
-            ]
+            systems = graph.systems_on(benchmark, split)
             if systems and states[systems[0].questions].usable:
-                splits.append(_split_results(systems[0].questions, systems, states, ledger))
-            for artifact in dict.fromkeys(
-                artifact for system in systems for artifact in (system.questions, *system.artifacts)
-            ):
+                splits.append(withhold(_with_looks(graph, _split_results(systems, states), ledger)))
+            for artifact in dict.fromkeys(one for system in systems for one in (system.questions, *system.artifacts)):
                 if not states[artifact].usable:
                     missing.append(f"{artifact}: {states[artifact].outdated or 'not made before its round closed'}")
     return Results(splits, missing)
+
+
+def reveal(graph: Graph, results: SplitResults) -> SplitResults:
+    """Gathered results with their text. On the held-out split, the ledger counts this as a look."""
+    if results.readable:
+        return results
+    systems = graph.systems_on(results.benchmark, results.split)
+    revealed = systems[0].questions.gate.reveal(_split_results(systems, States()))
+    return _with_looks(graph, revealed, Ledger(graph.workspace))
 
 
 def gather_entry(system: SystemArtifacts, states: States, gold: Sequence[Gold]) -> Entry | None:
@@ -49,7 +54,7 @@ def gather_entry(system: SystemArtifacts, states: States, gold: Sequence[Gold]) 
     if not (recalls or readings):
         return None
     recalled = _aligned(recalls, gold, lambda one: Recall(one.question_id, Status.MISSING)) if recalls else []
-    if _outlived(system, states):
+    if _on_older_data(system, states):
         items = {question.id: case.items for case, question in system.questions.read().questions()}
         recalled = [_within(one, items[one.question_id]) for one in recalled]
     return Entry(
@@ -67,7 +72,7 @@ def gather_entry(system: SystemArtifacts, states: States, gold: Sequence[Gold]) 
     )
 
 
-def _outlived(system: SystemArtifacts, states: States) -> bool:
+def _on_older_data(system: SystemArtifacts, states: States) -> bool:
     """Whether a closed round was run on other questions, gold or histories than the split now has."""
     artifacts = [system.recalls, *(reader.answers for reader in system.readers)] if system.closed else []
     made = (state.manifest for artifact in artifacts if artifact and (state := states[artifact]).usable)
@@ -80,14 +85,13 @@ def _within(recall: Recall, items: int) -> Recall:
     return replace(recall, passages=tuple(p for p in recall.passages if max((p.item or 0, *p.sources)) < items))
 
 
-def _split_results(
-    questions: Questions, systems: Sequence[SystemArtifacts], states: States, ledger: Ledger
-) -> SplitResults:
-    asked, dataset = questions.read(), questions.dataset
-    entries = [entry for system in systems if (entry := gather_entry(system, states, asked.gold))]
+def _split_results(systems: Sequence[SystemArtifacts], states: States) -> SplitResults:
+    questions = systems[0].questions
+    chosen, dataset = questions.read(), questions.dataset
+    entries = [entry for system in systems if (entry := gather_entry(system, states, chosen.gold))]
     notes = []
-    if chosen := selection_recipe(dataset.settings):
-        spelt = (f"{key} {', '.join(value) if isinstance(value, list) else value}" for key, value in chosen.items())
+    if selection := selection_recipe(dataset.settings):
+        spelt = (f"{key} {', '.join(value) if isinstance(value, list) else value}" for key, value in selection.items())
         notes.append(f"a selection of the questions: {'; '.join(spelt)}")
     manifest = states[dataset].manifest
     if mirror := manifest and manifest.facts.get("source", {}).get("mirror"):
@@ -100,15 +104,27 @@ def _split_results(
     ):
         notes.append("this benchmark has no model-free score: add a judge to the config")
     for system in systems:
-        if _outlived(system, states):
+        if _on_older_data(system, states):
             notes.append(f"round {system.round} of {system.name} ran on an earlier version or selection of this data")
-    looks = 0
-    if questions.split == "heldout":
-        looks = count_configurations(ledger.looks(dataset.benchmark, dataset.identity()))
-        notes += heldout_notes(ledger, dataset.benchmark, dataset.identity(), {case.id for case in asked.cases})
     return SplitResults(
-        dataset.benchmark, questions.split, dataset.spec, asked.cases, asked.gold, asked.history, entries, looks, notes
+        dataset.benchmark,
+        questions.split,
+        dataset.spec,
+        chosen.cases,
+        chosen.gold,
+        chosen.history,
+        entries=entries,
+        notes=notes,
     )
+
+
+def _with_looks(graph: Graph, results: SplitResults, ledger: Ledger) -> SplitResults:
+    if results.split != "heldout":
+        return results
+    benchmark, dataset = results.benchmark, graph.datasets[results.benchmark].identity()
+    notes = heldout_notes(ledger, benchmark, dataset, {case.id for case in results.cases})
+    looks = count_configurations(ledger.looks(benchmark, dataset))
+    return dataclasses.replace(results, looks=looks, notes=[*results.notes, *notes])
 
 
 def _reading(reader: ReaderArtifacts, states: States, gold: Sequence[Gold]) -> Reading:
@@ -137,8 +153,8 @@ def _grading(artifact: Grades, gold: Sequence[Gold]) -> Grading:
         artifact.protocol,
         artifact.protocol_hash,
         artifact.metric,
-        grades,
-        artifact.usage(),
+        grades=grades,
+        usage=artifact.usage(),
     )
 
 

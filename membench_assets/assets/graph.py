@@ -90,6 +90,10 @@ class Graph:
         for artifact in system.artifacts:
             self.add(artifact)
 
+    def systems_on(self, benchmark: str, split: Split | None = None) -> list[SystemArtifacts]:
+        on_benchmark = (system for system in self.systems if system.questions.benchmark == benchmark)
+        return [system for system in on_benchmark if split in (None, system.questions.split)]
+
     def questions(self, benchmark: str, split: Split) -> Questions:
         """The artifact of a split. It joins the graph when it is first asked for."""
         if (benchmark, split) not in self._questions:

@@ -12,7 +12,6 @@ from membench_assets.assets.project import Project
 from membench_assets.engine.artifact import BuildContext, BuildResult
 from membench_assets.engine.planning import Planning
 from membench_assets.errors import MembenchError
-from membench_assets.hygiene.ledger import Ledger, Look
 from membench_assets.progress import say
 from membench_assets.stages import imports
 from membench_assets.stages.imports import Import, Imported, import_answers
@@ -36,11 +35,11 @@ class ImportedQuestions(QuestionSource):
         super().__init__(dataset.workspace, (IMPORTED, "questions"), dataset.benchmark, output, {}, [dataset, *splits])
 
     def build(self, step: BuildContext) -> BuildResult:
-        asked = self.read()
+        questions = self.read()
         # Hashes are enough: the questions are stored above, and what is below needs only a version to follow.
         rows = [
             {"question_id": question.id, "sha256": fingerprint([case.history, question, gold])}
-            for (case, question), gold in zip(asked.questions(), asked.gold, strict=True)
+            for (case, question), gold in zip(questions.questions(), questions.gold, strict=True)
         ]
         write_rows(self.output, rows)
         return BuildResult(len(rows))
@@ -80,15 +79,10 @@ class ImportedAnswers(GivenAnswers):
         return self.read_file(planning.read(self.questions.dataset)).answers
 
     def _look(self, imported: Imported, answered: set[str]) -> dict[str, str]:
-        """The answers themselves tell one import from another, whatever its name, file or layout."""
-        dataset = self.questions.dataset
-        said = fingerprint({answer.question_id: answer.hypothesis for answer in imported.answers})
+        said = {answer.question_id: answer.hypothesis for answer in imported.answers}
         for questions in self.questions.splits:
             if questions.split != "tuning" and any(gold.question_id in answered for gold in questions.read().gold):
-                look = Look(
-                    dataset.benchmark, dataset.identity(), questions.split, "import", said, system=self.import_name
-                )
-                return {"look": Ledger(self.workspace).record(look).hash}
+                return questions.gate.count_import(self.import_name, said)
         return {}
 
 
@@ -116,13 +110,13 @@ class PublishedGrades(Grades):
         published = next((one for one in imported.published if one.judge == self.judge_name), None)
         if published is None:
             return self.write([])
-        asked = self.questions.read()
+        questions = self.questions.read()
         grades = [
             replace(grade, protocol=self.protocol, protocol_hash=self.protocol_hash)
-            for grade in _chosen(published.grades, asked)
+            for grade in _chosen(published.grades, questions)
         ]
         model = {"model": published.model} if published.model else {}
-        return self.write(grades, facts=score_facts(published.metric, grades, asked.gold) | model)
+        return self.write(grades, facts=score_facts(published.metric, grades, questions.gold) | model)
 
     def _fact(self, name: str) -> str | None:
         manifest = read_manifest(self.output)
@@ -162,6 +156,6 @@ def _joined(dataset: QuestionSet, splits: Sequence[QuestionSet]) -> QuestionSet:
     return QuestionSet([cases[case.id] for case in dataset.cases if case.id in cases], gold, dataset.history)
 
 
-def _chosen(rows: Sequence[Row], asked: QuestionSet) -> list[Row]:
-    chosen = {gold.question_id for gold in asked.gold}
+def _chosen(rows: Sequence[Row], questions: QuestionSet) -> list[Row]:
+    chosen = {gold.question_id for gold in questions.gold}
     return [row for row in rows if row.question_id in chosen]

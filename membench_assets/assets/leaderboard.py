@@ -30,7 +30,7 @@ class Leaderboard(RowsArtifact[LeaderboardRow]):
     def __init__(self, graph: Graph, benchmark: str) -> None:
         self._graph = graph
         self._dataset = graph.datasets[benchmark]
-        systems = [system for system in graph.systems if system.questions.benchmark == benchmark]
+        systems = graph.systems_on(benchmark)
         parents = dict.fromkeys(artifact for system in systems for artifact in (system.questions, *system.artifacts))
         spec = self._dataset.spec
         shown = [

@@ -1,4 +1,4 @@
-"""Where one system sits on one split: its keys and folder, and the door to held-out questions."""
+"""One system on one split: its asset keys, its folder, and on the held-out split its lock."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -6,10 +6,7 @@ from typing import Any
 
 from membench_assets.assets.datasets import Questions
 from membench_assets.engine.spec import Key
-from membench_assets.errors import MembenchError
-from membench_assets.hygiene.ledger import Ledger, Look
 from membench_assets.hygiene.locks import Lock
-from membench_assets.store.files import fingerprint
 
 
 @dataclass(frozen=True)
@@ -20,7 +17,7 @@ class SystemOnSplit:
 
     def __post_init__(self) -> None:
         if (self.questions.split == "heldout") != (self.lock is not None):
-            raise ValueError("only a lock sits on the held-out split, and it sits nowhere else")
+            raise ValueError("a system has a lock on the held-out split, and on no other")
 
     @property
     def key(self) -> Key:
@@ -31,40 +28,12 @@ class SystemOnSplit:
         return self.questions.folder.joinpath(*self.key[1:])
 
     def admit(self) -> None:
-        """Refuse a lock that is no ticket."""
-        workspace = self.questions.workspace
-        if self.lock and (problem := self.lock.problem(Ledger(workspace))):
-            raise MembenchError(
-                f"{workspace.shown(self.lock.path(workspace))} {problem}, so it cannot run on held-out questions. "
-                "Restore `splits/` from git, or start a new round with `membench lock`."
-            )
+        self.questions.gate.admit(self.lock)
 
     def look(self, system: Any, reader: Any = None, reader_name: str | None = None) -> dict[str, str]:
-        """Enter in the ledger that these recipes are about to meet the questions. Returns facts for the manifest."""
-        if self.questions.split == "tuning":
-            return {}
-        self.admit()
-        line = Ledger(self.questions.workspace).record(self._look(system, reader, reader_name))
-        return {"look": line.hash, **({"lock": self.lock.hash} if self.lock else {})}
+        return self.questions.gate.count_run(
+            self.lock, system, reader, system_name=self.system, reader_name=reader_name
+        )
 
     def has_looked(self, system: Any, reader: Any = None) -> bool:
-        """Whether these recipes have met the held-out questions before, whatever became of their results."""
-        if not self.lock:
-            return False
-        look, ledger = self._look(system, reader), Ledger(self.questions.workspace)
-        earlier = ledger.looks(look.benchmark, look.dataset)
-        return any((one.system_hash, one.reader_hash) == (look.system_hash, look.reader_hash) for one in earlier)
-
-    def _look(self, system: Any, reader: Any, reader_name: str | None = None) -> Look:
-        questions = self.questions
-        return Look(
-            questions.benchmark,
-            questions.dataset.identity(),
-            "heldout" if self.lock else "all",
-            "run",
-            fingerprint(system),
-            reader and fingerprint(reader),
-            self.system,
-            self.lock.round if self.lock else None,
-            reader_name,
-        )
+        return self.questions.gate.has_run(system, reader)

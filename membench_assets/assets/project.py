@@ -22,9 +22,12 @@ S = TypeVar("S", bound=Settings)
 
 
 class Project:
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, *, benchmarks_only: bool = False) -> None:
+        """With `benchmarks_only` the other sections are not read, so none of the user's code is loaded."""
         self.workspace = workspace
         self.file = ConfigFile(workspace.config)
+        if benchmarks_only:
+            self.file.data = {"benchmarks": self.file.data.get("benchmarks")}
         for section in self.file.data:
             if section not in SECTIONS:
                 raise self.file.error((section,), unknown("section", section, SECTIONS))

@@ -64,12 +64,8 @@ def add_report(graph: Graph) -> None:
     graph.add(ReportPage(graph))
 
 
-def project_report(
-    graph: Graph, results: Results, rows: Sequence[LeaderboardRow], *, heldout: bool = False
-) -> "Report":
+def project_report(graph: Graph, results: Results, rows: Sequence[LeaderboardRow]) -> "Report":
     from membench_assets.reporting.page.report import Report
 
     published = read_published(published_file(graph.workspace))
-    return Report(
-        f"Benchmark report: {graph.workspace.root.name}", results, rows, published, [audit(graph).section()], heldout
-    )
+    return Report(f"Benchmark report: {graph.workspace.root.name}", results, rows, published, [audit(graph).section()])

@@ -16,7 +16,7 @@ from membench_assets.types import Answer, CaseEntry, Gold, Grade, Question, Reca
 FORMAT = 1
 INDEX = "bundle.json"
 LEADERBOARD = "leaderboard.json"
-SHEETS = "sheets.jsonl"
+SPLITS = "sheets.jsonl"
 RESULTS = "results"  # not `data/results`, which a project's .gitignore leaves out
 
 

@@ -25,11 +25,11 @@ class _Snapshot(Struct, frozen=True):
 
 def write_snapshot(path: Path, entries: Mapping[str, Entry]) -> None:
     """Snapshots get committed and published, so they leave out recalled text, which can be the dataset's own."""
-    bare = {name: replace(entry, recalls=list(map(_without_text, entry.recalls))) for name, entry in entries.items()}
+    bare = {name: replace(entry, recalls=list(map(without_text, entry.recalls))) for name, entry in entries.items()}
     write_bytes(path, gzip.compress(msgspec.json.encode(_Snapshot(FORMAT, bare)), compresslevel=6, mtime=0))
 
 
-def _without_text(recall: Recall) -> Recall:
+def without_text(recall: Recall) -> Recall:
     passages = tuple(structs.replace(one, text="") if one.text else one for one in recall.passages)
     return structs.replace(recall, passages=passages, prompt=recall.prompt and "")
 

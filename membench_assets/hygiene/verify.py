@@ -14,7 +14,7 @@ from membench_assets.hygiene.bundle import (
     INDEX,
     LEADERBOARD,
     RESULTS,
-    SHEETS,
+    SPLITS,
     BundledSplit,
     BundleIndex,
     inside,
@@ -66,13 +66,13 @@ def _verify(folder: Path) -> Verification:
     for path, manifest in stored.items():
         if path.parts[1] != "heldout" and (manifest is None or edited(results / path, manifest)):
             problems.append(f"{path.as_posix()} does not match its manifest")
-    sheets = list(iter_rows(listed(SHEETS), BundledSplit))
+    sheets = list(iter_rows(listed(SPLITS), BundledSplit))
     problems += [problem for sheet in sheets for problem in _misplaced(sheet)]
     problems += _omissions(sheets, {f"{RESULTS}/{path.as_posix()}": one for path, one in stored.items()}, index)
     try:
         rows = leaderboards([_counted(sheet.results(listed), index, ledger) for sheet in sheets])
     except (LookupError, ValueError, ArithmeticError) as error:
-        raise MembenchError(f"{folder / SHEETS} is damaged: its lists do not fit together ({error!r:.120}).") from None
+        raise MembenchError(f"{folder / SPLITS} is damaged: its lists do not fit together ({error!r:.120}).") from None
     return Verification(
         index, [*problems, *_differences(read_json(listed(LEADERBOARD), list[LeaderboardRow]), rows)], rows
     )

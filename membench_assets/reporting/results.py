@@ -71,6 +71,16 @@ class SplitResults:
     entries: Sequence[Entry]
     looks: int = 0  # configurations that have seen these questions, by the ledger; 0 on `tuning`
     notes: Sequence[str] = ()  # what a reader of the table must know: hints, samples, contamination
+    revealed: bool = False  # set by the gate, which has counted the look
+
+    @property
+    def readable(self) -> bool:
+        """Whether the text of its questions, and of all that quotes them, may be shown."""
+        return self.revealed or self.split != "heldout"
+
+    @property
+    def is_needle_test(self) -> bool:
+        return self.spec.prompt in ("needle", "repeated_words")
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ from membench_assets.hygiene.bundle import (
     INDEX,
     LEADERBOARD,
     RESULTS,
-    SHEETS,
+    SPLITS,
     BundledSplit,
     BundleIndex,
     DatasetCredit,
@@ -65,8 +65,8 @@ def export_bundle(graph: Graph, found: Audit, folder: Path) -> BundleIndex:
 
 
 def _write(graph: Graph, states: States, results: Results, found: Audit, folder: Path) -> BundleIndex:
-    sheets = [BundledSplit.of(one, partial(_row_files, graph, states, one)) for one in results.splits]
-    listed = (name for sheet in sheets for one in sheet.entries for name in one.files.values())
+    splits = [BundledSplit.of(one, partial(_row_files, graph, states, one)) for one in results.splits]
+    listed = (name for split in splits for one in split.entries for name in one.files.values())
     copies = {name: graph.workspace.results / name.removeprefix(f"{RESULTS}/") for name in listed}
     for name, path in (copies | dict(_records(graph, states))).items():
         inside(folder, name).parent.mkdir(parents=True, exist_ok=True)
@@ -80,7 +80,7 @@ def _write(graph: Graph, states: States, results: Results, found: Audit, folder:
     config = _URL_WITH_MORE.sub(lambda url: public_url(url[0]), read_text(graph.workspace.config))
     write_text(folder / graph.workspace.config.name, masked(config))
     write_json(folder / LEADERBOARD, rows)
-    write_rows(folder / SHEETS, sheets)
+    write_rows(folder / SPLITS, splits)
     write_text(folder / PAGE, found.page())
     write_text(folder / "README.md", _readme(rows, datasets, results))
     write_text(folder / ".gitattributes", "* -text\n")  # or git on Windows would change the hashes
@@ -116,12 +116,9 @@ def _records(graph: Graph, states: States) -> Iterator[tuple[str, Path]]:
 
 
 def _row_files(graph: Graph, states: States, results: SplitResults, entry: Entry) -> dict[str, str]:
-    wanted = (results.benchmark, results.split, entry.system, entry.round, entry.imported)
-    system = next(
-        system
-        for system in graph.systems
-        if (system.questions.benchmark, system.questions.split, system.name, system.round, system.imported) == wanted
-    )
+    wanted = (entry.system, entry.round, entry.imported)
+    systems = graph.systems_on(results.benchmark, results.split)
+    system = next(one for one in systems if (one.name, one.round, one.imported) == wanted)
     artifacts: dict[str, Artifact | None] = {"evidence": system.evidence}
     for reader in system.readers:
         artifacts[f"{reader.name}/answers"] = reader.answers

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from membench_assets.assets.gather import gather
+from membench_assets.assets.gather import gather, reveal
 from membench_assets.assets.graph import Graph
 from membench_assets.config import slug
 from membench_assets.engine.state import States
@@ -12,8 +12,8 @@ from membench_assets.registry import unknown
 from membench_assets.stages.exports import WRITERS, Answered, suits
 
 
-def export_answers(graph: Graph, form: str, folder: Path) -> list[Path]:
-    """One set of files for each reader of each system, under `<benchmark>/<split>/`."""
+def export_answers(graph: Graph, form: str, folder: Path, only: str | None = None) -> list[Path]:
+    """One set of files for each reader of each system, under `<benchmark>/<split>/`. `only` names a split."""
     if form not in WRITERS:
         raise MembenchError(unknown("format", form, WRITERS))
     benchmarks = [name for name, spec in graph.project.specs.items() if suits(form, spec)]
@@ -21,7 +21,12 @@ def export_answers(graph: Graph, form: str, folder: Path) -> list[Path]:
         raise MembenchError(f"The format `{form}` holds none of this project's benchmarks.")
     results = gather(graph, States(), benchmarks)
     written = []
-    for split in results.splits:
+    for gathered in results.splits:
+        if only not in (None, gathered.split) or not any(entry.readings for entry in gathered.entries):
+            continue
+        split = reveal(graph, gathered)
+        if split.revealed:
+            say(f"These files hold held-out answers of {split.benchmark}. The ledger counts that as a look.")
         dataset = graph.datasets[split.benchmark].read()
         for entry in split.entries:
             for reading in entry.readings:

@@ -4,15 +4,13 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
-from membench_assets.assets.gather import gather
+from membench_assets.assets.gather import gather, reveal
 from membench_assets.assets.graph import Graph
 from membench_assets.assets.trials import list_trials
 from membench_assets.engine.state import States
 from membench_assets.errors import MembenchError
-from membench_assets.hygiene.ledger import Ledger, Look
 from membench_assets.registry import unknown
 from membench_assets.reporting.results import Entry, Results, SplitResults
-from membench_assets.store.files import fingerprint
 from membench_assets.store.manifest import read_manifest
 
 Row = TypeVar("Row")
@@ -36,15 +34,12 @@ def view(graph: Graph, benchmarks: Collection[str] = (), split: str | None = Non
     return replace(results, splits=splits)
 
 
-def record_reading(graph: Graph, splits: Sequence[SplitResults]) -> None:
-    """Enter in the ledger that a person is shown these held-out questions, once for each set of rounds."""
-    ledger = Ledger(graph.workspace)
-    for results in splits:
-        if results.split == "heldout":
-            rounds = fingerprint([[entry.system, entry.round] for entry in results.entries])
-            ledger.record(
-                Look(results.benchmark, graph.datasets[results.benchmark].identity(), "heldout", "read", rounds)
-            )
+def with_text(graph: Graph, results: Results, benchmarks: Collection[str] | None = None) -> Results:
+    """With the held-out text of these benchmarks, or else of all. The ledger counts a look at each."""
+    splits = [
+        reveal(graph, one) if benchmarks is None or one.benchmark in benchmarks else one for one in results.splits
+    ]
+    return replace(results, splits=splits)
 
 
 def trials_of(graph: Graph, results: SplitResults, systems: Collection[str]) -> Iterator[tuple[int, SplitResults]]:

@@ -48,3 +48,7 @@ def split(gold, entries, cases=None, name="tuning", spec=None, **fields):
     stored = [CaseEntry(f"{name}-{n}", "hash", len(HISTORY), 1000, tuple(questions[n::count])) for n in range(count)]
     spec = spec or BenchmarkSpec("qa", "qa", None)
     return SplitResults("bench", name, spec, stored, gold, lambda case: HISTORY, entries, **fields)
+
+
+def revealed(splits):
+    return [replace(one, revealed=True) for one in splits]

@@ -2,6 +2,8 @@ from pathlib import Path
 
 import click
 
+from membench_assets.cli import tables
+
 
 @click.command()
 @click.argument("folder", type=click.Path(path_type=Path), default="export")
@@ -12,11 +14,12 @@ import click
     metavar="FORMAT",
     help="bundle (the default), or another tool's answer files: longmemeval, holt, easylocomo or swebench.",
 )
-def command(folder: Path, form: str) -> None:
+@tables.split
+def command(folder: Path, form: str, split: str | None) -> None:
     """Write the results to FOLDER (default: export), to publish or to hand to another tool.
 
     A bundle holds the config, locks, ledger, answers, grades, trials, manifests and tables, and no dataset.
-    `membench verify` checks it.
+    `membench verify` checks it. In the other formats, the ledger records held-out answers as a look.
     """
     from membench_assets.progress import say
     from membench_assets.workflows.loading import load_graph
@@ -25,9 +28,11 @@ def command(folder: Path, form: str) -> None:
     if form != "bundle":
         from membench_assets.workflows.exports import export_answers
 
-        for path in export_answers(graph, form, folder):
+        for path in export_answers(graph, form, folder, split):
             click.echo(path)
         return
+    if split:
+        raise click.UsageError("A bundle holds every split. Leave out --split, or name another --format.")
 
     from membench_assets.assets.audit import audit
     from membench_assets.workflows.bundle import export_bundle

@@ -21,7 +21,6 @@ def command(benchmark: str, split: Split | None, output_dir: Path | None) -> Non
     """Write a benchmark's histories and questions as plain JSONL, with no gold."""
     from membench_assets.config import slug
     from membench_assets.defs import materialize
-    from membench_assets.hygiene.ledger import Ledger, Look
     from membench_assets.stages.extract import item_rows, question_rows
     from membench_assets.store.files import write_rows
     from membench_assets.workflows.loading import load_graph
@@ -36,9 +35,10 @@ def command(benchmark: str, split: Split | None, output_dir: Path | None) -> Non
     questions = graph.questions(benchmark, split)
     if undone := refresh(graph, materialize, targets=[questions]):
         raise click.ClickException("\n".join(undone))
-    if split == "heldout":
-        Ledger(graph.workspace).record(Look(benchmark, questions.dataset.identity(), "heldout", "read", "extract"))
-    asked, folder = questions.read(), output_dir or Path("extracted", slug(benchmark), split)
-    for name, rows in {"histories.jsonl": item_rows(asked), "questions.jsonl": question_rows(asked)}.items():
+    shown, folder = (
+        questions.gate.show(questions.read(), "extract"),
+        output_dir or Path("extracted", slug(benchmark), split),
+    )
+    for name, rows in {"histories.jsonl": item_rows(shown), "questions.jsonl": question_rows(shown)}.items():
         write_rows(folder / name, rows)
         click.echo(folder / name)

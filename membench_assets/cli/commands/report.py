@@ -25,7 +25,7 @@ def command(form: str | None, out: Path | None, benchmarks: tuple[str, ...], spl
     from membench_assets.reporting.tables.outcomes import Outcomes
     from membench_assets.store.files import write_text
     from membench_assets.workflows.loading import load_graph
-    from membench_assets.workflows.viewing import record_reading, view
+    from membench_assets.workflows.viewing import view, with_text
 
     suffix = out.suffix.lower().removeprefix(".") if out else ""
     form = form or (suffix if suffix in _FORMATS else "html")
@@ -37,10 +37,9 @@ def command(form: str | None, out: Path | None, benchmarks: tuple[str, ...], spl
     graph = load_graph()
     results = view(graph, benchmarks, split)
     if heldout and form not in ("md", "png", "svg"):  # these three hold no question
-        record_reading(graph, results.splits)
-        results = view(graph, benchmarks, split)  # its tables now say so
+        results = with_text(graph, results)
     tables.say_missing(results.missing)
-    report = project_report(graph, results, leaderboards(results.splits), heldout=heldout)
+    report = project_report(graph, results, leaderboards(results.splits))
     # The pipeline's own page and database never hold held-out text, nor only a part of the project.
     name = "report-heldout" if heldout else "report-part" if benchmarks or split else "report"
     default = graph.workspace.results / f"{name}.{form}"
@@ -51,7 +50,7 @@ def command(form: str | None, out: Path | None, benchmarks: tuple[str, ...], spl
     elif form == "duckdb":
         from membench_assets.reporting.tables.database import write_database
 
-        write_database(out or default, report.rows, Outcomes(results.splits, heldout=heldout))
+        write_database(out or default, report.rows, Outcomes(results.splits))
         click.echo(out or default)
     else:
         text = {"html": report.html, "md": report.markdown, "json": report.json, "csv": report.csv}[form]()

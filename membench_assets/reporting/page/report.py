@@ -42,7 +42,6 @@ class Report:
     rows: Sequence[LeaderboardRow]
     published: Sequence[PublishedScore] = ()
     audit: Sequence[Section] = ()
-    heldout: bool = False  # whether to show the text of held-out questions
 
     @cached_property
     def chapters(self) -> list[Chapter]:
@@ -53,7 +52,7 @@ class Report:
         return [*made, Chapter("hygiene", "Hygiene", self.audit)] if self.audit else made
 
     def html(self) -> str:
-        readable = [one for one in self.results.splits if self.heldout or one.split != "heldout"]
+        readable = [one for one in self.results.splits if one.readable]
         scripts = [_vega(), _resource("charts.js"), _resource("browser.js")]
         digests = (base64.b64encode(hashlib.sha256(script.encode()).digest()).decode() for script in scripts)
         page = jinja2.Environment(
@@ -84,7 +83,7 @@ class Report:
         return "\n\n".join(filter(None, parts))
 
     def json(self) -> str:
-        outcomes = Outcomes(self.results.splits, heldout=self.heldout)
+        outcomes = Outcomes(self.results.splits)
         document = {
             "version": JSON_VERSION,
             "leaderboard": self.rows,
@@ -98,14 +97,14 @@ class Report:
 
     def csv(self) -> str:
         """A row for each grade, with its question, gold and answer."""
-        outcomes = Outcomes(self.results.splits, heldout=self.heldout)
+        outcomes = Outcomes(self.results.splits)
         questions = {(one.benchmark, one.split, one.question_id): one for one in outcomes.questions()}
         answers = {(a.benchmark, a.split, a.question_id, a.system, a.round, a.reader): a for a in outcomes.answers()}
 
         def cells(grade: GradeRecord) -> tuple[object, ...]:
-            asked = questions[place := (grade.benchmark, grade.split, grade.question_id)]
+            question = questions[place := (grade.benchmark, grade.split, grade.question_id)]
             hypothesis = answers[*place, grade.system, grade.round, grade.reader].hypothesis
-            return *msgspec.structs.astuple(grade), asked.question_type, asked.question, asked.gold, hypothesis
+            return *msgspec.structs.astuple(grade), question.question_type, question.question, question.gold, hypothesis
 
         header = [*GradeRecord.__struct_fields__, "question_type", "question", "gold", "hypothesis"]
         return to_csv(header, map(cells, outcomes.grades()))

@@ -51,9 +51,7 @@ class Comparison(Struct, frozen=True, kw_only=True):
     warnings: tuple[str, ...]
 
 
-def compare(
-    sides: Sequence[Side], a: str, b: str, *, metric: str | None = None, show_heldout: bool = False
-) -> list[Comparison]:
+def compare(sides: Sequence[Side], a: str, b: str, *, metric: str | None = None) -> list[Comparison]:
     """Every pair that `a` and `b` name, overall and by slice."""
     pairs = list(pair_up(sides, Selector.parse(a, sides), Selector.parse(b, sides)))
     if not pairs:
@@ -61,7 +59,7 @@ def compare(
             f"`{a}` and `{b}` have no two results under one judge on one split of a benchmark. "
             "To set one judge against another, name both, as in SYSTEM/READER/JUDGE."
         )
-    rows = [row for x, y in pairs for row in _compare_pair(x, y, metric, show_heldout)]
+    rows = [row for x, y in pairs for row in _compare_pair(x, y, metric)]
     if not rows:
         known = ", ".join(dict.fromkeys(name for side, _ in pairs for name in side.metrics())) or "none"
         raise MembenchError(f"`{a}` and `{b}` scored no question in common by {metric or 'any metric'} (of: {known}).")
@@ -73,7 +71,7 @@ def compare(
     return rows
 
 
-def _compare_pair(a: Side, b: Side, metric: str | None, show_heldout: bool) -> Iterator[Comparison]:
+def _compare_pair(a: Side, b: Side, metric: str | None) -> Iterator[Comparison]:
     metrics_a, metrics_b = a.metrics(), b.metrics()
     name_a, name_b = (metric or next(iter(metrics), "") for metrics in (metrics_a, metrics_b))
     if name_a not in metrics_a or name_b not in metrics_b:
@@ -92,7 +90,6 @@ def _compare_pair(a: Side, b: Side, metric: str | None, show_heldout: bool) -> I
     warnings = tuple(_warnings(a, b, name_a, name_b, (metrics_a[name_a], metrics_b[name_b])))
     changes = tuple(_changes(a.settings, b.settings)) if (a.system, a.reader) == (b.system, b.reader) else ()
     cases = case_numbers(a.results)
-    named = show_heldout or a.results.split != "heldout"
     for part in slices(a.results):
         members = part.members & both
         if part.strata is not None or part.group == "distance" or not members.any():
@@ -124,8 +121,8 @@ def _compare_pair(a: Side, b: Side, metric: str | None, show_heldout: bool) -> I
             tokens_b=_mean(tokens_b, members),
             cost_a=_mean(cost_a, members),
             cost_b=_mean(cost_b, members),
-            won_ids=won if named else None,
-            lost_ids=lost if named else None,
+            won_ids=won if a.results.readable else None,
+            lost_ids=lost if a.results.readable else None,
             changes=changes,
             warnings=warnings,
         )

@@ -70,16 +70,16 @@ class GradeRecord(SystemRecord, frozen=True, kw_only=True):
 
 
 class Outcomes:
-    """Records of several splits. The text of held-out questions, and of all that quotes them, needs `heldout`."""
+    """Records of several splits. Those of a split that is not `readable` hold no text."""
 
-    def __init__(self, splits: Sequence[SplitResults], *, heldout: bool = False) -> None:
-        self._splits = [(results, heldout or results.split != "heldout") for results in splits]
+    def __init__(self, splits: Sequence[SplitResults]) -> None:
+        self._splits = splits
 
     def questions(self) -> Iterator[QuestionRecord]:
-        for results, readable in self._splits:
-            asked = {question.id: (case, question) for case in results.cases for question in case.questions}
+        for results in self._splits:
+            questions = {question.id: (case, question) for case in results.cases for question in case.questions}
             for gold in results.gold:
-                case, question = asked[gold.question_id]
+                case, question = questions[gold.question_id]
                 yield QuestionRecord(
                     benchmark=results.benchmark,
                     split=results.split,
@@ -89,15 +89,15 @@ class Outcomes:
                     headline=gold.headline,
                     abstention=gold.abstention,
                     evidence=gold.evidence,
-                    question=question.text if readable else None,
+                    question=question.text if results.readable else None,
                     asked_on=question.date and question.date.replace(tzinfo=None),
-                    gold=gold.answers if readable else None,
-                    rubric=gold.rubric if readable else None,
-                    erratum=gold.erratum if readable else None,
+                    gold=gold.answers if results.readable else None,
+                    rubric=gold.rubric if results.readable else None,
+                    erratum=gold.erratum if results.readable else None,
                 )
 
     def recalls(self) -> Iterator[RecallRecord]:
-        for results, entry, _ in self._entries():
+        for results, entry in self._entries():
             usage = _by_id(entry.recall_usage)
             for recall, evidence in zip_longest(entry.recalls, entry.evidence[: len(entry.recalls)]):
                 spent = usage.get(recall.question_id)
@@ -113,7 +113,7 @@ class Outcomes:
                 )
 
     def answers(self) -> Iterator[AnswerRecord]:
-        for results, entry, readable in self._entries():
+        for results, entry in self._entries():
             for reading in entry.readings:
                 usage = _by_id(reading.usage)
                 for answer in reading.answers:
@@ -121,7 +121,7 @@ class Outcomes:
                     yield AnswerRecord(
                         **_whose(results, entry, answer),
                         reader=reading.reader,
-                        hypothesis=answer.hypothesis if readable else None,
+                        hypothesis=answer.hypothesis if results.readable else None,
                         prompt_tokens=answer.prompt_tokens,
                         dropped=answer.dropped,
                         output_tokens=spent.output_tokens if spent else None,
@@ -130,7 +130,7 @@ class Outcomes:
                     )
 
     def grades(self) -> Iterator[GradeRecord]:
-        for results, entry, readable in self._entries():
+        for results, entry in self._entries():
             for reading, grading in ((one, grading) for one in entry.readings for grading in one.gradings):
                 for grade, cause in zip(grading.grades, causes(results.gold, entry, reading, grading), strict=True):
                     yield GradeRecord(
@@ -143,11 +143,11 @@ class Outcomes:
                         score=grade.score,
                         passed=passed(grade) if grading.rates_correctness else None,
                         cause=cause.value if cause else None,
-                        reason=grade.reason if readable else None,
+                        reason=grade.reason if results.readable else None,
                     )
 
-    def _entries(self) -> Iterator[tuple[SplitResults, Entry, bool]]:
-        return ((results, entry, readable) for results, readable in self._splits for entry in results.entries)
+    def _entries(self) -> Iterator[tuple[SplitResults, Entry]]:
+        return ((results, entry) for results in self._splits for entry in results.entries)
 
 
 def _whose(results: SplitResults, entry: Entry, row: Recall | Answer | Grade) -> dict[str, Any]:

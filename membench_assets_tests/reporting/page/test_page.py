@@ -12,7 +12,7 @@ from membench_assets.reporting.page.report import Report
 from membench_assets.reporting.results import Entry, Results
 from membench_assets.reporting.tables.leaderboard import leaderboards
 from membench_assets.types import Item, Passage, Status
-from membench_assets_tests.reporting.made_up import HISTORY, entry, golds, grading, split
+from membench_assets_tests.reporting.made_up import HISTORY, entry, golds, grading, revealed, split
 
 MARKUP = '</script><!--<img src=x onerror="document.title=\'ran\'"> & "quoted" {{ 1 + 1 }}'
 GOLD = golds(6) + golds(4, "t", question_type="temporal")
@@ -126,7 +126,7 @@ def test_held_out_text_is_not_in_the_file_unless_asked_for():
     held = golds(3, "secret", answers=("hidden gold",))
     splits = split(GOLD, systems()), split(held, [entry("good", held, [1, 0, 1], round=1)], name="heldout")
     for form in ("html", "json", "csv"):
-        closed, opened = (getattr(report(*splits, heldout=heldout), form)() for heldout in (False, True))
+        closed, opened = (getattr(report(*shown), form)() for shown in (splits, revealed(splits)))
         for text in ("What about secret1?", "hidden gold"):
             assert text in opened
             assert text not in closed

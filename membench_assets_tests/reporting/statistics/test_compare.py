@@ -8,7 +8,7 @@ from membench_assets.reporting.statistics.compare import compare
 from membench_assets.reporting.statistics.sides import sides_of
 from membench_assets.reporting.tables.comparison import format_comparisons
 from membench_assets.types import Status
-from membench_assets_tests.reporting.made_up import entry, golds, grading, split
+from membench_assets_tests.reporting.made_up import entry, golds, grading, revealed, split
 
 GOLD = golds(30) + golds(30, "t", question_type="temporal")
 BETTER = [1] * 45 + [0] * 15
@@ -66,7 +66,7 @@ def test_rounds_and_held_out_questions():
     rows = compared(results, "s@round-2", "s@round-1")
     assert (headline(rows).won, headline(rows).won_ids) == (20, None)
     assert "Asked?" not in shown(rows)
-    assert "Asked?" in shown(compared(results, "s", "s@previous", show_heldout=True))
+    assert "Asked?" in shown(compared(*revealed([results]), "s", "s@previous"))
 
 
 def test_an_earlier_trial_on_other_questions_is_flagged():

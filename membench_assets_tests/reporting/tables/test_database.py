@@ -9,7 +9,7 @@ import pytest
 from membench_assets.reporting.tables.database import write_database
 from membench_assets.reporting.tables.leaderboard import leaderboards
 from membench_assets.reporting.tables.outcomes import Outcomes
-from membench_assets_tests.reporting.made_up import entry, golds, split
+from membench_assets_tests.reporting.made_up import entry, golds, revealed, split
 
 ODD = "x'); drop view grades; -- \"\\ \0"
 GOLD, HELD = golds(4, answers=(ODD,)), golds(3, "h")
@@ -19,8 +19,8 @@ SPLITS = [
 ]
 
 
-def write(path, splits=SPLITS, **options):
-    write_database(path, leaderboards(splits), Outcomes(splits, **options))
+def write(path, splits=SPLITS):
+    write_database(path, leaderboards(splits), Outcomes(splits))
     return path
 
 
@@ -76,7 +76,7 @@ def test_another_process_that_has_it_open_breaks_nothing(tmp_path):
         process.stdout.readline()
         with pytest.raises(duckdb.IOException):
             duckdb.connect(path)
-        write(path, heldout=True)
+        write(path, revealed(SPLITS))
         process.communicate(b"\n")
     with duckdb.connect(path) as connection:
         assert connection.execute("select count(question) from questions").fetchall() == [(7,)]

@@ -1,0 +1,104 @@
+"""The one way by which held-out questions, golds and answers reach a system or a person. It counts each look."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Literal, TypeVar
+
+from msgspec import structs
+
+from membench_assets.config import Workspace
+from membench_assets.errors import MembenchError
+from membench_assets.hygiene.ledger import Ledger, Look
+from membench_assets.hygiene.locks import Lock
+from membench_assets.hygiene.snapshots import without_text
+from membench_assets.reporting.results import Entry, Reading, SplitResults
+from membench_assets.store.files import fingerprint
+from membench_assets.types import Question, Split
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Gate:
+    """The gate to one split. Use of `all` is recorded too, since its questions may be held out later."""
+
+    workspace: Workspace
+    benchmark: str
+    dataset: str  # see `dataset_id`
+    split: Split
+
+    def admit(self, lock: Lock | None) -> None:
+        """Raise unless the ledger records this lock unchanged."""
+        if lock and (problem := lock.problem(Ledger(self.workspace))):
+            raise MembenchError(
+                f"{self.workspace.shown(lock.path(self.workspace))} {problem}, so it cannot run on held-out questions. "
+                "Restore `splits/` from git, or start a new round with `membench lock`."
+            )
+
+    def count_run(
+        self, lock: Lock | None, system: Any, reader: Any, *, system_name: str, reader_name: str | None
+    ) -> dict[str, str]:
+        """Call before a system's and a reader's recipes meet the questions. Returns facts for the manifest."""
+        self.admit(lock)
+        names = {"system": system_name, "round": lock and lock.round, "reader": reader_name}
+        facts = self._count("run", fingerprint(system), reader_hash=reader and fingerprint(reader), **names)
+        return facts | ({"lock": lock.hash} if lock else {})
+
+    def has_run(self, system: Any, reader: Any) -> bool:
+        """Whether these recipes have met the held-out questions before, whatever became of their results."""
+        hashes = fingerprint(system), reader and fingerprint(reader)
+        looks = Ledger(self.workspace).looks(self.benchmark, self.dataset) if self.split == "heldout" else ()
+        return any((look.system_hash, look.reader_hash) == hashes for look in looks)
+
+    def count_import(self, name: str, answers: Mapping[str, str | None]) -> dict[str, str]:
+        """The answers themselves tell one import from another, whatever its name, file or layout."""
+        return self._count("import", fingerprint(answers), system=name)
+
+    def reveal(self, results: SplitResults) -> SplitResults:
+        """The results with their text, for a person. It is one look for each set of rounds."""
+        rounds = fingerprint([[entry.system, entry.round] for entry in results.entries])
+        return self.show(replace(results, revealed=True), rounds)
+
+    def show(self, content: T, occasion: str) -> T:
+        """Hand `content` to a person. On the held-out split, that is one look for each different `occasion`."""
+        if self.split == "heldout":
+            self._count("read", occasion)
+        return content
+
+    def _count(self, how: Literal["run", "import", "read"], system_hash: str, **others: Any) -> dict[str, str]:
+        if self.split == "tuning":
+            return {}
+        look = Look(self.benchmark, self.dataset, self.split, how, system_hash, **others)
+        return {"look": Ledger(self.workspace).record(look).hash}
+
+
+def withhold(results: SplitResults) -> SplitResults:
+    """Held-out results without the text of their histories, questions, golds and answers. Every figure is the same."""
+    if results.readable:
+        return results
+    cases = [
+        structs.replace(case, questions=tuple(Question(one.id, "", one.date) for one in case.questions))
+        for case in results.cases
+    ]
+    results = replace(results, cases=cases, history=lambda _: ())
+    if results.is_needle_test:  # its charts are computed from the replies, and its needles are in the config
+        return results
+    gold = [
+        structs.replace(one, answers=(), rubric=(), details={}, erratum=one.erratum and "listed")
+        for one in results.gold
+    ]
+    return replace(results, gold=gold, entries=list(map(_withheld_entry, results.entries)))
+
+
+def _withheld_entry(entry: Entry) -> Entry:
+    recalls = [structs.replace(without_text(one), answer=None) for one in entry.recalls]
+    return replace(entry, recalls=recalls, readings=list(map(_withheld_reading, entry.readings)))
+
+
+def _withheld_reading(reading: Reading) -> Reading:
+    answers = [structs.replace(one, hypothesis=None, follow_ups=()) for one in reading.answers]
+    gradings = [
+        replace(grading, grades=[structs.replace(one, reason=None) for one in grading.grades])
+        for grading in reading.gradings
+    ]
+    return replace(reading, answers=answers, gradings=gradings)
