@@ -1,7 +1,7 @@
 """Config entries from the short forms that flags and the Python API take: a dataset, a model, a system."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
@@ -9,12 +9,14 @@ from urllib.parse import urlsplit
 
 from pydantic import ValidationError
 
-from membench_assets.benchmarks import create_benchmark
+from membench_assets.assets.project import METRICS
+from membench_assets.benchmarks import FORMATS, create_benchmark
 from membench_assets.config.file import first_problem
-from membench_assets.config.names import MAX_LENGTH
+from membench_assets.config.names import MAX_LENGTH, comparable
 from membench_assets.errors import MembenchError
 from membench_assets.llm import ModelSettings
 from membench_assets.llm.providers import SERVICES
+from membench_assets.stages.readers import SELF
 from membench_assets.store.records import read_records
 from membench_assets.systems import create_system
 
@@ -29,43 +31,66 @@ _FORMAT_MARKS = {"locomo": {"conversation", "qa"}, "longmemeval": {"haystack_ses
 
 
 @contextmanager
-def blaming(what: str) -> Iterator[None]:
-    """Name the flag or argument, in place of a line in a config that the user never wrote."""
+def blaming(what: str = "", /, **flags: str) -> Iterator[None]:
+    """Name the flag or argument `what` in an error, in place of a line in a config that the user never wrote.
+
+    `flags` name the flag behind each key of the settings that are checked inside the block.
+    """
     try:
         yield
     except ValidationError as error:
         place, problem = first_problem(error)
-        raise MembenchError(": ".join((what, *map(str, place), problem))) from None
+        keys = [str(key) for key in place]
+        blamed = [flags[keys[0]]] if keys and keys[0] in flags else [what, *keys]
+        raise MembenchError(": ".join(filter(None, (*blamed, problem)))) from None
     except MembenchError as error:
-        raise MembenchError(f"{what}: {error}") from None
+        raise MembenchError(f"{what}: {error}" if what else str(error)) from None
+
+
+def listed(values: Iterable[str]) -> list[str]:
+    """The distinct values of a flag that may be repeated, or hold a list."""
+    parts = (part.strip() for value in values for part in re.split("[,;]", value))
+    return list(dict.fromkeys(filter(None, parts)))
+
+
+def column_names(pairs: Collection[str], example: str) -> dict[str, str]:
+    """The values of `--column`, by field."""
+    if malformed := [pair for pair in pairs if "=" not in pair]:
+        raise MembenchError(f"--column {malformed[0]}: write FIELD=NAME, such as {example}.")
+    return {field.strip().lower(): name.strip() for field, _, name in (pair.partition("=") for pair in pairs)}
+
+
+def file_stem(path: Path) -> str:
+    return re.sub(r"(?i)(\.(jsonl?|[ct]sv|gz))+$", "", path.name)
+
+
+def as_name(text: str) -> str:
+    """`text` in the characters that a name may have, with room for a number. It may come out empty."""
+    return re.sub(r"[^A-Za-z0-9]{2,}|[^\w.]", "-", text, flags=re.ASCII)[: MAX_LENGTH - 4].strip("-._")
 
 
 def entry_name(text: str, taken: Collection[str] = ()) -> str:
-    """`text` as a config can have it for a name, with a number if it is taken."""
-
-    def plain(name: str) -> str:
-        return re.sub(r"[\W_]", "-", name).lower()
-
-    stem = re.sub(r"[^A-Za-z0-9]{2,}|[^\w.]", "-", text, flags=re.ASCII)[: MAX_LENGTH - 4].strip("-._")
-    stem = name = stem or "unnamed"
+    """A name for a config entry, made from `text`, with a number if it is taken."""
+    stem = name = as_name(text) or "unnamed"
     number = 1
-    while plain(name) in {"self", "metrics", *map(plain, taken)}:
+    while comparable(name) in map(comparable, (SELF, METRICS, *taken)):
         number += 1
         name = f"{stem}-{number}"
     return name
 
 
 def dataset_entry(written: str | Path, settings: Mapping[str, Any], taken: Collection[str] = ()) -> tuple[str, Entry]:
-    """A benchmark's name or a file. Settings that are None are left out, and so are `columns` where none apply."""
+    """The name and entry of a built-in benchmark or a file. None values are left out, as are `columns` if unused."""
     entry = {key: value for key, value in settings.items() if value is not None}
     columns = entry.pop("columns", None)
     if isinstance(written, Path) or re.search(r"[./\\]", written):
         path = Path(written).expanduser().resolve()
         if not path.is_file():
             raise MembenchError(f"there is no file {path}")
-        name = entry_name(re.sub(r"(?i)(\.(jsonl?|[ct]sv|gz))+$", "", path.name), taken)
+        name = entry_name(file_stem(path), taken)
         entry = {"format": entry.pop("format", None) or _format_of(path), "path": str(path), **entry}
-        entry |= {"columns": dict(columns)} if columns and entry["format"] in ("jsonl", "json", "csv") else {}
+        if columns and "columns" in FORMATS[str(entry["format"]).lower()].model_fields:
+            entry["columns"] = dict(columns)
     else:
         family, colon, config = (part.strip() for part in written.lower().partition(":"))
         family = family.replace("_", "-")
@@ -76,7 +101,8 @@ def dataset_entry(written: str | Path, settings: Mapping[str, Any], taken: Colle
 
 
 def first_histories(entry: Entry, count: int | None) -> Entry:
-    """LongMemEval has a history for each question, so there the types are chosen first, or none might be left."""
+    """Limit a benchmark to `count` histories."""
+    # LongMemEval has one for each question. `first` applies after `question_types`, and `cases` might leave none.
     one_each = str(entry.get("dataset", entry.get("format"))).startswith("longmemeval")
     return entry | {"first" if one_each else "cases": count} if count else entry
 
@@ -90,7 +116,7 @@ def _format_of(path: Path) -> str:
 
 
 def model_entry(model: str, url: str | None = None, **settings: Any) -> Entry:
-    """A name with no provider is an OpenAI-compatible server's. Credentials in `url` stay out of the entry."""
+    """A model's entry, less any credentials in `url`. A name with no provider is an OpenAI-compatible server's."""
     provider = model.partition(":")[0].strip().lower()
     if not model.strip():
         raise MembenchError("name a model")
@@ -106,7 +132,7 @@ def model_entry(model: str, url: str | None = None, **settings: Any) -> Entry:
 
 
 def _api_root(url: str) -> str:
-    """People give the server's own address, its `/v1`, or the whole route."""
+    """The API's base URL, whether `url` is the server's own address, its `/v1`, or the whole route."""
     parts = urlsplit(url.strip())
     path = parts.path.rstrip("/")
     if path.endswith("/chat/completions"):
@@ -125,7 +151,7 @@ def name_of(model: Entry) -> str:
 
 
 def system_entry(name: str, model: Entry | None, **settings: Any) -> Entry:
-    """A built-in system. One that writes its memories with a model does so with `model`."""
+    """A built-in system's entry. One that writes its memories with a model does so with `model`."""
     kind = _SYSTEMS.get(name.lower(), name.lower())
     entry = {"kind": kind, **settings}
     if kind in _WRITE_WITH_A_MODEL and not entry.keys() & {"ingest", "platform"}:

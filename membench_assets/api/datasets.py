@@ -1,6 +1,7 @@
-"""Loads what `dataset` names, by the graph's own artifacts, so that it is loaded once."""
+"""Loads the `dataset` argument through a generated project, which keeps it for the next call."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -9,13 +10,10 @@ from typing import Any, TypeAlias
 import msgspec
 import polars as pl
 
-from membench_assets.adhoc.held_out import note_held_out
-from membench_assets.adhoc.shorthand import Entry, blaming, dataset_entry
-from membench_assets.assets.graph import Graph
-from membench_assets.assets.project import Project
+from membench_assets.adhoc.project import Config, open_project
+from membench_assets.adhoc.shorthand import blaming, dataset_entry, first_histories
 from membench_assets.benchmarks.base import Benchmark, BenchmarkSpec
 from membench_assets.config import Workspace
-from membench_assets.config.generated import generated_project
 from membench_assets.errors import MembenchError
 from membench_assets.stages.question_set import QuestionSet
 from membench_assets.store.files import write_rows
@@ -23,13 +21,6 @@ from membench_assets.workflows.refresh import refresh, run_here, silent
 
 # A benchmark's name, a file, an entry as in the config, or rows.
 Dataset: TypeAlias = str | PathLike[str] | Mapping[str, Any] | pl.DataFrame | Iterable[Mapping[str, Any]]
-
-
-@dataclass(frozen=True)
-class Source:
-    name: str
-    entry: Entry
-    rows: list[Mapping[str, Any]]  # where the dataset was given as rows
 
 
 @dataclass(frozen=True)
@@ -42,24 +33,43 @@ class Loaded:
     own_rows: Mapping[str, Mapping[str, Any]]  # by case
 
 
-def source_of(dataset: Dataset, folder: Path, **settings: Any) -> Source:
+@contextmanager
+def open_dataset(dataset: Dataset, folder: Path, histories: int | None, **settings: Any) -> Iterator[Loaded]:
+    """Load the questions that `settings` choose from the first `histories`. `folder` is locked until the block ends."""
+    with blaming("dataset"):
+        rows = [] if isinstance(dataset, str | PathLike | Mapping) else _rows(dataset)
+    with open_project(
+        folder, lambda: _config(rows or dataset, folder, histories, settings), datasets_only=True
+    ) as graph:
+        [(name, source)] = graph.datasets.items()
+        artifact = graph.questions(name, "all")
+        refresh(graph, run_here, targets=[artifact], log=silent)
+        if not (questions := artifact.read()).gold:
+            raise MembenchError(f"No question of {name} fits these filters.")
+        own_rows = dict(zip((case.id for case in source.read().cases), rows, strict=True)) if rows else {}
+        yield Loaded(name, graph.workspace, source.settings, source.spec, questions, own_rows)
+
+
+def _config(dataset: Any, folder: Path, histories: int | None, settings: Mapping[str, Any]) -> Config:
     settings = {key: value for key, value in settings.items() if value is not None}
-    rows: list[Mapping[str, Any]] = []
     with blaming("dataset"):
         if isinstance(dataset, Mapping):
             settings = {**dataset, **settings}
             written = Path(settings.pop("path")) if "path" in settings else settings.pop("dataset", None)
             if written is None:
                 raise MembenchError("a mapping needs a `dataset` or a `path`; give rows as a list of mappings")
-        elif isinstance(dataset, str | PathLike):
-            written = dataset if isinstance(dataset, str) else Path(dataset)
-        else:
-            rows, written = _rows(dataset), folder.expanduser() / "rows.jsonl"
+        elif isinstance(dataset, list):
+            written = folder.expanduser() / "rows.jsonl"
             # Fields that JSON cannot hold are only there for evaluators, which get the rows themselves.
-            write_rows(written, (msgspec.to_builtins(dict(row), enc_hook=_plain, str_keys=True) for row in rows))
+            write_rows(written, (msgspec.to_builtins(dict(row), enc_hook=_plain, str_keys=True) for row in dataset))
+        else:
+            written = dataset if isinstance(dataset, str) else Path(dataset)
         if "tuning" in settings:
             raise MembenchError("splits need a project, with its locks and ledger. Start one with `membench init`")
-        return Source(*dataset_entry(written, settings), rows)
+        name, entry = dataset_entry(written, settings)
+    # Through JSON, since YAML cannot hold a path or a set.
+    entry = msgspec.json.decode(msgspec.json.encode(first_histories(entry, histories), enc_hook=str))
+    return {"benchmarks": {name: entry}}
 
 
 def _rows(dataset: Any) -> list[Mapping[str, Any]]:
@@ -75,20 +85,3 @@ def _rows(dataset: Any) -> list[Mapping[str, Any]]:
 
 def _plain(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else repr(value)
-
-
-def load(source: Source, folder: Path) -> Loaded:
-    benchmarks = {source.name: source.entry}
-    graph = Graph(Project(generated_project({"benchmarks": _as_yaml_holds(benchmarks)}, folder)))
-    note_held_out(graph, look=True)
-    questions = graph.questions(source.name, "all")
-    refresh(graph, run_here, targets=[questions], log=silent)
-    asked, dataset = questions.read(), questions.dataset
-    if not asked.gold:
-        raise MembenchError(f"No question of {source.name} fits these filters.")
-    own_rows = dict(zip((case.id for case in dataset.read().cases), source.rows, strict=True)) if source.rows else {}
-    return Loaded(source.name, graph.workspace, dataset.settings, dataset.spec, asked, own_rows)
-
-
-def _as_yaml_holds(settings: Any) -> Any:
-    return msgspec.json.decode(msgspec.json.encode(settings, enc_hook=str))

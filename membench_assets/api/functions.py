@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
@@ -11,11 +10,10 @@ import polars as pl
 from msgspec import structs
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
 
-from membench_assets.adhoc.one_off import alone_in, read_keys
-from membench_assets.adhoc.shorthand import blaming, first_histories
-from membench_assets.api import datasets
+from membench_assets.adhoc.project import read_keys
+from membench_assets.adhoc.shorthand import blaming
 from membench_assets.api.contenders import AnySystem, Contender, Model, contenders
-from membench_assets.api.datasets import Dataset
+from membench_assets.api.datasets import Dataset, Loaded, open_dataset
 from membench_assets.api.evaluation import Evaluation
 from membench_assets.api.frames import figure_frame, metric_frame, question_frame
 from membench_assets.api.graders import Graders
@@ -104,12 +102,9 @@ def _evaluate(
         raise MembenchError(f"metrics: {strange[0]!r:.80} is not an instance with a `compute` method.")
     read_keys()
     entrants = contenders(systems, options.reader, options.budget_tokens)
-    with alone_in(options.cache_dir):
-        filters = {"question_types": options.question_types, "columns": options.columns}
-        source = datasets.source_of(dataset, options.cache_dir, first=None if by_history else options.n, **filters)
-        if by_history:
-            source = replace(source, entry=first_histories(source.entry, options.n))
-        loaded = datasets.load(source, options.cache_dir)
+    first, histories = (None, options.n) if by_history else (options.n, None)
+    filters = {"first": first, "question_types": options.question_types, "columns": options.columns}
+    with open_dataset(dataset, options.cache_dir, histories, **filters) as loaded:
         graders = Graders(loaded, _listed(evaluators), options.judge)
         _check_scorable(entrants, graders, loaded)
         with Launch(options.overwrite, options.max_calls, options.max_cost).calls(loaded.workspace) as calls:
@@ -136,7 +131,7 @@ def _listed(things: Any) -> list[Any]:
     return list(things) if isinstance(things, Iterable) and not isinstance(things, str) else [things]
 
 
-def _check_scorable(entrants: Sequence[Contender], graders: Graders, loaded: datasets.Loaded) -> None:
+def _check_scorable(entrants: Sequence[Contender], graders: Graders, loaded: Loaded) -> None:
     """Refuse, before any call, what could give no score."""
     has_evidence = any(gold.evidence for gold in loaded.asked.gold)
     for one in entrants:

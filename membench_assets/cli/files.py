@@ -5,10 +5,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
-
+from membench_assets.adhoc.shorthand import blaming, column_names
 from membench_assets.assets.graph import Graph
-from membench_assets.config.file import first_problem
 from membench_assets.engine.planning import open_planning
 from membench_assets.engine.state import States
 from membench_assets.errors import MembenchError
@@ -27,20 +25,14 @@ def one_benchmark(graph: Graph, named: str | None) -> str:
 
 
 def file_settings(graph: Graph, benchmark: str, file: Path, columns: Sequence[str], **others: Any) -> Import:
-    """`columns` are as `--column` takes them."""
-    if malformed := [pair for pair in columns if "=" not in pair]:
-        raise MembenchError(f"--column {malformed[0]}: write FIELD=NAME, such as answer=reply.")
-    mapping = {field.strip().lower(): name.strip() for field, _, name in (pair.partition("=") for pair in columns)}
-    written = {"benchmark": benchmark, "path": graph.workspace.shown(file.resolve()), "columns": mapping or None}
-    try:
-        return Import.model_validate(written | others)
-    except ValidationError as error:
-        place, problem = first_problem(error)
-        raise MembenchError(": ".join(filter(None, (".".join(map(str, place)), problem)))) from None
+    """The settings to import `file` with. `columns` are the values of `--column`."""
+    written = {"benchmark": benchmark, "path": graph.workspace.shown(file.resolve())}
+    with blaming(format="--format"):
+        return Import.model_validate({**written, "columns": column_names(columns, "answer=reply") or None, **others})
 
 
 @contextmanager
 def whole_dataset(graph: Graph, benchmark: str) -> Iterator[QuestionSet]:
-    """As the last run stored it, or else loaded aside."""
+    """All of a benchmark's questions: as the last run stored them, or else loaded into a temporary folder."""
     with open_planning(graph.workspace, States()) as planning:
         yield planning.read(graph.datasets[benchmark])

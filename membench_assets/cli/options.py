@@ -1,6 +1,9 @@
 """Options that several commands share."""
 
 import math
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
 
 import click
 
@@ -11,6 +14,17 @@ def _finite(context: click.Context, option: click.Parameter, amount: float | Non
     return amount
 
 
+def generated_folder(flag: str, command: str) -> Callable[[Any], Any]:
+    return click.option(
+        flag,
+        type=click.Path(file_okay=False, path_type=Path),
+        default=f".membench/{command}",
+        show_default=True,
+        help="The folder for the generated project, with its cache and results.",
+    )
+
+
+dry_run = click.option("--dry-run", is_flag=True, help="List the calls, tokens and cost. Calls no model.")
 overwrite = click.option("--overwrite", is_flag=True, help="Ask the models again, past the cache.")
 max_calls = click.option("--max-calls", type=click.IntRange(0), help="Stop after this many model calls.")
 max_cost = click.option(

@@ -11,23 +11,23 @@ _NAME = re.compile(r"[A-Za-z0-9]+([._-][A-Za-z0-9]+)*")
 
 
 def slug(benchmark: str) -> str:
-    """A benchmark's name as a folder or tag has it: `mmlu:anatomy` is `mmlu-anatomy`."""
+    """A benchmark's name in the form for a folder or tag: `mmlu:anatomy` is `mmlu-anatomy`."""
     return benchmark.replace(":", "-")
 
 
 def check_name(name: str, others: Iterable[str] = (), reserved: Collection[str] = ()) -> None:
-    """`others` are the names before it in its section."""
+    """Raise unless `name` is valid, and distinct from the `others` in its section."""
     if not _NAME.fullmatch(name) or len(name) > MAX_LENGTH:
         raise MembenchError(
             f"a name has up to {MAX_LENGTH} letters and digits, with single `-`, `_` or `.` between them"
         )
     if name.lower() in reserved:
         raise MembenchError(f"the name `{name}` is reserved")
-    # Dagster spells all three separators alike, and some file systems ignore case.
     for other in others:
-        if _plain(other) == _plain(name):
+        if comparable(other) == comparable(name):
             raise MembenchError(f"this name differs from `{other}` only in case or separators")
 
 
-def _plain(name: str) -> str:
-    return re.sub(r"[.:-]", "_", name).lower()
+def comparable(name: str) -> str:
+    """The form in which two names clash: Dagster spells all separators alike, and some file systems ignore case."""
+    return re.sub(r"[\W_]", "_", name).lower()

@@ -5,8 +5,8 @@ import time
 import pytest
 from click.testing import CliRunner
 
+from membench_assets.adhoc.niah import DEFAULT_MODELS, NeedleFlags, needle_config
 from membench_assets.cli import main
-from membench_assets.cli.needle_config import DEFAULT_MODELS, NeedleFlags, needle_config
 from membench_assets.errors import MembenchError
 from membench_assets.llm import interrupt
 from membench_assets.llm.providers import SERVICES

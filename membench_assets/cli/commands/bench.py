@@ -2,7 +2,7 @@ from typing import Any
 
 import click
 
-from membench_assets.cli.one_liners.flags import RunFlags, running_flags, scoring_flags
+from membench_assets.cli.one_liners.flags import running_flags, scoring_flags
 
 
 @click.command()
@@ -23,21 +23,7 @@ from membench_assets.cli.one_liners.flags import RunFlags, running_flags, scorin
 )
 @scoring_flags
 @running_flags("bench")
-def command(
-    urls: tuple[str, ...],
-    names: tuple[str, ...],
-    datasets: tuple[str, ...],
-    count: int | None,
-    model: str,
-    max_workers: int,
-    output: Any,
-    score_field: str | None,
-    threshold: float | None,
-    judge_url: str | None,
-    judge_model: str | None,
-    columns: tuple[str, ...],
-    **running: Any,
-) -> None:
+def command(output: Any, score_field: str | None, threshold: float | None, **flags: Any) -> None:
     """Measure OpenAI-compatible proxies: whether they help, and what they save. Needs no config.
 
     Each proxy gets every question with its whole context. Compression comes from the usage that it reports.
@@ -45,15 +31,8 @@ def command(
     \b
     membench bench --proxy http://127.0.0.1:7878 --name mine --dataset hotpotqa -n 50
     """
-    from membench_assets.adhoc.one_off import read_keys
-    from membench_assets.cli.one_liners import configs, runs
-    from membench_assets.cli.one_liners.scores import Scores
+    from membench_assets.adhoc.one_line import bench_config
+    from membench_assets.cli.one_liners.runs import run
+    from membench_assets.cli.one_liners.scores import ScorePrinter
 
-    read_keys()
-    config = {
-        "benchmarks": configs.benchmarks(datasets, columns, first=count),
-        "systems": {"full": {"kind": "full"}},
-        "readers": configs.proxies(urls, names, model, max_workers),
-        **configs.judges(judge_url, judge_model, model, max_workers),
-    }
-    runs.run(config, RunFlags(**running), Scores(output, score_field, threshold).show)
+    run(bench_config, ScorePrinter(output, score_field, threshold).show, **flags)

@@ -8,11 +8,9 @@ def command(name: str) -> None:
 
     SYSTEM is a name in the config, or a class as `my_module:MyMemory`. Exits with 1 if a check fails.
     """
-    from pydantic import ValidationError
-
+    from membench_assets.adhoc.shorthand import blaming
     from membench_assets.assets.project import Project
     from membench_assets.config import Workspace
-    from membench_assets.config.file import first_problem
     from membench_assets.errors import MembenchError
     from membench_assets.llm import ModelClient
     from membench_assets.registry import unknown
@@ -23,10 +21,8 @@ def command(name: str) -> None:
 
     workspace = Workspace.find()
     if ":" in name:
-        try:
+        with blaming(kind="SYSTEM"):
             system = create_system(name, {})
-        except ValidationError as error:
-            raise MembenchError(first_problem(error)[1]) from None
     else:
         systems = Project(workspace).systems
         if name not in systems:

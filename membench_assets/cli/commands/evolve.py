@@ -36,7 +36,8 @@ def command(queue: bool, **choices: Any) -> None:
 
     Flags stand above the config's `evolve` section. The caps are for the whole search, restarts included.
     """
-    from membench_assets.cli.evolving import EvolveFlags, open_search, outcome
+    from membench_assets.adhoc.evolve import EvolveFlags, open_search
+    from membench_assets.cli.evolving import outcome
     from membench_assets.defs import materialize
     from membench_assets.progress import say
     from membench_assets.tuning.evolve.queue import enqueue

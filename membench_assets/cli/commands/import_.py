@@ -20,6 +20,7 @@ def command(
 
     The file is checked against the benchmark first. `membench run` or `membench regrade` then grades it.
     """
+    from membench_assets.adhoc.shorthand import file_stem
     from membench_assets.assets.imports import read_imports
     from membench_assets.cli.files import file_settings, one_benchmark, whole_dataset
     from membench_assets.config import check_name
@@ -40,8 +41,7 @@ def command(
     grades = {judge: workspace.shown(path) for judge, path in beside.items()}
     settings = file_settings(graph, settings.benchmark, file, columns, format=layout, model=model, grades=grades)
 
-    stem = re.sub(r"(\.(jsonl?|[ct]sv|gz))+$", "", file.name, flags=re.IGNORECASE)
-    name = name or re.sub(r"[^A-Za-z0-9]+", "-", stem)[:MAX_LENGTH].strip("-")
+    name = name or re.sub(r"[^A-Za-z0-9]+", "-", file_stem(file))[:MAX_LENGTH].strip("-")
     is_new = known.get(name) != settings
     if is_new:
         try:

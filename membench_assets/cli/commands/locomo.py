@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from membench_assets.cli.one_liners.flags import RunFlags, running_flags
+from membench_assets.cli.one_liners.flags import running_flags
 
 
 @click.command()
@@ -32,27 +32,12 @@ from membench_assets.cli.one_liners.flags import RunFlags, running_flags
     help="The folder for EasyLocomo's three JSON files.",
 )
 @running_flags("locomo")
-def command(
-    model: str,
-    categories: tuple[str, ...],
-    batch_size: int,
-    max_context: int | None,
-    max_tokens: int,
-    no_context: bool,
-    data_file: Path | None,
-    limit: int | None,
-    output_dir: Path,
-    **running: Any,
-) -> None:
+def command(output_dir: Path, **flags: Any) -> None:
     """Score one model on LoCoMo, both as EasyLocomo does and without its hints. Needs no config.
 
     OPENAI_API_KEY, and OPENAI_API_BASE for a server other than OpenAI's, come from the environment or from .env.
     """
-    from membench_assets.adhoc.one_off import read_keys
+    from membench_assets.adhoc.locomo import locomo_config
     from membench_assets.cli.one_liners import easylocomo, runs
 
-    read_keys()
-    config = easylocomo.locomo_config(
-        model, categories, batch_size, max_context, max_tokens, no_context, data_file, limit
-    )
-    runs.run(config, RunFlags(**running), partial(easylocomo.show, output_dir))
+    runs.run(locomo_config, partial(easylocomo.show, output_dir), **flags)

@@ -2,7 +2,7 @@ from typing import Any
 
 import click
 
-from membench_assets.cli.one_liners.flags import RunFlags, running_flags, scoring_flags
+from membench_assets.cli.one_liners.flags import running_flags, scoring_flags
 
 
 @click.command()
@@ -31,23 +31,7 @@ from membench_assets.cli.one_liners.flags import RunFlags, running_flags, scorin
 @click.option("--max-workers", type=click.IntRange(1), help="Calls at a time to each server.  [default: 8]")
 @scoring_flags
 @running_flags("memory")
-def command(
-    systems: tuple[str, ...],
-    relay: str | None,
-    model: str | None,
-    datasets: tuple[str, ...],
-    count: int | None,
-    qa_types: tuple[str, ...],
-    budget_tokens: int | None,
-    max_workers: int | None,
-    output: Any,
-    score_field: str | None,
-    threshold: float | None,
-    judge_url: str | None,
-    judge_model: str | None,
-    columns: tuple[str, ...],
-    **running: Any,
-) -> None:
+def command(output: Any, score_field: str | None, threshold: float | None, **flags: Any) -> None:
     """Compare memory systems on long conversations. Needs no config.
 
     With neither --relay nor --model, no question is answered and only evidence recall is scored.
@@ -55,21 +39,8 @@ def command(
     \b
     membench memory --system naive --system rlm --relay http://127.0.0.1:8080 --model my-model -n 1
     """
-    from membench_assets.adhoc.one_off import read_keys
-    from membench_assets.adhoc.shorthand import blaming, entry_name, first_histories, model_entry, name_of
-    from membench_assets.cli.one_liners import configs, runs
-    from membench_assets.cli.one_liners.scores import Scores
+    from membench_assets.adhoc.one_line import memory_config
+    from membench_assets.cli.one_liners.runs import run
+    from membench_assets.cli.one_liners.scores import ScorePrinter
 
-    read_keys()
-    model = "haiku" if model is None and relay is not None else model
-    with blaming("--model" if relay is None else "--relay"):
-        reader = None if model is None else model_entry(model, relay, concurrency=max_workers)
-    benchmarks = configs.benchmarks(datasets, columns, question_types=configs.listed(qa_types) or None)
-    limits = {"recall": {"budget_tokens": budget_tokens}} if budget_tokens else {}
-    config = {
-        "benchmarks": {name: first_histories(entry, count) for name, entry in benchmarks.items()},
-        "systems": {name: entry | limits for name, entry in configs.systems(systems, reader).items()},
-        **({"readers": {entry_name(name_of(reader)): reader}} if reader else {}),
-        **configs.judges(judge_url, judge_model, model, max_workers),
-    }
-    runs.run(config, RunFlags(**running), Scores(output, score_field, threshold).show)
+    run(memory_config, ScorePrinter(output, score_field, threshold).show, **flags)

@@ -18,32 +18,36 @@ from membench_assets.cli import options
 @click.option("--workers-per-provider", type=click.IntRange(1), help="Calls at a time to each provider.")
 @options.max_calls
 @options.max_cost
-@click.option("--dry-run", is_flag=True, help="List the calls, tokens and cost. Calls no model.")
+@options.dry_run
 @click.option("--report-only", is_flag=True, help="Report on the last run in --results-dir. Calls no model.")
-@click.option(
-    "--results-dir",
-    type=click.Path(file_okay=False, path_type=Path),
-    default=".membench/niah",
-    show_default=True,
-    help="The folder for the generated project, with its cache and results.",
-)
+@options.generated_folder("--results-dir", "niah")
 def command(
-    max_calls: int | None, max_cost: float | None, dry_run: bool, report_only: bool, results_dir: Path, **choices: Any
+    max_calls: int | None, max_cost: float | None, dry_run: bool, report_only: bool, results_dir: Path, **flags: Any
 ) -> None:
     """Test how well models find a needle in a haystack, by its length and the needle's position.
 
     Inside a project, the defaults are its readers and needle tests. Elsewhere they are the providers whose key is
     set, on pg and arxiv. Lists are separated by commas.
     """
-    from membench_assets.cli import needle_runs
-    from membench_assets.cli.needle_config import NeedleFlags, needle_config
+    from membench_assets.adhoc.niah import NeedleFlags, needle_config
+    from membench_assets.adhoc.project import open_project
+    from membench_assets.adhoc.running import run_project
+    from membench_assets.cli.one_liners.scores import show_needles
+    from membench_assets.cli.plans import print_plan
+    from membench_assets.cli.tables import say_missing
+    from membench_assets.config import Workspace
     from membench_assets.engine.steps import Launch
 
     if report_only and dry_run:
         raise click.UsageError("--report-only and --dry-run do not go together.")
-    if report_only:
-        needle_runs.report(results_dir)
-    elif dry_run:
-        needle_runs.plan(needle_config(NeedleFlags(**choices)), results_dir)
+    if report_only and not any(Workspace(results_dir.expanduser()).results.glob("[!.]*")):  # `.guards` is no result
+        raise click.ClickException(
+            f"{results_dir} holds no results. Run `membench niah` first, or name its --results-dir."
+        )
+    config = None if report_only else needle_config(NeedleFlags(**flags))
+    if dry_run:
+        with open_project(results_dir, config, dry_run=True) as graph:
+            print_plan(graph)
     else:
-        needle_runs.run(needle_config(NeedleFlags(**choices)), results_dir, Launch(False, max_calls, max_cost))
+        launch = Launch(max_calls=max_calls, max_cost=max_cost)
+        say_missing(run_project(results_dir, config, launch, show_needles).missing)

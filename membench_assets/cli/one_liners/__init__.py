@@ -1,1 +1,1 @@
-"""`bench`, `memory` and `locomo`: each builds a config from its flags, and runs it as a project of its own."""
+"""The commands that need no config: the flags that they share, and what they print."""

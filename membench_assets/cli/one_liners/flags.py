@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -29,19 +28,13 @@ def _together(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
 
 
 def running_flags(name: str) -> Callable[[F], F]:
-    """The fields of `RunFlags`."""
+    """The flags that `runs.run` takes for itself."""
     return _together(
-        click.option(
-            "--cache-dir",
-            type=click.Path(file_okay=False, path_type=Path),
-            default=f".membench/{name}",
-            show_default=True,
-            help="The folder for the generated project, with its cache and results.",
-        ),
+        options.generated_folder("--cache-dir", name),
         options.overwrite,
         options.max_calls,
         options.max_cost,
-        click.option("--dry-run", is_flag=True, help="List the calls, tokens and cost. Calls no model."),
+        options.dry_run,
         click.option(
             "--save-config", type=click.Path(path_type=Path), metavar="FILE", help="Also write the config here."
         ),
@@ -72,13 +65,3 @@ scoring_flags = _together(
         help="What your own file calls its `id`, `context`, `question` or `answer`. Repeatable.",
     ),
 )
-
-
-@dataclass(frozen=True)
-class RunFlags:
-    cache_dir: Path
-    overwrite: bool
-    max_calls: int | None
-    max_cost: float | None
-    dry_run: bool
-    save_config: Path | None

@@ -1,4 +1,4 @@
-"""Prints the results of `bench` and `memory`."""
+"""Prints the results of `bench`, `memory` and `niah`."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -13,6 +13,7 @@ from membench_assets.cli.tables import Format
 from membench_assets.errors import MembenchError
 from membench_assets.progress import say
 from membench_assets.registry import unknown
+from membench_assets.reporting.needles import chapter
 from membench_assets.reporting.results import Results, SplitResults
 from membench_assets.reporting.rows import LeaderboardRow
 from membench_assets.reporting.tables.board import boards, format_rows
@@ -24,7 +25,7 @@ from membench_assets.types import Status
 
 
 @dataclass(frozen=True)
-class Scores:
+class ScorePrinter:
     output: Format | Literal["html"]
     score_field: str | None
     threshold: float | None
@@ -56,6 +57,12 @@ class Scores:
         for benchmark in (name for name, names in known.items() if field not in names):
             say(f"{benchmark} has no `{field}`, so it keeps its own metric.")
         return [scored_by(split, field) for split in splits]
+
+
+def show_needles(graph: Graph, results: Results) -> None:
+    if tables := [table for split in results.splits for table in chapter.tables(split)]:
+        click.echo(render(tables, "table"))
+        say(f"Report: {graph.workspace.results / 'report.html'}. JSON, CSV and PNG are in the folders beside it.")
 
 
 def _tables(rows: Sequence[LeaderboardRow], proxies: bool, field: str | None) -> Iterator[Table]:

@@ -6,10 +6,10 @@ import threading
 import pytest
 import yaml
 
-from membench_assets.adhoc.one_off import alone_in
+from membench_assets.adhoc.one_line import benchmark_entries
+from membench_assets.adhoc.project import open_project
 from membench_assets.adhoc.shorthand import model_entry
 from membench_assets.benchmarks.standard import SETS
-from membench_assets.cli.one_liners.configs import benchmarks
 from membench_assets.llm import Message
 from membench_assets.llm.windows import prompt_tokens
 from membench_assets.workflows.loading import load_graph
@@ -98,7 +98,7 @@ def test_every_standard_set_and_file_format_is_a_dataset(here):
     (here / "facts.json.gz").write_bytes(gzip.compress(json.dumps(FACTS).encode()))
     (here / "long.json").write_text(json.dumps([{"question_id": "a", "haystack_sessions": []}]))
     files = ["facts.jsonl", "facts.json.gz", "long.json", str(SAMPLE)]
-    found = benchmarks([*SETS, "bbh:causal_judgement", "longmemeval", *files, "./facts.jsonl"], ())
+    found = benchmark_entries([*SETS, "bbh:causal_judgement", "longmemeval", *files, "./facts.jsonl"], ())
     assert list(found)[:-4] == [*SETS, "bbh:causal_judgement", "longmemeval-s"]
     formats = {name: entry["format"] for name, entry in found.items() if "path" in entry}
     assert formats == {"facts": "jsonl", "facts-2": "jsonl", "long": "longmemeval", "sample": "locomo"}
@@ -148,13 +148,13 @@ def test_it_warns_inside_a_project_that_holds_out_the_same_data(here, server):
 
 
 def test_two_runs_in_one_folder_take_turns(here):
-    entered = threading.Event()
+    entered, config = threading.Event(), {"benchmarks": benchmark_entries(["facts.jsonl"], ())}
 
     def second():
-        with alone_in(here):
+        with open_project(here, config):
             entered.set()
 
-    with alone_in(here):
+    with open_project(here, config):
         threading.Thread(target=second).start()
         assert not entered.wait(0.2)
     assert entered.wait(30)

@@ -3,8 +3,8 @@ import sys
 import pytest
 import yaml
 
+from membench_assets.adhoc.one_line import system_entries
 from membench_assets.adhoc.shorthand import first_histories
-from membench_assets.cli.one_liners.configs import systems
 from membench_assets_tests.elsewhere import SAMPLE, cells, figures, membench
 
 OWN = """
@@ -40,9 +40,9 @@ def test_systems_answer_the_chosen_questions_through_the_relay(here, server, mon
     assert naive["f1"]["value"] == pytest.approx((1 + 1 / 3) / 3, abs=1e-5) and own["f1"]["value"] == 0
     assert len(server.requests) == 6
 
-    before = systems(["my_opening:Opening"], None)
+    before = system_entries(["my_opening:Opening"], None)
     (here / "my_choice.py").write_text("TURNS = 2")
-    assert systems(["my_opening:Opening"], None) != before
+    assert system_entries(["my_opening:Opening"], None) != before
 
 
 def test_without_a_model_only_evidence_is_scored_within_the_budget(here):

@@ -1,6 +1,5 @@
 """The configs of `bench` and `memory`. Every flag is checked here, so that an error names it."""
 
-import re
 import sys
 from collections.abc import Sequence
 from itertools import zip_longest
@@ -10,10 +9,14 @@ from typing import Any
 from membench_assets.adhoc.shorthand import (
     Entry,
     blaming,
+    column_names,
     dataset_entry,
     entry_name,
+    first_histories,
     host_of,
+    listed,
     model_entry,
+    name_of,
     system_entry,
 )
 from membench_assets.config import check_name
@@ -24,17 +27,53 @@ from membench_assets.systems import create_system
 from membench_assets.systems.worker.user_code import UserCode
 
 
-def listed(values: Sequence[str]) -> list[str]:
-    """A flag may be repeated, or hold a list."""
-    parts = (part.strip() for value in values for part in re.split("[,;]", value))
-    return list(dict.fromkeys(filter(None, parts)))
+def bench_config(
+    *,
+    urls: Sequence[str],
+    names: Sequence[str],
+    model: str,
+    datasets: Sequence[str],
+    columns: Sequence[str],
+    count: int | None,
+    max_workers: int,
+    **judge: str | None,
+) -> dict[str, Any]:
+    return {
+        "benchmarks": benchmark_entries(datasets, columns, first=count),
+        "systems": {"full": {"kind": "full"}},
+        "readers": _proxies(urls, names, model, max_workers),
+        **_judges(model, max_workers, **judge),
+    }
 
 
-def benchmarks(datasets: Sequence[str], columns: Sequence[str], **settings: Any) -> dict[str, Entry]:
-    if malformed := [pair for pair in columns if "=" not in pair]:
-        raise MembenchError(f"--column {malformed[0]}: write FIELD=NAME, such as answer=gold.")
-    pairs = (pair.partition("=") for pair in columns)
-    names = {field.strip().lower(): None if name == "null" else name.strip() for field, _, name in pairs}
+def memory_config(
+    *,
+    systems: Sequence[str],
+    relay: str | None,
+    model: str | None,
+    datasets: Sequence[str],
+    columns: Sequence[str],
+    count: int | None,
+    qa_types: Sequence[str],
+    budget_tokens: int | None,
+    max_workers: int | None,
+    **judge: str | None,
+) -> dict[str, Any]:
+    model = "haiku" if model is None and relay is not None else model
+    with blaming("--model" if relay is None else "--relay"):
+        reader = None if model is None else model_entry(model, relay, concurrency=max_workers)
+    benchmarks = benchmark_entries(datasets, columns, question_types=listed(qa_types) or None)
+    limits = {"recall": {"budget_tokens": budget_tokens}} if budget_tokens else {}
+    return {
+        "benchmarks": {name: first_histories(entry, count) for name, entry in benchmarks.items()},
+        "systems": {name: entry | limits for name, entry in system_entries(systems, reader).items()},
+        **({"readers": {entry_name(name_of(reader)): reader}} if reader else {}),
+        **_judges(model, max_workers, **judge),
+    }
+
+
+def benchmark_entries(datasets: Sequence[str], columns: Sequence[str], **settings: Any) -> dict[str, Entry]:
+    names = {field: None if name == "null" else name for field, name in column_names(columns, "answer=gold").items()}
     entries: dict[str, Entry] = {}
     for value in datasets:
         for written in [Path(value)] if Path(value).suffix and Path(value).is_file() else listed([value]):
@@ -49,7 +88,7 @@ def benchmarks(datasets: Sequence[str], columns: Sequence[str], **settings: Any)
     return entries
 
 
-def proxies(urls: Sequence[str], names: Sequence[str], model: str, workers: int) -> dict[str, Entry]:
+def _proxies(urls: Sequence[str], names: Sequence[str], model: str, workers: int) -> dict[str, Entry]:
     if len(names) > len(urls):
         raise MembenchError(f"There are {len(names)} of --name and {len(urls)} of --proxy. They pair up in order.")
     readers: dict[str, Entry] = {}
@@ -65,17 +104,17 @@ def proxies(urls: Sequence[str], names: Sequence[str], model: str, workers: int)
     return readers
 
 
-def judges(url: str | None, model: str | None, default: str | None, workers: int | None) -> dict[str, Any]:
-    """The config's section, if a judge is asked for."""
-    if url is None and model is None:
+def _judges(model: str | None, workers: int | None, judge_url: str | None, judge_model: str | None) -> dict[str, Any]:
+    """The config's `judges` section, if the flags ask for a judge. `model` is the one that answers."""
+    if judge_url is None and judge_model is None:
         return {}
-    if not default:
+    if not model:
         raise MembenchError("A judge needs answers to grade. Give --relay or --model.")
-    with blaming("--judge-url" if url is not None else "--judge-model"):
-        return {"judges": {"judge": model_entry(model or default, url, concurrency=workers)}}
+    with blaming("--judge-url" if judge_url is not None else "--judge-model"):
+        return {"judges": {"judge": model_entry(judge_model or model, judge_url, concurrency=workers)}}
 
 
-def systems(names: Sequence[str], model: Entry | None) -> dict[str, Entry]:
+def system_entries(names: Sequence[str], model: Entry | None) -> dict[str, Entry]:
     entries: dict[str, Entry] = {}
     for name in listed(names):
         with blaming(f"--system {name}"):
@@ -87,7 +126,7 @@ def systems(names: Sequence[str], model: Entry | None) -> dict[str, Entry]:
 
 
 def _own_class(written: str) -> Entry:
-    """The class lies in the current folder, outside the generated project, so `version` watches what it imports."""
+    """The entry of a class in the current folder. That is outside the project, so `version` hashes its code."""
     kind, here = create_system(written, {"kind": written}).kind, Path.cwd()
     code = UserCode(kind.partition(":")[0], here)
     if str(here) not in sys.path:
