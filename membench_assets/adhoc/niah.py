@@ -85,7 +85,7 @@ def _benchmarks(flags: NeedleFlags, project: Project | None) -> dict[str, Entry]
     for name, grid in variants.items():
         if not (pairs := [_written(pair) for pair in grid.all_pairs() if pair.id in wanted]):
             continue
-        entry = _written(grid) | {key: value for key, value in axes.items() if value is not None}
+        entry: Entry = _written(grid) | {key: value for key, value in axes.items() if value is not None}
         entry["pairs"] = pairs
         if project and "path" in entry["haystack"]:
             entry["haystack"]["path"] = str(project.workspace.path(entry["haystack"]["path"]))

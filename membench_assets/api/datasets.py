@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -38,9 +39,8 @@ def open_dataset(dataset: Dataset, folder: Path, histories: int | None, **settin
     """Load the questions that `settings` choose from the first `histories`. `folder` is locked until the block ends."""
     with blaming("dataset"):
         rows = [] if isinstance(dataset, str | PathLike | Mapping) else _rows(dataset)
-    with open_project(
-        folder, lambda: _config(rows or dataset, folder, histories, settings), datasets_only=True
-    ) as graph:
+    config = partial(_config, rows or dataset, folder, histories, settings)
+    with open_project(folder, config, datasets_only=True) as graph:
         [(name, source)] = graph.datasets.items()
         artifact = graph.questions(name, "all")
         refresh(graph, run_here, targets=[artifact], log=silent)

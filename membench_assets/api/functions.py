@@ -102,8 +102,8 @@ def _evaluate(
         raise MembenchError(f"metrics: {strange[0]!r:.80} is not an instance with a `compute` method.")
     read_keys()
     entrants = contenders(systems, options.reader, options.budget_tokens)
-    first, histories = (None, options.n) if by_history else (options.n, None)
-    filters = {"first": first, "question_types": options.question_types, "columns": options.columns}
+    count, histories = (None, options.n) if by_history else (options.n, None)
+    filters = {"first": count, "question_types": options.question_types, "columns": options.columns}
     with open_dataset(dataset, options.cache_dir, histories, **filters) as loaded:
         graders = Graders(loaded, _listed(evaluators), options.judge)
         _check_scorable(entrants, graders, loaded)

@@ -4,9 +4,11 @@ import time
 
 import pytest
 from click.testing import CliRunner
+from filelock import FileLock
 
 from membench_assets.adhoc.niah import DEFAULT_MODELS, NeedleFlags, needle_config
 from membench_assets.cli import main
+from membench_assets.config import Workspace
 from membench_assets.errors import MembenchError
 from membench_assets.llm import interrupt
 from membench_assets.llm.providers import SERVICES
@@ -108,6 +110,34 @@ def test_128k_under_30k_a_minute_is_paced_or_refused_while_another_provider_goes
     assert [grade["score"] for grade in rows(folder / "free/metrics/grades.jsonl")] == [1] * 3
     assert [grade["score"] for grade in rows(folder / "refused/metrics/grades.jsonl")] == [None] * 3
     assert "Limit 30000" in result.stderr
+
+
+@pytest.mark.parametrize("mode", [[], ["--dry-run"], ["--report-only"]], ids=["run", "dry-run", "report-only"])
+def test_it_waits_for_another_run_in_its_folder(own, tmp_path, monkeypatch, mode):
+    folder = Workspace(tmp_path / "out")
+    flags = ["niah", "--results-dir", "out", "--needle-positions", "0", "--context-lengths"]
+    lock, seen = FileLock(folder.guard("generated")), []
+
+    def end_the_other_run(message):
+        seen.append((message, folder.config.read_bytes(), len(server.requests)))
+        lock.release()
+
+    with OpenAIServer("marzipan") as server:
+        own.config["readers"] = {"small": served(server)}
+        own.cli(*flags, "200")
+        config = folder.config.read_bytes()
+        monkeypatch.setattr("membench_assets.adhoc.project.say", end_the_other_run)
+        lock.acquire()
+        own.cli(*flags, "300", *mode)
+    [(message, config_meanwhile, calls_meanwhile)] = seen
+    assert message.startswith("Waiting for another run in out") and (config_meanwhile, calls_meanwhile) == (config, 1)
+    assert (folder.config.read_bytes() == config) == bool(mode)
+
+
+def test_a_dry_run_leaves_nothing_to_report_on(own):
+    own.config["readers"] = {"small": {"model": "openai:a", "base_url": NOWHERE}}
+    own.cli("niah", "--context-lengths", "200", "--dry-run")
+    assert "holds no results" in own.cli("niah", "--report-only", exit_code=1).stderr
 
 
 def test_outside_a_project_the_models_are_those_with_keys_or_named_by_provider(monkeypatch):

@@ -57,6 +57,6 @@ def _say_reused(graph: Graph, launch: Launch) -> None:
             replies = sum(row.calls + row.reused for row in usage)
             if reused := sum(row.reused for row in usage) if outcome and outcome.why else replies:
                 say(
-                    f"Reused {reused:,} of {replies:,} replies of {reader.reader} on {system.questions.benchmark} "
+                    f"Reused {reused:,} of {replies:,} replies of {reader.name} on {system.questions.benchmark} "
                     "from the cache. If the proxy has changed since, pass --overwrite."
                 )
