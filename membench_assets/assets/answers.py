@@ -1,7 +1,6 @@
 """The artifacts in which a reader, or the system itself, answers."""
 
 import heapq
-from collections.abc import Sequence
 from typing import Any
 
 from membench_assets.assets.recalls import Recalls
@@ -10,7 +9,7 @@ from membench_assets.engine.planning import Planning
 from membench_assets.hygiene.locks import LockedBenchmark
 from membench_assets.llm import Estimate, estimate_blind
 from membench_assets.stages import answer
-from membench_assets.stages.answer import Answering, AnswerResult
+from membench_assets.stages.answer import Answering, answer_questions
 from membench_assets.stages.prompts import render_prompt
 from membench_assets.stages.question_set import QuestionSet
 from membench_assets.stages.readers import SELF, Reader
@@ -36,9 +35,9 @@ class _Answers(RowsArtifact[Answer]):
         self.recalls = recalls
         self.on_split = on_split
 
-    def _write(self, results: Sequence[AnswerResult], facts: dict[str, Any]) -> BuildResult:
-        rows = [result.answer for result in results]
-        return self.write(rows, (result.usage for result in results), (result.failure for result in results), facts)
+    def _answer(self, reader: Answering | None, step: BuildContext, facts: dict[str, Any]) -> BuildResult:
+        questions, recalls = self.on_split.questions.read(), self.recalls.rows()
+        return self.write(*answer_questions(reader, questions, recalls, step.calls, str(self)), facts)
 
 
 class OwnAnswers(_Answers):
@@ -48,8 +47,7 @@ class OwnAnswers(_Answers):
         super().__init__(recalls, SELF, {})
 
     def build(self, step: BuildContext) -> BuildResult:
-        facts = self.on_split.look(self.recalls.recipe)
-        return self._write(answer.own_answers(self.on_split.questions.read(), self.recalls.rows()), facts)
+        return self._answer(None, step, self.on_split.look(self.recalls.recipe))
 
 
 class Answers(_Answers):
@@ -57,36 +55,35 @@ class Answers(_Answers):
 
     asks_again = True
 
-    def __init__(self, recalls: Recalls, reader: Reader, asking: LockedBenchmark) -> None:
+    def __init__(self, recalls: Recalls, reader: Reader, limits: LockedBenchmark) -> None:
         benchmark = recalls.on_split.questions.benchmark
-        recipe = {**reader.recipe(benchmark), "overflow": asking.overflow, "reply_tokens": asking.max_tokens}
+        recipe = {**reader.recipe(benchmark), "overflow": limits.overflow, "reply_tokens": limits.max_tokens}
         super().__init__(recalls, reader.name, recipe)
         self.reader = reader
         self.endpoint = reader.settings.endpoint
         self.answering = Answering(
             reader.settings,
             reader.templates[benchmark],
-            asking.max_tokens,
-            drop=asking.overflow == "drop",
+            limits.max_tokens,
+            drop=limits.overflow == "drop",
             shared=recalls.system.SHARED_CONTEXT,
         )
 
     def build(self, step: BuildContext) -> BuildResult:
-        # Hints are another way to try the same questions, and so is asking held-out ones a second time.
+        # Other hints count as a new look, and so does asking the held-out questions a second time.
         reader = [self.recipe, self.on_split.questions.dataset.spec.notes]
         again = step.overwrite and self.on_split.has_looked(self.recalls.recipe, [*reader, None])
         facts = self.on_split.look(self.recalls.recipe, [*reader, step.launch_id if again else None], self.reader.name)
-        recalls = {recall.question_id: recall for recall in self.recalls.rows()}
-        return self._write(self.answering.answer(self.on_split.questions.read(), recalls, step.calls, str(self)), facts)
+        return self._answer(self.answering, step, facts)
 
     def estimate(self, planning: Planning) -> Estimate:
-        asked, model = planning.read(self.on_split.questions), self.reader.settings
+        questions, model = planning.read(self.on_split.questions), self.reader.settings
         total, exact = Estimate(), planning.ready(self.recalls)
         recalls = {recall.question_id: recall for recall in self.recalls.rows()} if exact else {}
         if exact:
-            total = planning.calls.estimate(model, self.answering.requests(asked, recalls))
-        for case in asked.cases:
-            context = 0 if exact else self.largest_context(asked, case)
+            total = planning.calls.estimate(model, self.answering.requests(questions, list(recalls.values())))
+        for case in questions.cases:
+            context = 0 if exact else self.largest_context(questions, case)
             for question in case.questions:
                 if exact and not question.follow_ups:
                     continue
@@ -102,13 +99,13 @@ class Answers(_Answers):
     def longest_reply(self, question: Question) -> int:
         return self.reader.settings.max_tokens or self.answering.reply_tokens(question) or UNLIMITED_REPLY
 
-    def largest_context(self, asked: QuestionSet, case: CaseEntry) -> int:
+    def largest_context(self, questions: QuestionSet, case: CaseEntry) -> int:
         system = self.recalls.system
         if isinstance(system, NoMemory) and not isinstance(system, Oracle):
             return 0
         bounds = [case.tokens, system.recall.budget_tokens or case.tokens]
         if system.recall.k and not system.recall.budget_tokens:
-            context = Context(asked.history(case))
+            context = Context(questions.history(case))
             costs = (context.cost(Passage(item.id)) + _HEADING_TOKENS for item in context.history)
             bounds.append(sum(heapq.nlargest(system.recall.k, costs)))
         if self.answering.drop and self.reader.settings.max_context and not self.reader.settings.proxy:

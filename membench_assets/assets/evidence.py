@@ -1,4 +1,4 @@
-"""The artifact in which recalls are held against the evidence that the dataset labels."""
+"""The artifact in which recalls are graded against the evidence that the dataset labels."""
 
 from membench_assets.assets.grades import score_facts
 from membench_assets.assets.recalls import Recalls
@@ -20,11 +20,8 @@ class Evidence(RowsArtifact[Grade]):
         self._recalls = recalls
 
     def build(self, step: BuildContext) -> BuildResult:
-        asked, recalls = self._recalls.on_split.questions.read(), self._recalls.rows()
+        questions, recalls = self._recalls.on_split.questions.read(), self._recalls.rows()
         basis = evidence.basis_of(recalls)
-        grades = [
-            evidence.grade_recall(gold, recall, asked.history(case), basis)
-            for (case, _), gold, recall in zip(asked.questions(), asked.gold, recalls, strict=True)
-        ]
+        grades = evidence.grade_evidence(questions, recalls, basis)
         metric = "source_all" if basis == "sources" else evidence.METRIC
-        return self.write(grades, facts=score_facts(metric, grades, asked.gold))
+        return self.write(grades, facts=score_facts(metric, grades, questions.gold))

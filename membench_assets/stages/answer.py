@@ -1,6 +1,6 @@
 """Has a reader answer each question from what a system recalled."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
@@ -10,18 +10,12 @@ from membench_assets.llm.windows import prompt_tokens
 from membench_assets.progress import track
 from membench_assets.stages.prompts import CasePrompts, ReaderPrompt
 from membench_assets.stages.question_set import QuestionSet
+from membench_assets.stages.result import QuestionOutcome, StageResult, collect
 from membench_assets.systems.context import Context
 from membench_assets.tokens import count_tokens
-from membench_assets.types import Answer, CaseEntry, Failure, Question, Recall, Status, Usage
+from membench_assets.types import Answer, CaseEntry, Failure, Question, Recall, Status
 
 VERSION = 1
-
-
-@dataclass(frozen=True)
-class AnswerResult:
-    answer: Answer
-    usage: Usage | None = None  # None where no model was asked
-    failure: Failure | None = None
 
 
 @dataclass
@@ -46,20 +40,20 @@ class _Dialogue:
         self.follow_up_tokens += prompt_tokens(self.messages)
         return self.messages
 
-    def result(self) -> AnswerResult:
+    def outcome(self) -> QuestionOutcome[Answer]:
         first, last, question_id = self.replies[0], self.replies[-1], self.question.id
         answer = Answer(
             question_id,
-            first.text if last.status in (Status.OK, Status.CUT_OFF) else None,
-            self.prompt_chars,
-            last.status,
-            self.prompt_tokens,
-            self.dropped,
-            tuple(reply.text for reply in self.replies[1:]) if last.status is Status.OK else (),
+            hypothesis=first.text if last.status in (Status.OK, Status.CUT_OFF) else None,
+            prompt_chars=self.prompt_chars,
+            status=last.status,
+            prompt_tokens=self.prompt_tokens,
+            dropped=self.dropped,
+            follow_ups=tuple(reply.text for reply in self.replies[1:]) if last.status is Status.OK else (),
         )
         failure = Failure(question_id, last.status, last.error or last.status, last.raw)
         usage = replace(usage_of(question_id, self.replies), follow_up_tokens=self.follow_up_tokens)
-        return AnswerResult(answer, usage, None if last.status is Status.OK else failure)
+        return answer, usage, None if last.status is Status.OK else failure
 
 
 @dataclass(frozen=True)
@@ -72,25 +66,26 @@ class Answering:
     drop: bool = True  # whether the lowest ranked passages make way when the window is full
     shared: bool = False  # whether every question of a case has the same recall
 
-    def requests(self, asked: QuestionSet, recalls: Mapping[str, Recall]) -> Iterator[Request]:
+    def requests(self, questions: QuestionSet, recalls: Sequence[Recall]) -> Iterator[Request]:
         """The first request about each question that `answer` would ask."""
-        return (self._opening(q, prompt) for q, prompt in self._prompts(asked, recalls) if prompt.fits)
+        return (self._opening(q, prompt) for q, prompt in self._prompts(questions, recalls) if prompt.fits)
 
     def answer(
-        self, asked: QuestionSet, recalls: Mapping[str, Recall], calls: ModelClient, label: str
-    ) -> list[AnswerResult]:
-        """One result for each question, in order. A question whose recall failed keeps that status."""
-        results = {id_: AnswerResult(Answer(id_, None, None, recall.status)) for id_, recall in recalls.items()}
+        self, questions: QuestionSet, recalls: Sequence[Recall], calls: ModelClient, label: str
+    ) -> StageResult[Answer]:
+        outcomes: dict[str, QuestionOutcome[Answer]] = {
+            one.question_id: (Answer(one.question_id, None, None, one.status), None, None) for one in recalls
+        }
         dialogues: list[_Dialogue] = []
 
         # Prompts are made as they are sent, so that a thousand long ones are never in memory together.
         def openings() -> Iterator[Request]:
-            for question, prompt in self._prompts(asked, recalls):
+            for question, prompt in self._prompts(questions, recalls):
                 chars, tokens = len(prompt.text), count_tokens(prompt.text)
                 if not prompt.fits:
                     answer = Answer(question.id, None, chars, Status.OVER_WINDOW, tokens)
                     failure = Failure(question.id, answer.status, "the prompt does not fit the reader's window")
-                    results[question.id] = AnswerResult(answer, failure=failure)
+                    outcomes[question.id] = answer, None, failure
                     continue
                 request = self._opening(question, prompt)
                 kept = request.messages if question.follow_ups else ()
@@ -104,8 +99,8 @@ class Answering:
                 dialogue.replies.append(reply)
             if waiting := [dialogue for dialogue in waiting if dialogue.goes_on]:
                 replies = list(calls.ask(self.model, [self._request(d.question, d.follow_up()) for d in waiting]))
-        results |= {dialogue.question.id: dialogue.result() for dialogue in dialogues}
-        return [results[question.id] for _, question in asked.questions()]
+        outcomes |= {dialogue.question.id: dialogue.outcome() for dialogue in dialogues}
+        return collect(outcomes.values())
 
     def reply_tokens(self, question: Question) -> int | None:
         return question.max_tokens or self.max_tokens
@@ -115,13 +110,14 @@ class Answering:
             return None
         return window(self.model, max(self.reply_tokens(question) or 0 for question in case.questions) or None)
 
-    def _prompts(self, asked: QuestionSet, recalls: Mapping[str, Recall]) -> Iterator[tuple[Question, ReaderPrompt]]:
-        for case in asked.cases:
-            context = Context(asked.history(case))
+    def _prompts(self, questions: QuestionSet, recalls: Sequence[Recall]) -> Iterator[tuple[Question, ReaderPrompt]]:
+        usable = {recall.question_id: recall for recall in recalls if recall.status is Status.OK}
+        for case in questions.cases:
+            context = Context(questions.history(case))
             prompts = CasePrompts(self.template, context, self.window(case), drop=self.drop, shared=self.shared)
             for question in case.questions:
-                if recalls[question.id].status is Status.OK:
-                    yield question, prompts.prompt(question, recalls[question.id])
+                if question.id in usable:
+                    yield question, prompts.prompt(question, usable[question.id])
 
     def _opening(self, question: Question, prompt: ReaderPrompt) -> Request:
         return self._request(question, (Message("user", prompt.text),), prompt.shared_chars)
@@ -131,13 +127,18 @@ class Answering:
         return Request(messages, trial=question.trial, max_tokens=tokens, shared_chars=shared_chars)
 
 
-def own_answers(asked: QuestionSet, recalls: Sequence[Recall]) -> list[AnswerResult]:
-    """The answers of a system that answers for itself. It takes one question at a time, so it has no follow-ups."""
-    results = []
-    for (_, question), recall in zip(asked.questions(), recalls, strict=True):
-        if question.follow_ups and recall.status is Status.OK:
-            failure = Failure(question.id, Status.UNSCORABLE, "a system's own answer cannot take follow-up turns")
-            results.append(AnswerResult(Answer(question.id, None, None, failure.status), failure=failure))
-        else:
-            results.append(AnswerResult(Answer(question.id, recall.answer, None, recall.status, recall.tokens)))
-    return results
+def answer_questions(
+    reader: Answering | None, questions: QuestionSet, recalls: Sequence[Recall], calls: ModelClient, label: str
+) -> StageResult[Answer]:
+    """An answer for each recall: the reader's, or with no reader the system's own. A failed recall keeps its status."""
+    if reader:
+        return reader.answer(questions, recalls, calls, label)
+    pairs = zip(questions.questions(), recalls, strict=True)
+    return collect(_own_answer(question, recall) for (_, question), recall in pairs)
+
+
+def _own_answer(question: Question, recall: Recall) -> QuestionOutcome[Answer]:
+    if question.follow_ups and recall.status is Status.OK:
+        failure = Failure(question.id, Status.UNSCORABLE, "a system's own answer cannot take follow-up turns")
+        return Answer(question.id, None, None, failure.status), None, failure
+    return Answer(question.id, recall.answer, None, recall.status, recall.tokens), None, None

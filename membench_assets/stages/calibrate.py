@@ -44,14 +44,14 @@ class Calibration:
         return {question: (value > 0.5) != self.known.right for question, value in outcomes if value is not None}
 
 
-def own_golds(asked: QuestionSet) -> KnownAnswers:
-    return KnownAnswers("golds", True, [_replying(one, one.gold.answers[0]) for one in _with_gold(asked)])
+def own_golds(questions: QuestionSet) -> KnownAnswers:
+    return KnownAnswers("golds", True, [_replying(one, one.gold.answers[0]) for one in _with_gold(questions)])
 
 
-def other_golds(asked: QuestionSet) -> KnownAnswers:
+def other_golds(questions: QuestionSet) -> KnownAnswers:
     """Each question with the gold of another of its type, which shares no word with its own."""
     by_type = defaultdict(list)
-    for attempt in _shuffled(_with_gold(asked)):
+    for attempt in _shuffled(_with_gold(questions)):
         if not attempt.gold.abstention:
             by_type[attempt.gold.question_type].append(attempt)
     swapped = []
@@ -64,8 +64,8 @@ def other_golds(asked: QuestionSet) -> KnownAnswers:
     return KnownAnswers("golds of other questions", False, swapped)
 
 
-def given_answers(name: str, right: bool, asked: QuestionSet, answers: Sequence[Answer]) -> KnownAnswers:
-    answered = (one for one in attempts_of(asked, answers) if one.answer.status is Status.OK)
+def given_answers(name: str, right: bool, questions: QuestionSet, answers: Sequence[Answer]) -> KnownAnswers:
+    answered = (one for one in attempts_of(questions, answers) if one.answer.status is Status.OK)
     return KnownAnswers(name, right, [_replying(one, one.reply) for one in answered])
 
 
@@ -76,8 +76,8 @@ def calibrate(judge: Judge, known: KnownAnswers, size: int, calls: ModelClient) 
     return Calibration(judge, known, [one.grade for one in judged], [one.failure for one in judged if one.failure])
 
 
-def _with_gold(asked: QuestionSet) -> Iterator[Attempt]:
-    return (one for one in attempts_of(asked, ()) if one.gold.answers and one.gold.question_type not in _DESCRIBED)
+def _with_gold(questions: QuestionSet) -> Iterator[Attempt]:
+    return (one for one in attempts_of(questions, ()) if one.gold.answers and one.gold.question_type not in _DESCRIBED)
 
 
 def _shuffled(attempts: Iterable[Attempt]) -> list[Attempt]:

@@ -7,6 +7,7 @@ from typing import Literal
 from membench_assets.grading.base import Unscored
 from membench_assets.grading.retrieval import coverage, longmemeval_discount, ndcg
 from membench_assets.grading.rows import scored, unscored
+from membench_assets.stages.question_set import QuestionSet
 from membench_assets.types import Gold, Grade, Item, Passage, Recall, Status
 
 VERSION = 1
@@ -15,6 +16,18 @@ DEPTH = 10
 
 # What a recall's grade rests on: the history's own text, the sources that the system says it wrote from, or nothing.
 Basis = Literal["items", "sources", "nothing"]
+
+
+def grade_evidence(questions: QuestionSet, recalls: Sequence[Recall], basis: Basis | None = None) -> list[Grade]:
+    """One grade for each recall. No model is asked."""
+    basis = basis or basis_of(recalls)
+    rows = zip(questions.with_gold(), recalls, strict=True)
+    return [grade_recall(gold, recall, questions.history(case), basis) for (case, _, gold), recall in rows]
+
+
+def in_headline(gold: Gold) -> bool:
+    """Whether the question counts towards the headline figure for evidence."""
+    return gold.headline and bool(gold.evidence) and not gold.abstention
 
 
 def basis_of(recalls: Iterable[Recall]) -> Basis:

@@ -8,12 +8,12 @@ from msgspec.structs import asdict
 from membench_assets.stages.question_set import QuestionSet
 
 
-def item_rows(asked: QuestionSet) -> Iterator[dict[str, Any]]:
-    return ({"case_id": case.id, **asdict(item)} for case in asked.cases for item in asked.history(case))
+def item_rows(questions: QuestionSet) -> Iterator[dict[str, Any]]:
+    return ({"case_id": case.id, **asdict(item)} for case in questions.cases for item in questions.history(case))
 
 
-def question_rows(asked: QuestionSet) -> Iterator[dict[str, Any]]:
-    for case, question in asked.questions():
+def question_rows(questions: QuestionSet) -> Iterator[dict[str, Any]]:
+    for case, question in questions.questions():
         yield {
             "case_id": case.id,
             "question_id": question.id,

@@ -1,14 +1,84 @@
-"""Gives a system one case's history."""
+"""Has a system ingest each case's history, and saves the memories."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from functools import cache, cached_property
+from typing import Any
 
+from msgspec import Struct, field
+
+from membench_assets.config import Workspace
 from membench_assets.llm import ModelClient
-from membench_assets.stages.metering import Meter, reused
+from membench_assets.progress import track
+from membench_assets.stages.metering import Meter, reported, reused
+from membench_assets.stages.question_set import HistoryReader
+from membench_assets.stages.result import StageResult
 from membench_assets.store.memories import MemoryStore
-from membench_assets.systems.base import Memory
-from membench_assets.types import CaseEntry, Item
+from membench_assets.systems.base import Memory, Services, System
+from membench_assets.types import CaseEntry, Item, Status
 
 VERSION = 1
+
+
+class MemoryRow(Struct, frozen=True):
+    case_id: str
+    history: str
+    status: Status
+    store: str | None = field(name="shelf")  # the folder in `data/cache/memories`; None for a system that does not save
+
+
+class Ingesting:
+    """One system, and the store of its memories. Systems with the same ingest settings share that store."""
+
+    def __init__(self, system: System, workspace: Workspace) -> None:
+        self.system = system
+        self.workspace = workspace
+        self.asks_again = system.COSTLY_RECALL or system.asks_models()  # or else `overwrite` would change nothing
+
+    @cached_property
+    def recipe(self) -> dict[str, Any]:
+        return {**self.system.ingest_recipe(self.workspace), "stages": {"ingest": VERSION}}
+
+    @cached_property
+    def store(self) -> MemoryStore | None:
+        if not self.system.saves(self.workspace):
+            return None
+        return MemoryStore(self.workspace.cache, self.recipe, costly=self.system.COSTLY_RECALL)
+
+    def ingest(
+        self,
+        cases: Sequence[CaseEntry],
+        history: HistoryReader,
+        calls: ModelClient,
+        label: str,
+        *,
+        overwrite: bool = False,
+    ) -> StageResult[MemoryRow]:
+        """Put each case's memory in the store. A system that does not save ingests when it recalls."""
+        if (store := self.store) is None:
+            return StageResult([MemoryRow(case.id, case.history, Status.OK, None) for case in cases], [], [])
+        usage, failures = [], []
+        done: set[str] = set()
+        with self.opened_when_needed(calls) as memory:
+            for case in track(cases, label, len(cases)):
+                again = overwrite and self.asks_again and case.history not in done
+                if not again and (saved := store.usage(case.history)):
+                    store.mark_if_costly(case.history)
+                    usage.append(reused(saved, case.id))
+                    continue
+                meter = ingest_case(memory(), case, history(case), calls, store, overwrite=again)
+                usage.append(meter.usage)
+                failures += [meter.failure] if meter.failure else []
+                done.add(case.history)
+        status = {failure.id: failure.status for failure in failures}
+        rows = [MemoryRow(case.id, case.history, status.get(case.id, Status.OK), store.name) for case in cases]
+        return StageResult(rows, reported(self.system, usage), failures)
+
+    @contextmanager
+    def opened_when_needed(self, calls: ModelClient) -> Iterator[Callable[[], Memory]]:
+        """Starting a system can take seconds or need a server, so the first call of the yielded function starts it."""
+        with ExitStack() as stack:
+            yield cache(lambda: stack.enter_context(closing(self.system.open(Services(self.workspace, calls)))))
 
 
 def ingest_case(
@@ -19,10 +89,11 @@ def ingest_case(
     store: MemoryStore | None,
     *,
     overwrite: bool = False,
+    raising: bool = False,
 ) -> Meter:
     """Leave `memory` holding this case alone: loaded from the store, or else ingested and saved there."""
     saved = store.usage(case.history) if store and not overwrite else None
-    with Meter(case.id, calls) as meter:
+    with Meter(case.id, calls, raising=raising) as meter:
         memory.reset()
         if store and saved:
             memory.load(store.state(case.history), history)
@@ -31,7 +102,7 @@ def ingest_case(
     if saved:
         meter.usage = reused(saved, case.id)
     elif store and not meter.failure:
-        with Meter(case.id, calls) as saving:
+        with Meter(case.id, calls, raising=raising) as saving:
             store.put(case.history, memory.save, meter.usage, overwrite=overwrite)
         meter.failure = saving.failure
     return meter

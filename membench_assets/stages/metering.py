@@ -10,15 +10,16 @@ from membench_assets.clock import working_seconds
 from membench_assets.errors import MembenchError
 from membench_assets.llm import ModelClient
 from membench_assets.llm.spending import COUNTS
-from membench_assets.systems.base import CallFailed
+from membench_assets.systems.base import CallFailed, System
 from membench_assets.types import Failure, Status, Usage
 
 
 class Meter:
-    """A system's own exception becomes `failure`, so that one case or question does not end the step."""
+    """Unless `raising`, a system's own exception becomes `failure`, so that one case or question ends no step."""
 
-    def __init__(self, row_id: str, calls: ModelClient) -> None:
+    def __init__(self, row_id: str, calls: ModelClient, *, raising: bool = False) -> None:
         self._calls = calls
+        self._raising = raising
         self.usage = Usage(row_id)
         self.failure: Failure | None = None
 
@@ -34,11 +35,11 @@ class Meter:
             start, end = getattr(before, field), getattr(after, field)
             return None if start is None or end is None else end - start
 
-        asked = after.calls + after.reused > before.calls + before.reused
+        called = after.calls + after.reused > before.calls + before.reused
         seconds = round(working_seconds() - self._started, 6)
-        counts: dict[str, Any] = {field: growth(field) for field in COUNTS} | {"model": after.model} if asked else {}
+        counts: dict[str, Any] = {field: growth(field) for field in COUNTS} | {"model": after.model} if called else {}
         self.usage = Usage(self.usage.id, seconds=seconds, **counts)
-        if not isinstance(error, Exception) or isinstance(error, MembenchError | MemoryError):
+        if self._raising or not isinstance(error, Exception) or isinstance(error, MembenchError | MemoryError):
             return False
         status = error.status if isinstance(error, CallFailed) else Status.FAILED
         summary = traceback.format_exception_only(error)[-1].strip()
@@ -51,6 +52,8 @@ def reused(usage: Usage, row_id: str) -> Usage:
     return replace(usage, id=row_id, calls=0, reused=usage.calls + usage.reused)
 
 
-def unmetered(usage: Usage) -> Usage:
-    """The usage of a system that spends where the harness cannot see."""
-    return replace(usage, input_tokens=None, output_tokens=None, cost=None)
+def reported(system: System, usage: list[Usage]) -> list[Usage]:
+    """Where a system spends out of the harness's sight, its tokens and cost are unknown, not zero."""
+    if system.metered():
+        return usage
+    return [replace(row, input_tokens=None, output_tokens=None, cost=None) for row in usage]

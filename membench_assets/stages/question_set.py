@@ -2,8 +2,13 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby, islice
+
+from msgspec.structs import replace
 
 from membench_assets.types import CaseEntry, Gold, Item, Question
+
+HistoryReader = Callable[[CaseEntry], Sequence[Item]]
 
 
 @dataclass(frozen=True)
@@ -12,7 +17,24 @@ class QuestionSet:
 
     cases: Sequence[CaseEntry]
     gold: Sequence[Gold]
-    history: Callable[[CaseEntry], Sequence[Item]]
+    history: HistoryReader
 
     def questions(self) -> Iterator[tuple[CaseEntry, Question]]:
         return ((case, question) for case in self.cases for question in case.questions)
+
+    def with_gold(self) -> Iterator[tuple[CaseEntry, Question, Gold]]:
+        return ((*pair, gold) for pair, gold in zip(self.questions(), self.gold, strict=True))
+
+    def by_case(self) -> Iterator[tuple[CaseEntry, list[Gold]]]:
+        gold = iter(self.gold)
+        return ((case, list(islice(gold, len(case.questions)))) for case in self.cases)
+
+    def case_numbers(self) -> list[int]:
+        """For each question, the position of its case."""
+        return [number for number, case in enumerate(self.cases) for _ in case.questions]
+
+    def subset(self, chosen: Sequence[tuple[CaseEntry, Question, Gold]]) -> "QuestionSet":
+        """Some rows of `with_gold`, in the order given. The rows of one case must be adjacent."""
+        groups = groupby(chosen, key=lambda row: row[0])
+        cases = [replace(case, questions=tuple(question for _, question, _ in rows)) for case, rows in groups]
+        return QuestionSet(cases, [gold for _, _, gold in chosen], self.history)

@@ -1,20 +1,29 @@
 """Asks a memory each question of its case, and holds what it returns to `k` and the budget."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
 
-from msgspec import Struct
 from msgspec.structs import replace
 
+from membench_assets.config import Workspace
 from membench_assets.errors import MembenchError
 from membench_assets.llm import ModelClient
 from membench_assets.llm.spending import total_usage
-from membench_assets.stages.metering import Meter
+from membench_assets.progress import track
+from membench_assets.stages.ingest import Ingesting, MemoryRow, ingest_case
+from membench_assets.stages.metering import Meter, reported, reused
+from membench_assets.stages.question_set import QuestionSet
+from membench_assets.stages.result import StageResult, collect
+from membench_assets.store.recalls import KeptRecalls, RecallStore, query_key
 from membench_assets.systems.base import Memory, Recalled, RecallSettings, System
+from membench_assets.systems.baselines.fixed import Oracle
+from membench_assets.systems.context import VERSION as CONTEXT_VERSION
 from membench_assets.systems.context import Context
 from membench_assets.tokens import count_tokens
 from membench_assets.types import (
+    CaseEntry,
     Failure,
-    Gold,
     Item,
     OwnAnswer,
     Passage,
@@ -29,25 +38,105 @@ from membench_assets.types import (
 VERSION = 1
 
 
-class RecallResult(Struct, frozen=True):
+class InvalidRecall(MembenchError):
+    """A system returned the wrong kind of thing, or a passage that is not in its history."""
+
+
+class RecallResult(NamedTuple):
     recall: Recall
     usage: Usage
     failure: Failure | None = None
 
 
+class Recalling:
+    """One system, and its kept recalls. They are kept only if it is slow, or paid outside the call cache."""
+
+    def __init__(self, system: System, workspace: Workspace) -> None:
+        self.system = system
+        self.ingesting = Ingesting(system, workspace)
+        self._workspace = workspace
+        self._store = RecallStore(workspace.cache, self.recipe) if system.COSTLY_RECALL else None
+
+    @cached_property
+    def recipe(self) -> dict[str, Any]:
+        return {**self.system.recall_recipe(self._workspace), "stages": {"recall": VERSION, "context": CONTEXT_VERSION}}
+
+    def recall(
+        self,
+        questions: QuestionSet,
+        memories: Sequence[MemoryRow],
+        calls: ModelClient,
+        label: str,
+        *,
+        overwrite: bool = False,
+    ) -> tuple[StageResult[Recall], list[Usage]]:
+        """A recall for each question, and what the ingest of each case took. The oracle needs no `memories`."""
+        if isinstance(self.system, Oracle):
+            return collect(_oracle_recalls(self.system.recall, questions)), []
+        statuses = {row.case_id: row.status for row in memories}
+        results, ingests = [], []
+        with self.ingesting.opened_when_needed(calls) as memory:
+            for case in track(questions.cases, label, len(questions.cases)):
+                if (status := statuses[case.id]) is not Status.OK:
+                    # The ingest stage reports this gap, and retries it.
+                    results += [RecallResult(Recall(q.id, status), Usage(q.id)) for q in case.questions]
+                    continue
+                ingest, recalled = self._kept_or_new(memory, case, questions, calls, overwrite)
+                ingests.append(ingest)
+                results += recalled
+        recalls = collect(results)
+        return recalls._replace(usage=reported(self.system, recalls.usage)), reported(self.system, ingests)
+
+    def kept(self, case: CaseEntry, overwrite: bool) -> tuple[KeptRecalls | None, list[Question]]:
+        """What is kept for the case's history, and the questions that are still to be put to the system."""
+        kept = self._store.get(case.history) if self._store and not overwrite else None
+        return kept, [question for question in case.questions if not kept or self._key(question) not in kept.by_query]
+
+    def _kept_or_new(
+        self, memory: Callable[[], Memory], case: CaseEntry, questions: QuestionSet, calls: ModelClient, overwrite: bool
+    ) -> tuple[Usage, list[RecallResult]]:
+        kept, new = self.kept(case, overwrite)
+        results: dict[str, RecallResult] = {}
+        if kept and not new:
+            ingest = reused(kept.ingest, case.id)
+        else:
+            history = questions.history(case)
+            meter = ingest_case(memory(), case, history, calls, self.ingesting.store)
+            ingest, failure = meter.usage, meter.failure
+            made = failed_recalls(new, failure) if failure else recall_case(self.system, memory(), history, new, calls)
+            results = {result.recall.question_id: result for result in made}
+        if self._store and new:
+            good = {self._key(q): (one.recall, one.usage) for q in new if not (one := results[q.id]).failure}
+            self._store.add(case.history, KeptRecalls(ingest, good))
+        for question in case.questions:
+            if kept and question.id not in results:
+                row, usage = kept.by_query[self._key(question)]
+                results[question.id] = RecallResult(replace(row, question_id=question.id), reused(usage, question.id))
+        return ingest, [results[question.id] for question in case.questions]
+
+    def _key(self, question: Question) -> str:
+        return query_key(query_for(self.system, question), question.trial)
+
+
 def recall_case(
-    system: System, memory: Memory, history: Sequence[Item], questions: Sequence[Question], calls: ModelClient
+    system: System,
+    memory: Memory,
+    history: Sequence[Item],
+    questions: Sequence[Question],
+    calls: ModelClient,
+    *,
+    raising: bool = False,
 ) -> Iterator[RecallResult]:
     """One result for each question, from a memory that already holds `history`."""
     context = Context(history)
-    with Meter("", calls) as batch:
+    with Meter("", calls, raising=raising) as batch:
         memory.expect([query_for(system, question) for question in questions])
     if batch.failure:
         yield from failed_recalls(questions, batch.failure)
         return
     shared: Recall | None = None
     for question in questions:
-        with Meter(question.id, calls) as meter:
+        with Meter(question.id, calls, raising=raising) as meter:
             recalled = memory.query(query_for(system, question), system.recall.budget_tokens)
         usage = _with_batch(meter.usage, batch.usage, len(questions), first=question is questions[0])
         if meter.failure:
@@ -68,18 +157,21 @@ def failed_recalls(questions: Sequence[Question], cause: Failure) -> list[Recall
     return [RecallResult(Recall(q.id, cause.status), Usage(q.id), replace(cause, id=q.id)) for q in questions]
 
 
-def recall_evidence(settings: RecallSettings, context: Context, gold: Gold) -> RecallResult:
-    """The oracle's recall: the evidence itself, or the labelled sessions where no turn is labelled."""
-    items = gold.evidence or [item.id for item in context.history if item.session in gold.evidence_sessions]
-    recall = hold_passages(settings, context, gold.question_id, [Passage(item) for item in items])
-    return RecallResult(recall, Usage(gold.question_id))
+def _oracle_recalls(settings: RecallSettings, questions: QuestionSet) -> Iterator[RecallResult]:
+    """The evidence itself, or the labelled sessions where no turn is labelled."""
+    for case, golds in questions.by_case():
+        context = Context(questions.history(case))
+        for gold in golds:
+            items = gold.evidence or [item.id for item in context.history if item.session in gold.evidence_sessions]
+            recall = hold_passages(settings, context, gold.question_id, [Passage(item) for item in items])
+            yield RecallResult(recall, Usage(gold.question_id))
 
 
 def hold(system: System, context: Context, question: Question, recalled: Recalled) -> Recall:
     """Check what a system returned, and apply the limits that every system shares."""
     returned = "prompt" if isinstance(recalled, Prompt) else "answer" if isinstance(recalled, OwnAnswer) else "passages"
     if returned != system.returns:
-        raise MembenchError(f"System `{system.kind}` returned its own {returned}; set `returns: {returned}` on it.")
+        raise InvalidRecall(f"System `{system.kind}` returned its own {returned}; set `returns: {returned}` on it.")
     if not isinstance(recalled, Prompt | OwnAnswer):
         return hold_passages(system.recall, context, question.id, checked(recalled, context.history))
     sources = tuple(checked([Passage(item) for item in recalled.sources], context.history))
@@ -108,14 +200,14 @@ def checked(passages: Sequence[Passage], history: Sequence[Item]) -> list[Passag
     distinct: dict[Passage, None] = {}
     for passage in passages:
         if (passage.item is None) == (passage.text is None):
-            raise MembenchError(f"A passage needs an `item` or a `text`, and not both: {passage!r:.200}")
+            raise InvalidRecall(f"A passage needs an `item` or a `text`, and not both: {passage!r:.200}")
         for item in passage.sources if passage.item is None else (passage.item,):
             if not 0 <= item < len(history):
-                raise MembenchError(f"The system recalled item {item}, but this history has {len(history)} items.")
+                raise InvalidRecall(f"The system recalled item {item}, but this history has {len(history)} items.")
         if passage.item is not None and passage.span:
             length = len(history[passage.item].text)
             if not 0 <= passage.span[0] <= passage.span[1] <= length:
-                raise MembenchError(f"The span {passage.span} lies outside item {passage.item} ({length} characters).")
+                raise InvalidRecall(f"The span {passage.span} lies outside item {passage.item} ({length} characters).")
             if passage.span == (0, length):
                 passage = Passage(passage.item)
         distinct[passage] = None

@@ -27,8 +27,8 @@ def select_questions(
     """The chosen questions among `case_ids`, in the dataset's order. Cases left with none are dropped."""
     types = _wanted_types(benchmark, {row.question_type for row in gold})
     cases = [case for case in cases if case.id in case_ids][: benchmark.cases]
-    asked = {question.id for case in cases for question in case.questions}
-    gold = _sample(benchmark, [row for row in gold if row.question_id in asked and row.question_type in types])
+    in_cases = {question.id for case in cases for question in case.questions}
+    gold = _sample(benchmark, [row for row in gold if row.question_id in in_cases and row.question_type in types])
     chosen = {row.question_id for row in gold}
     narrowed = (replace(case, questions=tuple(q for q in case.questions if q.id in chosen)) for case in cases)
     return [case for case in narrowed if case.questions], gold

@@ -9,6 +9,7 @@ from typing import Any
 
 from filelock import FileLock
 from msgspec import Struct
+from msgspec.structs import replace
 
 from membench_assets.errors import MembenchError
 from membench_assets.store.files import fingerprint, read_json, write_json
@@ -45,6 +46,12 @@ class MemoryStore:
                 return saved.usage
         return None
 
+    def mark_if_costly(self, history_hash: str) -> None:
+        """Correct a paid memory that is on record as free, which `clean` would remove."""
+        record = self.state(history_hash).with_name("memory.json")
+        if self._costly and not (saved := read_json(record, _Saved)).costly:
+            write_json(record, replace(saved, costly=True))
+
     def put(self, history_hash: str, save: Callable[[Path], None], usage: Usage, *, overwrite: bool = False) -> None:
         final = self.state(history_hash).parent
         self._folder.mkdir(parents=True, exist_ok=True)
@@ -63,9 +70,9 @@ class MemoryStore:
             shutil.rmtree(partial, ignore_errors=True)
 
 
-def is_costly(shelf_folder: Path) -> bool:
-    """Whether the call cache might not be enough to make these memories again. In doubt, it is not."""
+def is_costly(folder: Path) -> bool:
+    """Whether making this store's memories again may cost more than cached calls. An unreadable one counts."""
     try:
-        return any(read_json(path, _Saved).costly for path in shelf_folder.glob("*/memory.json"))
+        return any(read_json(path, _Saved).costly for path in folder.glob("*/memory.json"))
     except MembenchError:
         return True

@@ -32,8 +32,10 @@ class RecallStore:
             return read_json(self._path(history_hash), KeptRecalls)
         return None
 
-    def put(self, history_hash: str, kept: KeptRecalls) -> None:
-        write_json(self._path(history_hash), kept)
+    def add(self, history_hash: str, new: KeptRecalls) -> None:
+        """Recalls for other queries stay, since other cases may share the history."""
+        old = self.get(history_hash)
+        write_json(self._path(history_hash), KeptRecalls(new.ingest, (old.by_query if old else {}) | new.by_query))
 
     def _path(self, history_hash: str) -> Path:
         return self._folder / f"{history_hash[:32]}.json"

@@ -4,7 +4,7 @@ import pytest
 
 from membench_assets.config import Workspace
 from membench_assets.llm import ModelClient, ModelSettings
-from membench_assets.stages.answer import Answering
+from membench_assets.stages.answer import Answering, answer_questions
 from membench_assets.stages.prompts import render_prompt
 from membench_assets.stages.question_set import QuestionSet
 from membench_assets.types import CaseEntry, Item, Passage, Question, Recall, Status
@@ -24,13 +24,11 @@ def server():
 @pytest.fixture
 def answer(tmp_path, server):
     def run(questions, passages=NEWEST_FIRST, status=Status.OK, model=(), **options):
-        asked = QuestionSet([CaseEntry("case", "", len(HISTORY), 0, tuple(questions))], [], lambda case: HISTORY)
-        recalls = {question.id: Recall(question.id, status, passages=passages) for question in questions}
+        whole = QuestionSet([CaseEntry("case", "", len(HISTORY), 0, tuple(questions))], [], lambda case: HISTORY)
+        recalls = [Recall(question.id, status, passages=passages) for question in questions]
         settings = ModelSettings(model="openai:m", base_url=server.url, concurrency=1, **dict(model))
         with ModelClient(Workspace(tmp_path)) as calls:
-            return [
-                one.answer for one in Answering(settings, TEMPLATE, 20, **options).answer(asked, recalls, calls, "")
-            ]
+            return answer_questions(Answering(settings, TEMPLATE, 20, **options), whole, recalls, calls, "").rows
 
     return run
 

@@ -6,16 +6,16 @@ from contextlib import closing
 from dataclasses import dataclass
 from itertools import islice
 
-from membench_assets.errors import MembenchError
+from membench_assets.stages.ingest import ingest_case
 from membench_assets.stages.question_set import QuestionSet
-from membench_assets.stages.recall import hold, query_for
+from membench_assets.stages.recall import InvalidRecall, recall_case
 from membench_assets.systems.base import CallFailed, Memory, Services
 from membench_assets.systems.context import Context
 from membench_assets.systems.worker.evolved import Evolved
 from membench_assets.systems.worker.evolved_memory import PipelineFailed
-from membench_assets.tuning.evolve.objective import Marked, Objective
+from membench_assets.tuning.evolve.objective import Objective, ScoredReply
 from membench_assets.tuning.evolve.record import QuestionScore
-from membench_assets.tuning.evolve.sides import TuningQuestion, as_asked, by_case
+from membench_assets.tuning.evolve.sides import TuningQuestion
 from membench_assets.tuning.evolve.stops import Rejected, check_answered
 from membench_assets.types import Failure, Passage, Recall
 
@@ -26,59 +26,53 @@ _EXCERPT_CHARS = 700
 
 @dataclass(frozen=True)
 class PipelineEvaluation:
-    asked: QuestionSet
+    questions: QuestionSet
     system: Evolved
     objective: Objective
     services: Services
 
     def batches(
-        self, source: str, posed: Sequence[TuningQuestion], deadline: float = math.inf, *, explained: bool = False
+        self, source: str, chosen: Sequence[TuningQuestion], deadline: float = math.inf, *, explained: bool = False
     ) -> Generator[list[QuestionScore], None, None]:
-        """Results in the order of `posed`. `explained` adds, for the proposer, what went wrong with each."""
+        """Results in the order of `chosen`. `explained` adds, for the proposer, what went wrong with each."""
         with closing(self.system.running(source, self.services)) as memory:
             memory.deadline = deadline
-            recalled = self._recalls(memory, posed)
-            for start in range(0, len(posed), BATCH):
-                batch = posed[start : start + BATCH]
+            recalled = self._recalls(memory, self.questions.subset(chosen))
+            for start in range(0, len(chosen), BATCH):
+                batch = chosen[start : start + BATCH]
                 try:
                     recalls = list(islice(recalled, len(batch)))
-                except PipelineFailed as error:
+                except (PipelineFailed, InvalidRecall) as error:
                     raise Rejected("crash", str(error)) from None
                 except CallFailed as error:
                     check_answered([Failure("", error.status, str(error))])
                     raise
-                marks = self.objective.mark(as_asked(batch, self.asked), recalls, self.services.calls)
+                replies = self.objective.score(self.questions.subset(batch), recalls, self.services.calls)
                 yield [
-                    QuestionScore(mark.score, recall.tokens, self._failure(one, recall, mark) if explained else None)
-                    for one, recall, mark in zip(batch, recalls, marks, strict=True)
+                    QuestionScore(reply.score, recall.tokens, self._failure(one, recall, reply) if explained else None)
+                    for one, recall, reply in zip(batch, recalls, replies, strict=True)
                 ]
 
-    def _recalls(self, memory: Memory, posed: Sequence[TuningQuestion]) -> Iterator[Recall]:
-        for case, group in by_case(posed):
-            context = Context(self.asked.history(case))
-            queries = [query_for(self.system, one.question) for one in group]
-            memory.reset()
-            memory.ingest(context.history)
-            memory.expect(queries)
-            for one, query in zip(group, queries, strict=True):
-                recalled = memory.query(query, self.system.recall.budget_tokens)
-                try:
-                    yield hold(self.system, context, one.question, recalled)
-                except MembenchError as error:
-                    raise PipelineFailed(str(error)) from None
+    def _recalls(self, memory: Memory, questions: QuestionSet) -> Iterator[Recall]:
+        """One at a time, so that a clear loser is asked no further. Its first exception ends a candidate."""
+        for case in questions.cases:
+            history, calls = questions.history(case), self.services.calls
+            ingest_case(memory, case, history, calls, None, raising=True)
+            for result in recall_case(self.system, memory, history, case.questions, calls, raising=True):
+                yield result.recall
 
-    def _failure(self, posed: TuningQuestion, recall: Recall, mark: Marked) -> str | None:
-        if mark.score is None or mark.score >= 1:
+    def _failure(self, one: TuningQuestion, recall: Recall, reply: ScoredReply) -> str | None:
+        if reply.score is None or reply.score >= 1:
             return None
-        context, gold = Context(self.asked.history(posed.case)), posed.gold
+        context, gold = Context(self.questions.history(one.case)), one.gold
         found = {passage.item for passage in recall.passages}
         parts = {
-            "Question": posed.question.in_full,
+            "Question": one.question.in_full,
             "Type": gold.question_type,
             "Right answer": " | ".join(gold.answers or gold.rubric),
-            "Reply": mark.reply,
-            "Evidence that was not quoted": context.render(Passage(one) for one in gold.evidence if one not in found),
+            "Reply": reply.text,
+            "Evidence that was not quoted": context.render(Passage(n) for n in gold.evidence if n not in found),
             "Recalled first": recall.prompt or context.render(recall.passages[:3]) or "nothing",
-            "Score": f"{mark.score:.2f}",
+            "Score": f"{reply.score:.2f}",
         }
         return "\n".join(f"{name}: {text[:_EXCERPT_CHARS]}" for name, text in parts.items() if text)

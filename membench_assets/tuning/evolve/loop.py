@@ -27,7 +27,7 @@ from membench_assets.tuning.evolve.record import (
     mean_tokens,
 )
 from membench_assets.tuning.evolve.search import Search
-from membench_assets.tuning.evolve.sides import TuningQuestion, case_numbers
+from membench_assets.tuning.evolve.sides import TuningQuestion
 from membench_assets.tuning.evolve.stops import Busy, Outage, Rejected, time_limit
 from membench_assets.tuning.evolve.vetting import check_for_gold, program_hash
 
@@ -36,13 +36,13 @@ _LOCK_SECONDS = 5
 
 
 class Loop:
-    def __init__(self, search: Search, record: SearchFolder, asked: QuestionSet, services: Services) -> None:
+    def __init__(self, search: Search, record: SearchFolder, questions: QuestionSet, services: Services) -> None:
         self._search = search
         self._settings = search.settings
         self._record = record
         self._calls = services.calls
-        self._sides = search.sides(asked)
-        self._evaluation = PipelineEvaluation(asked, search.start.system, search.objective, services)
+        self._sides = search.sides(questions)
+        self._evaluation = PipelineEvaluation(questions, search.start.system, search.objective, services)
         self._sandboxed = sandbox_works()
 
     def advance(self, *, one_step: bool = False) -> SearchState:
@@ -186,7 +186,7 @@ class Loop:
     def _race(
         self,
         source: str,
-        posed: Sequence[TuningQuestion],
+        chosen: Sequence[TuningQuestion],
         best: Sequence[QuestionScore],
         deadline: float,
         *,
@@ -194,8 +194,8 @@ class Loop:
     ) -> tuple[list[QuestionScore], rule.Comparison]:
         """Results until the questions run out, or the candidate clearly loses."""
         results: list[QuestionScore] = []
-        old, cases = [result.score for result in best], case_numbers(posed)
-        with closing(self._evaluation.batches(source, posed, deadline, explained=explained)) as batches:
+        old, cases = [result.score for result in best], self._evaluation.questions.subset(chosen).case_numbers()
+        with closing(self._evaluation.batches(source, chosen, deadline, explained=explained)) as batches:
             for batch in batches:
                 results += batch
                 found = rule.compare([result.score for result in results], old[: len(results)], cases[: len(results)])

@@ -38,8 +38,8 @@ class Search:
         start = starting_point(graph.project, settings, graph.workspace.shown(record.best))
         return cls(settings, proposer, start, Objective.of(graph, benchmark, settings, start.system))
 
-    def sides(self, asked: QuestionSet) -> Sides:
-        return divide(asked, self.objective.usable, self.settings.eval_n, self.settings.seed)
+    def sides(self, questions: QuestionSet) -> Sides:
+        return divide(questions, self.objective.usable, self.settings.eval_n, self.settings.seed)
 
     def check_same(self, state: SearchState, sides: Sides, record: SearchFolder) -> None:
         for name, value in self.terms(sides).items():

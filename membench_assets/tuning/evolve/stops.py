@@ -39,8 +39,9 @@ class Busy(MembenchError):
     """Another process is running this search."""
 
 
-def check_answered(failures: Iterable[Failure | None]) -> None:
-    found = {failure.status: failure.error for failure in failures if failure}
+def check_answered(failures: Iterable[Failure]) -> None:
+    """Raise if the cap or an outage left a model call without a reply."""
+    found = {failure.status: failure.error for failure in failures}
     if Status.NOT_ASKED in found:
         raise CapReached
     if Status.FAILED in found:

@@ -60,15 +60,15 @@ class GridSearch(RowsArtifact[SearchRow]):
         self._record = output.with_name("searches.jsonl")
 
     def build(self, step: BuildContext) -> BuildResult:
-        asked, store = self._memories.on_split.questions.read(), self._memories.store
+        questions, store = self._memories.on_split.questions.read(), self._memories.store
         with closing(self.grid.system.open(Services(self.workspace, step.calls))) as memory:
 
             def memory_of(case: CaseEntry) -> SearchMemory[Any]:
-                if failure := ingest_case(memory, case, asked.history(case), step.calls, store).failure:
+                if failure := ingest_case(memory, case, questions.history(case), step.calls, store).failure:
                     raise MembenchError(f"{self}: case {case.id} has no memory: {failure.error}")
                 return memory
 
-            rows = search.search(asked, memory_of, self.grid.settings(), str(self))
+            rows = search.search(questions, memory_of, self.grid.settings(), str(self))
         self._keep(rows, fingerprint([self.recipe_hash, step.states.parent_versions(self), self._memories.recipe]))
         write_rows(self.output, rows)
         save_chart(front_chart(self.title, rows), self.plot)
@@ -101,11 +101,11 @@ class DefaultGridSearch(GridSearch):
     ON_DEMAND = True
 
 
-def add_searches(graph: Graph, asked: Mapping[str, Grid] | None = None) -> None:
-    """Add the config's searches, those `asked` for now in their place, and those that were asked for before."""
+def add_searches(graph: Graph, requested: Mapping[str, Grid] | None = None) -> None:
+    """Add a search for each system that has a grid in `requested`, or else in the config, or has stored results."""
     configured = configured_grids(graph)
     for name in searchable(graph):
-        grid = (asked or {}).get(name) or configured.get(name)
+        grid = (requested or {}).get(name) or configured.get(name)
         for memories in _tuning_memories(graph, name):
             if grid or (memories.on_split.folder / _OUTPUT).exists():
                 kind = GridSearch if name in configured else DefaultGridSearch

@@ -1,7 +1,6 @@
 """Measures evidence recall and tokens for many recall settings, in one pass over the questions."""
 
 from collections.abc import Callable, Iterator, Sequence
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,7 @@ from msgspec import Struct
 from membench_assets.errors import MembenchError
 from membench_assets.progress import track
 from membench_assets.reporting.statistics.intervals import mean_score
-from membench_assets.stages.evidence import grade_recall
+from membench_assets.stages.evidence import grade_recall, in_headline
 from membench_assets.stages.question_set import QuestionSet
 from membench_assets.stages.recall import hold_passages
 from membench_assets.systems.base import RecallSettings
@@ -38,38 +37,38 @@ class SearchRow(Struct, frozen=True):
 
 
 def search(
-    asked: QuestionSet,
+    questions: QuestionSet,
     memory_of: Callable[[CaseEntry], SearchMemory[Any]],
     trials: Sequence[RecallSettings],
     label: str,
 ) -> list[SearchRow]:
     """A row for each of `trials`. Each memory is loaded once, and each question is scored once."""
-    golds = iter(asked.gold)
-    measured, cases = [], []
-    for number, case in enumerate(track(asked.cases, label, len(asked.cases))):
-        pairs = zip(case.questions, islice(golds, len(case.questions)), strict=True)
-        scored = [(q.query, gold) for q, gold in pairs if gold.headline and gold.evidence and not gold.abstention]
-        if not scored:
-            continue
-        memory, context = memory_of(case), Context(asked.history(case))
-        memory.expect([query for query, _ in scored])
-        for query, gold in scored:
-            measured.append(np.array(list(_measure(gold, context, trials, memory.search(query, trials)))))
-            cases.append(number)
-    if not measured:
+    scored = questions.subset(
+        [(case, question, gold) for case, question, gold in questions.with_gold() if in_headline(gold)]
+    )
+    if not scored.gold:
         raise MembenchError(f"{label}: no tuning question has labelled evidence, so there is nothing to search by.")
-    rows, case_numbers = [], np.unique(cases, return_inverse=True)[1]
+    measured = []
+    for case, golds in track(scored.by_case(), label, len(scored.cases)):
+        memory, context = memory_of(case), Context(scored.history(case))
+        queries = [question.query for question in case.questions]
+        memory.expect(queries)
+        for query, gold in zip(queries, golds, strict=True):
+            measured.append(np.array(list(_measure(gold, context, trials, memory.search(query, trials)))))
+    rows, case_numbers = [], np.array(scored.case_numbers())
     for settings, values in zip(trials, np.stack(measured, axis=1), strict=True):
         tokens, whole, share, cut = values.mean(axis=0).round(6).tolist()
         _, low, high = (None if x is None else round(x, 6) for x in mean_score(values[:, 1], case_numbers))
-        rows.append(SearchRow(settings.model_dump(), tokens, whole, share, cut, low, high, len(values)))
+        rows.append(
+            SearchRow(settings.model_dump(), tokens, whole, share, cut, ci_low=low, ci_high=high, n=len(values))
+        )
     return rows
 
 
 def _measure(
     gold: Gold, context: Context, trials: Sequence[RecallSettings], recalled: Sequence[Sequence[Passage]]
 ) -> Iterator[_Measures]:
-    """By the stages of a run, and once for all the settings that recall the same."""
+    """Limit and grade each setting's recall as a run does. Settings that recall the same are measured once."""
     known: dict[object, _Measures] = {}
     for settings, passages in zip(trials, recalled, strict=True):
         key = (tuple(passages[: settings.passage_limit]), settings.budget_tokens)

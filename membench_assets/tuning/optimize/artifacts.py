@@ -7,12 +7,12 @@ from typing import Any
 from msgspec import Struct, to_builtins
 
 from membench_assets.assets.answers import Answers
-from membench_assets.assets.grades import JudgeGrades, ScorerGrades
+from membench_assets.assets.grades import ComputedGrades, JudgeGrades
 from membench_assets.engine.artifact import Artifact, BuildContext, BuildResult
 from membench_assets.engine.planning import Planning
 from membench_assets.errors import MembenchError
 from membench_assets.llm import Estimate, estimate_blind
-from membench_assets.stages.grade import attempts_of
+from membench_assets.stages.grade import judge_request_sizes
 from membench_assets.stages.prompts import render_prompt
 from membench_assets.stages.question_set import QuestionSet
 from membench_assets.store.files import read_json, read_text, write_json, write_text
@@ -27,7 +27,6 @@ from membench_assets.tuning.optimize.results import OptimizeResult, mean_after, 
 from membench_assets.tuning.optimize.scoring import Scoring, one_at_a_time
 from membench_assets.tuning.optimize.settings import OptimizeRun, OptimizeSettings
 from membench_assets.tuning.optimize.transcript import transcript
-from membench_assets.types import Answer, Status
 
 FOLDER = "optimize"
 ORDER_FILE = "order.json"
@@ -54,9 +53,7 @@ class Optimization(Artifact):
     ON_DEMAND = True
     OPEN_ENDED = True
 
-    def __init__(
-        self, answers: Answers, grades: ScorerGrades | JudgeGrades, settings: OptimizeSettings, run: OptimizeRun
-    ) -> None:
+    def __init__(self, answers: Answers, grades: ComputedGrades, settings: OptimizeSettings, run: OptimizeRun) -> None:
         self.answers = answers
         self.run = run
         self.start = origin_of(answers.workspace, answers.answering.template)
@@ -91,10 +88,9 @@ class Optimization(Artifact):
         write_json(self.output.with_name(ORDER_FILE), OptimizeFlags(self.run, settings))
 
     def build(self, step: BuildContext) -> BuildResult:
-        asked, grades = self.answers.on_split.questions.read(), self._grades
-        grader = grades.judge if isinstance(grades, JudgeGrades) else grades.scorer
-        scoring = Scoring(asked, self.answers.recalls.rows(), self.answers.answering, grader, step.calls)
-        parts = self._parts(asked)
+        questions, grades = self.answers.on_split.questions.read(), self._grades
+        scoring = Scoring(questions, self.answers.recalls.rows(), self.answers.answering, grades.grader, step.calls)
+        parts = self._parts(questions)
         with transcript(self.output.with_name("dspy.log"), str(self)) as scoring.on_answer:
             prompt, result = search.optimize(self.run, scoring, self.start, parts, self._proposer, grades.metric)
         remember_origin(self.workspace, prompt, self.start)
@@ -109,41 +105,35 @@ class Optimization(Artifact):
         return {**manifest.facts, "prompt": self.workspace.shown(self.prompt_path)}
 
     def estimate(self, planning: Planning) -> Estimate:
-        asked = planning.read(self.answers.on_split.questions)
-        train, validation, test = map(len, self._parts(asked))
+        questions = planning.read(self.answers.on_split.questions)
+        train, validation, test = map(len, self._parts(questions))
         answers, proposals = most_calls(self.run, train, validation)
         answers += train + 2 * (validation + test)
-        questions = [question for _, question in asked.questions()]
+        every = [question for _, question in questions.questions()]
         if planning.ready(self.answers.recalls):
             context = fmean(recall.tokens or 0 for recall in self.answers.recalls.rows())
         else:
-            context = fmean(self.answers.largest_context(asked, case) for case, _ in asked.questions())
-        tokens = context + fmean(count_tokens(render_prompt(self.start, " ", question)) for question in questions)
+            context = fmean(self.answers.largest_context(questions, case) for case, _ in questions.questions())
+        tokens = context + fmean(count_tokens(render_prompt(self.start, " ", question)) for question in every)
         tokens += preset(self.run).demos * _DEMO_TOKENS + (_INSTRUCTION_TOKENS if proposals else 0)
-        turns = answers * (1 + max(len(question.follow_ups) for question in questions))
-        reply = max(map(self.answers.longest_reply, questions))
+        turns = answers * (1 + max(len(question.follow_ups) for question in every))
+        reply = max(map(self.answers.longest_reply, every))
         return (
             estimate_blind(one_at_a_time(self.answers.reader.settings), turns, round(turns * tokens), reply)
             + estimate_blind(one_at_a_time(self._proposer), proposals, proposals * _PROPOSAL_TOKENS)
-            + self._judging(asked, answers, reply)
+            + self._judging(questions, answers, reply)
         )
 
-    def _judging(self, asked: QuestionSet, answers: int, reply: int) -> Estimate:
-        if not isinstance(self._grades, JudgeGrades):
+    def _judging(self, questions: QuestionSet, answers: int, reply: int) -> Estimate:
+        grades = self._grades
+        if not isinstance(grades, JudgeGrades) or not (sizes := judge_request_sizes(grades.judge, questions)):
             return Estimate()
-        judge = self._grades.judge
-        blanks = [
-            Answer(q.id, "?", None, Status.OK, follow_ups=("?",) * len(q.follow_ups)) for _, q in asked.questions()
-        ]
-        requests = list(judge.requests(attempts_of(asked, blanks)))
-        if not requests:
-            return Estimate()
-        calls = -(-answers * len(requests) // len(blanks))
-        tokens = reply + fmean(sum(count_tokens(one.content) for one in request.messages) for request in requests)
-        return estimate_blind(one_at_a_time(judge.settings), calls, round(calls * tokens), requests[0].max_tokens)
+        calls = -(-answers * len(sizes) // len(questions.gold))
+        tokens, limit = reply + fmean(tokens for tokens, _ in sizes), sizes[0][1]
+        return estimate_blind(one_at_a_time(grades.judge.settings), calls, round(calls * tokens), limit)
 
-    def _parts(self, asked: QuestionSet) -> Parts:
+    def _parts(self, questions: QuestionSet) -> Parts:
         try:
-            return divide(asked.cases, self._settings)
+            return divide(questions.cases, self._settings)
         except MembenchError as error:
             raise MembenchError(f"{self.benchmark}: {error}") from None

@@ -16,7 +16,7 @@ def demo_of(scoring: Scoring, question_id: str) -> Demo:
 
     The excerpt is the evidence, so that the answer follows from it, or else the best of the recall.
     """
-    (case, question), gold = scoring.questions[question_id], scoring.gold[question_id]
+    case, question, gold = scoring.questions[question_id]
     context = Context(scoring.history(case.id))
     ranked = [Passage(item) for item in gold.evidence] or list(scoring.recalls[question_id].passages)
     fitting, _ = context.fit(ranked, EXCERPT_TOKENS)
@@ -26,7 +26,7 @@ def demo_of(scoring: Scoring, question_id: str) -> Demo:
 
 
 def feedback(scoring: Scoring, question_id: str, tried: Tried) -> str:
-    gold, passages = scoring.gold[question_id], scoring.recalls[question_id].passages
+    (_, _, gold), passages = scoring.questions[question_id], scoring.recalls[question_id].passages
     recalled = {item for passage in passages for item in (passage.item, *passage.sources)}
     lines = [
         f"No score: the answer was `{tried.status}`." if tried.score is None else f"Score: {tried.score:.2f} of 1."

@@ -3,16 +3,15 @@
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from copy import copy
 from dataclasses import replace
 from functools import lru_cache, partial
 from typing import NamedTuple, TypeVar
 
-from membench_assets.grading.base import Attempt, Scorer
-from membench_assets.grading.judge import Judge
 from membench_assets.llm import ModelClient, ModelSettings
-from membench_assets.stages.answer import Answering
-from membench_assets.stages.grade import attempts_of, score_answers
+from membench_assets.stages.answer import Answering, answer_questions
+from membench_assets.stages.grade import Grader, JudgeGrader, ScorerGrader
 from membench_assets.stages.question_set import QuestionSet
 from membench_assets.tuning.optimize.halting import Halt, stopped
 from membench_assets.tuning.optimize.settings import sampling
@@ -38,31 +37,35 @@ def one_at_a_time(model: M) -> M:
     return model.model_copy(update={"batch": False})
 
 
+def _for_a_search(grader: Grader) -> Grader:
+    """A search reads only the main score, and cannot wait for a batch."""
+    if isinstance(grader, ScorerGrader):
+        return ScorerGrader({grader.protocol: grader.scorer})
+    assert isinstance(grader, JudgeGrader)
+    judge = copy(grader.judge)
+    judge.settings = one_at_a_time(judge.settings)
+    return JudgeGrader(judge)
+
+
 class Scoring:
     """Threads may share one."""
 
     def __init__(
-        self,
-        asked: QuestionSet,
-        recalls: Iterable[Recall],
-        answering: Answering,
-        grader: Scorer | Judge,
-        calls: ModelClient,
+        self, questions: QuestionSet, recalls: Iterable[Recall], reader: Answering, grader: Grader, calls: ModelClient
     ) -> None:
         self.halt = Halt()
         self.calls = calls
-        self.history = lru_cache(_HISTORIES_KEPT)(lambda case_id: asked.history(self._cases[case_id]))
+        cases = {case.id: case for case in questions.cases}
+        self.history = lru_cache(_HISTORIES_KEPT)(lambda case_id: questions.history(cases[case_id]))
         self.recalls = {recall.question_id: recall for recall in recalls}
-        self.questions = {question.id: (case, question) for case, question in asked.questions()}
-        self.gold = {gold.question_id: gold for gold in asked.gold}
-        self.threads = answering.model.concurrency
+        self.questions = {question.id: (case, question, gold) for case, question, gold in questions.with_gold()}
+        self.threads = reader.model.concurrency
         self.on_answer: Callable[[int], None] = lambda count: None
-        self._cases = {case.id: case for case in asked.cases}
-        self._answering = replace(answering, model=one_at_a_time(answering.model))
-        self._grader = copy(grader)
-        if isinstance(self._grader, Judge):
-            self._grader.settings = one_at_a_time(self._grader.settings)
-        self._scoring = threading.Lock()
+        self._all = replace(questions, history=lambda case: self.history(case.id))
+        self._reader = replace(reader, model=one_at_a_time(reader.model))
+        self._grader = _for_a_search(grader)
+        # Some scorers hold a model or start a process, so they grade one answer at a time.
+        self._grading = nullcontext() if grader.model else threading.Lock()
         self._tried: dict[tuple[str, str, int | None], Tried] = {}
 
     def try_all(self, template: str, question_ids: Sequence[str]) -> dict[str, Tried]:
@@ -77,43 +80,29 @@ class Scoring:
         key = (template, question_id, sample)
         with self.halt.call():
             if key not in self._tried:
-                asked = self._asked(question_id)
-                answer = self._answer(asked, template, question_id, sample)
-                [attempt] = (one for one in attempts_of(asked, [answer]) if one.question.id == question_id)
-                grade = self._grade(attempt)
-                self._tried[key] = Tried(
-                    attempt.reply, grade.status, grade.score, grade.reason, answer.prompt_tokens or 0
-                )
+                answer = self._answer(template, question_id, sample)
+                grade, reply = self._grade(answer), answer.hypothesis or ""
+                self._tried[key] = Tried(reply, grade.status, grade.score, grade.reason, answer.prompt_tokens or 0)
                 self.on_answer(len(self._tried))
             return self._tried[key]
 
-    def _asked(self, question_id: str) -> QuestionSet:
-        """The whole case, since its other questions have a say in the room that is left for a prompt."""
-        case, _ = self.questions[question_id]
-        return QuestionSet([case], [self.gold[one.id] for one in case.questions], lambda case: self.history(case.id))
-
-    def _answer(self, asked: QuestionSet, template: str, question_id: str, sample: int | None) -> Answer:
-        model = self._answering.model
+    def _answer(self, template: str, question_id: str, sample: int | None) -> Answer:
+        model = self._reader.model
         if sample is not None:
             model = sampling(model).model_copy(update={"trial": model.trial + 1 + sample})
-        recalls = {question.id: Recall(question.id, Status.NOT_ASKED) for _, question in asked.questions()}
-        recalls[question_id] = self.recalls[question_id]
-        results = replace(self._answering, model=model, template=template).answer(asked, recalls, self.calls, "")
-        [result] = (one for one in results if one.answer.question_id == question_id)
-        if result.answer.status in _FAILURES:
-            error = result.failure.error if result.failure else "the system's recall failed"
-            raise stopped("The reader", result.answer.status, error)
-        return result.answer
+        reader = replace(self._reader, model=model, template=template)
+        # The whole case, since the longest reply among its questions decides the room that is left for a prompt.
+        case = self._all.subset([self.questions[one.id] for one in self.questions[question_id][0].questions])
+        [answer], _, failures = answer_questions(reader, case, [self.recalls[question_id]], self.calls, "")
+        if answer.status in _FAILURES:
+            raise stopped("The reader", answer.status, failures[0].error if failures else "the system's recall failed")
+        return answer
 
-    def _grade(self, attempt: Attempt) -> Grade:
-        if isinstance(self._grader, Judge):
-            [judgement] = self._grader.grade([attempt], self.calls)
-            grade, who = judgement.grade, "The judge"
-            error = judgement.failure.error if judgement.failure else grade.reason
-        else:
-            with self._scoring:  # some scorers hold a model or start a process
-                [grade] = score_answers(self._grader, [attempt])
-            who, error = "The scorer", grade.reason
-        if attempt.answer.status is Status.OK and grade.status not in (Status.OK, Status.UNSCORABLE):
-            raise stopped(who, grade.status, error)
+    def _grade(self, answer: Answer) -> Grade:
+        question = self._all.subset([self.questions[answer.question_id]])
+        with self._grading:
+            [grade], _, failures = self._grader.grade(question, [answer], self.calls, "")
+        if answer.status is Status.OK and grade.status not in (Status.OK, Status.UNSCORABLE):
+            who = "The judge" if self._grader.model else "The scorer"
+            raise stopped(who, grade.status, failures[0].error if failures else grade.reason)
         return grade

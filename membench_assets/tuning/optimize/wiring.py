@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from pydantic import ValidationError
 
 from membench_assets.assets.answers import Answers
-from membench_assets.assets.grades import Grades, JudgeGrades, ScorerGrades
+from membench_assets.assets.grades import ComputedGrades, Grades
 from membench_assets.assets.graph import Graph
 from membench_assets.assets.project import METRICS
 from membench_assets.errors import MembenchError
@@ -23,7 +23,7 @@ class _Target(NamedTuple):
     grades: list[Grades]
 
     def artifact(self, settings: OptimizeSettings, run: OptimizeRun) -> Optimization:
-        graders = {one.judge_name: one for one in self.grades if isinstance(one, ScorerGrades | JudgeGrades)}
+        graders = {one.judge_name: one for one in self.grades if isinstance(one, ComputedGrades)}
         name = settings.judge or METRICS
         if name not in graders:
             problem = unknown("judge", name, graders) if settings.judge else "it has no scorer, so name a `judge`"
@@ -31,11 +31,15 @@ class _Target(NamedTuple):
         return Optimization(self.answers, graders[name], settings, run)
 
 
-def add_optimizations(graph: Graph, asked: Iterable[Optimization] = ()) -> None:
-    """Add the runs `asked` for now, then the config's others, then those that were asked for before."""
+def add_optimizations(graph: Graph, requested: Iterable[Optimization] = ()) -> None:
+    """Add the `requested` runs, then the config's others, then those that earlier commands stored."""
     configured = graph.project.entries("optimize", partial(optimizations, graph))
     artifacts: dict[str, Optimization] = {}
-    for artifact in [*asked, *(artifact for own in configured.values() for artifact in own), *_ordered_before(graph)]:
+    for artifact in [
+        *requested,
+        *(artifact for own in configured.values() for artifact in own),
+        *_ordered_before(graph),
+    ]:
         artifacts.setdefault(str(artifact), artifact)
     answers = [target.answers for target in _targets(graph)] if artifacts else []
     for artifact in artifacts.values():

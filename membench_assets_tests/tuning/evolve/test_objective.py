@@ -15,7 +15,7 @@ HISTORY = [Item(0, "The cat is Miso."), Item(1, "It rains.")]
 QUOTED, CLAIMED = Passage(0), Passage(text="Something.", sources=(0, 1))
 
 
-def asked(cases, questions):
+def question_set(cases, questions):
     entries = [
         CaseEntry(f"c{n}", "", 2, 9, tuple(Question(f"q{n}-{m}", "Which cat?") for m in range(questions)))
         for n in range(cases)
@@ -29,7 +29,7 @@ def scores(project, objective):
     recalls = [Recall(f"q0-{n}", Status.OK, 5, (passage,)) for n, passage in enumerate((QUOTED, CLAIMED))]
     with ModelClient(graph.workspace) as calls:
         chosen = Objective.of(graph, "sample", EvolveSettings(objective=objective), SYSTEM)
-        return [mark.score for mark in chosen.mark(asked(1, 2), recalls, calls)]
+        return [reply.score for reply in chosen.score(question_set(1, 2), recalls, calls)]
 
 
 def test_evidence_counts_quoted_turns_and_not_claimed_sources(project):
@@ -50,8 +50,8 @@ def test_a_judge_scores_the_readers_answers_and_its_outage_is_no_score(project):
 
 
 def test_sides_share_no_case_unless_there_is_only_one():
-    shown, unseen = divide(asked(6, 4), lambda gold: True, eval_n=7, seed=0)
+    shown, unseen = divide(question_set(6, 4), lambda gold: True, eval_n=7, seed=0)
     assert (len(shown), len(unseen)) == (7, 12)
     assert not {one.case.id for one in shown} & {one.case.id for one in unseen}
-    shown, unseen = divide(asked(1, 12), lambda gold: True, eval_n=200, seed=0)
+    shown, unseen = divide(question_set(1, 12), lambda gold: True, eval_n=200, seed=0)
     assert len({one.question.id for one in shown + unseen}) == 12 == 2 * len(unseen)
