@@ -191,7 +191,7 @@ class Loop:
         deadline: float,
         *,
         explained: bool,
-    ) -> tuple[list[QuestionScore], rule.Comparison]:
+    ) -> tuple[list[QuestionScore], rule.GainTest]:
         """Results until the questions run out, or the candidate clearly loses."""
         results: list[QuestionScore] = []
         old, cases = [result.score for result in best], self._evaluation.questions.subset(chosen).case_numbers()
