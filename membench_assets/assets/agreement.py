@@ -71,14 +71,14 @@ def _judges(reader: ReaderArtifacts) -> list[Grades]:
 def _pairs(system: SystemArtifacts, reader: ReaderArtifacts, states: States) -> Iterator[JudgePair]:
     if not states[system.questions].usable:
         return
-    asked = {gold.question_id for gold in system.questions.read().gold}  # an import's grades span the splits
+    ids = {gold.question_id for gold in system.questions.read().gold}  # an import's grades span the splits
     usable = (artifact for artifact in _judges(reader) if states[artifact].usable)
-    grades = {artifact: [grade for grade in artifact.rows() if grade.question_id in asked] for artifact in usable}
+    grades = {artifact: [grade for grade in artifact.rows() if grade.question_id in ids] for artifact in usable}
     for one, other in combinations(grades, 2):
         if one.metric == other.metric and (found := compare(grades[one], grades[other])).n:
             place = system.questions.split, system.name, system.round, reader.name
-            terms = (one.judge_name, other.judge_name), (one.protocol, other.protocol)
-            yield JudgePair(*place, *terms, found.n, found.agreement, found.kappa, found.disagreements)
+            judges = (one.judge_name, other.judge_name), (one.protocol, other.protocol)
+            yield JudgePair(*place, *judges, found.n, found.agreement, found.kappa, found.disagreements)
 
 
 def _shown(pair: JudgePair) -> list[str]:

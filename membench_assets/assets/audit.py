@@ -57,14 +57,14 @@ def _datasets(graph: Graph) -> tuple[list[SplitDataset], list[Finding]]:
             unread.append(Finding(f"{name} was not audited: its dataset is outdated ({why})", violation=False))
             continue
         artifacts = (Questions(dataset, "tuning"), Questions(dataset, "heldout"))
-        asked = {
+        in_use = {
             str(artifact.split): read_rows(artifact.output, CaseEntry)
             for artifact in artifacts
             if artifact.output.exists()
         }
         whole, written = dataset.read(), read_split(graph.workspace, name)
         split = written or resolve_split(graph.workspace, name, dataset.settings, whole.cases)
-        datasets.append(SplitDataset(name, whole.cases, whole.gold, split, written is not None, asked))
+        datasets.append(SplitDataset(name, whole.cases, whole.gold, split, written is not None, in_use))
     return datasets, unread
 
 
@@ -136,7 +136,7 @@ def _prompts(graph: Graph) -> dict[str, str]:
 
 
 def _sentences(settings: Any) -> Iterator[str]:
-    """The values that are more than a name, such as a prompt given to a user's class."""
+    """The text values with a space in them, such as a prompt given to a user's class."""
     if isinstance(settings, Mapping | list):
         for value in settings.values() if isinstance(settings, Mapping) else settings:
             yield from _sentences(value)

@@ -33,7 +33,7 @@ class Configuration:
         )
 
     def recipe(self) -> dict[str, Any]:
-        """What can change its answers, the code aside."""
+        """The settings and prompts that can change its answers."""
         readers = {name: [reader.settings.recipe(), reader.templates] for name, reader in self.readers.items()}
         return {"system": self.system.recipe(), "readers": readers, "benchmarks": self.benchmarks}
 
@@ -53,7 +53,7 @@ def from_config(project: Project, name: str) -> Configuration:
 
 
 def from_lock(project: Project, lock: Lock) -> Configuration | None:
-    """None if the round is closed: the code is no longer what was locked."""
+    """The locked configuration, or None if the round is closed because the code is no longer what was locked."""
     frozen = lock.frozen
     try:
         system = create_system(lock.system, frozen.settings)
@@ -76,7 +76,7 @@ def from_lock(project: Project, lock: Lock) -> Configuration | None:
 
 
 def _as_operated(locked: S, live: S | None) -> S:
-    """Concurrency, keys and time-outs follow the config, while it still points at the same service."""
+    """The locked settings with the config's concurrency, keys and time-outs, if both name the same service."""
     if live is None or type(live) is not type(locked):
         return locked
     if live.recipe() == locked.recipe():

@@ -85,7 +85,7 @@ class Dataset(QuestionSource):
         return self._question_set(stored, lambda: materials)
 
     def identity(self) -> str:
-        """What the ledger knows these questions by. Empty until the dataset is built."""
+        """The `dataset_id` that the ledger records. Empty until the dataset is built."""
         manifest = read_manifest(self.output)
         return str(manifest.facts["dataset"]) if manifest else ""
 

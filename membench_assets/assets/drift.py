@@ -47,7 +47,7 @@ class Drift(RowsArtifact[Recheck]):
         super().__init__(graph.workspace, ("drift",), None, graph.workspace.results / "drift-latest.jsonl", hashes)
 
     def latest(self) -> list[Recheck]:
-        """What an earlier model or protocol did says nothing of the judge as it is now."""
+        """Each judge's last recheck under its present model and protocol."""
         current = (row for row in self._history.rows() if self.recipe.get(row.judge) == row.judge_hash)
         return list({row.judge: row for row in current}.values())
 
@@ -58,7 +58,7 @@ class Drift(RowsArtifact[Recheck]):
         return {self._history.path.name: fingerprint(self.latest())}
 
     def metadata(self, manifest: Manifest) -> dict[str, Any]:
-        """Numbers, which Dagster plots over time."""
+        """Each judge's drift as a number, which Dagster plots over time."""
         return {f"drift/{row.judge}": float(row.drift) for row in self.rows() if row.drift is not None}
 
 

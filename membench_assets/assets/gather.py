@@ -1,36 +1,33 @@
 """Reads whatever results are up to date into plain objects, and lists the rest as missing."""
 
-import dataclasses
-from collections.abc import Callable, Iterable, Sequence
-from typing import TypeVar
+from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
 from membench_assets.assets.grades import Grades
 from membench_assets.assets.graph import Graph, ReaderArtifacts, SystemArtifacts
 from membench_assets.assets.recalls import ingest_usage_path
-from membench_assets.engine.artifact import RowsArtifact
 from membench_assets.engine.state import States
 from membench_assets.hygiene.gate import withhold
 from membench_assets.hygiene.ledger import Ledger
-from membench_assets.hygiene.looks import count_configurations, heldout_notes
-from membench_assets.reporting.results import Entry, Grading, Reading, Results, SplitResults
+from membench_assets.hygiene.looks import with_looks
+from membench_assets.reporting.results import Entry, Grading, Reading, Results, SplitResults, aligned
 from membench_assets.stages.select import selection_recipe
 from membench_assets.store.files import read_rows
-from membench_assets.types import Answer, Gold, Grade, Recall, Status, Usage
-
-Row = TypeVar("Row", Answer, Grade, Recall)
+from membench_assets.types import Answer, Gold, Grade, Recall, Usage
 
 
 def gather(graph: Graph, states: States, benchmarks: Iterable[str] | None = None) -> Results:
-    """Held-out results come without their text. `reveal` gives it."""
+    """The up-to-date results. Held-out ones come without their text, which `reveal` gives."""
     ledger = Ledger(graph.workspace)
     splits, missing = [], []
     for benchmark in graph.project.benchmarks if benchmarks is None else benchmarks:
         for split in graph.project.splits(benchmark):
             systems = graph.systems_on(benchmark, split)
             if systems and states[systems[0].questions].usable:
-                splits.append(withhold(_with_looks(graph, _split_results(systems, states), ledger)))
+                splits.append(
+                    withhold(with_looks(_split_results(systems, states), ledger, graph.datasets[benchmark].identity()))
+                )
             for artifact in dict.fromkeys(one for system in systems for one in (system.questions, *system.artifacts)):
                 if not states[artifact].usable:
                     missing.append(f"{artifact}: {states[artifact].outdated or 'not made before its round closed'}")
@@ -42,8 +39,9 @@ def reveal(graph: Graph, results: SplitResults) -> SplitResults:
     if results.readable:
         return results
     systems = graph.systems_on(results.benchmark, results.split)
-    revealed = systems[0].questions.gate.reveal(_split_results(systems, States()))
-    return _with_looks(graph, revealed, Ledger(graph.workspace))
+    gate = systems[0].questions.gate
+    revealed = gate.reveal(_split_results(systems, States()))
+    return with_looks(revealed, Ledger(graph.workspace), gate.dataset)
 
 
 def gather_entry(system: SystemArtifacts, states: States, gold: Sequence[Gold]) -> Entry | None:
@@ -53,7 +51,7 @@ def gather_entry(system: SystemArtifacts, states: States, gold: Sequence[Gold]) 
     readings = [_reading(reader, states, gold) for reader in system.readers if states[reader.answers].usable]
     if not (recalls or readings):
         return None
-    recalled = _aligned(recalls, gold, lambda one: Recall(one.question_id, Status.MISSING)) if recalls else []
+    recalled = aligned(recalls.rows(), gold, Recall) if recalls else []
     if _on_older_data(system, states):
         items = {question.id: case.items for case, question in system.questions.read().questions()}
         recalled = [_within(one, items[one.question_id]) for one in recalled]
@@ -67,7 +65,7 @@ def gather_entry(system: SystemArtifacts, states: States, gold: Sequence[Gold]) 
         ingest_usage=read_rows(ingest_usage_path(recalls.output), Usage) if recalls and not system.ceiling else (),
         recalls=recalled,
         recall_usage=recalls.usage() if recalls else (),
-        evidence=_aligned(evidence, gold, _no_grade) if evidence else (),
+        evidence=aligned(evidence.rows(), gold, Grade) if evidence else (),
         readings=readings,
     )
 
@@ -118,15 +116,6 @@ def _split_results(systems: Sequence[SystemArtifacts], states: States) -> SplitR
     )
 
 
-def _with_looks(graph: Graph, results: SplitResults, ledger: Ledger) -> SplitResults:
-    if results.split != "heldout":
-        return results
-    benchmark, dataset = results.benchmark, graph.datasets[results.benchmark].identity()
-    notes = heldout_notes(ledger, benchmark, dataset, {case.id for case in results.cases})
-    looks = count_configurations(ledger.looks(benchmark, dataset))
-    return dataclasses.replace(results, looks=looks, notes=[*results.notes, *notes])
-
-
 def _reading(reader: ReaderArtifacts, states: States, gold: Sequence[Gold]) -> Reading:
     # An import's own grades have no rows when its file has none.
     graded = [
@@ -137,7 +126,7 @@ def _reading(reader: ReaderArtifacts, states: States, gold: Sequence[Gold]) -> R
     return Reading(
         reader.name,
         reader.model,
-        _aligned(reader.answers, gold, lambda one: Answer(one.question_id, None, None, Status.MISSING)),
+        aligned(reader.answers.rows(), gold, Answer),
         usage=reader.answers.usage(),
         gradings=[_grading(artifact, gold) for artifact in graded],
         proxy=reader.proxy,
@@ -146,23 +135,12 @@ def _reading(reader: ReaderArtifacts, states: States, gold: Sequence[Gold]) -> R
 
 
 def _grading(artifact: Grades, gold: Sequence[Gold]) -> Grading:
-    grades = _aligned(artifact, gold, _no_grade)
     return Grading(
         artifact.judge_name,
         artifact.model,
         artifact.protocol,
         artifact.protocol_hash,
         artifact.metric,
-        grades=grades,
+        grades=aligned(artifact.rows(), gold, Grade),
         usage=artifact.usage(),
     )
-
-
-def _aligned(artifact: RowsArtifact[Row], gold: Sequence[Gold], absent: Callable[[Gold], Row]) -> list[Row]:
-    """Imports cover the whole dataset, and a closed round the questions of its day."""
-    rows = {row.question_id: row for row in artifact.rows()}
-    return [rows.get(one.question_id) or absent(one) for one in gold]
-
-
-def _no_grade(gold: Gold) -> Grade:
-    return Grade(gold.question_id, gold.question_type, Status.MISSING, None)

@@ -53,7 +53,7 @@ class SystemArtifacts:
 
 
 class Graph:
-    """It starts with the datasets. `workflows.loading.load_graph` adds the rest."""
+    """A project's artifacts. A new graph has only the datasets; `workflows.loading.load_graph` adds the rest."""
 
     def __init__(self, project: Project) -> None:
         self.project = project

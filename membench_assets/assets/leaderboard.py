@@ -1,4 +1,4 @@
-"""The artifacts that are built last, from whatever results there are."""
+"""The leaderboard of each benchmark. It is built last, from whatever results there are."""
 
 import base64
 from collections.abc import Iterator
@@ -53,7 +53,7 @@ class Leaderboard(RowsArtifact[LeaderboardRow]):
         return {"ledger": fingerprint([ledger.looks(self.benchmark, dataset), ledger.splits(self.benchmark, dataset)])}
 
     def metadata(self, manifest: Manifest) -> dict[str, Any]:
-        """Dagster plots each number over time."""
+        """The table, a chart, and each score as a number, which Dagster plots over time."""
         from membench_assets.reporting.charts import to_png
         from membench_assets.reporting.page.plots import ranking
         from membench_assets.reporting.tables.board import boards, format_rows

@@ -44,7 +44,7 @@ class Project:
         return any(benchmark.tuning is not None for benchmark in self.benchmarks.values())
 
     def open_split(self, benchmark: str) -> Split | None:
-        """The split that the config's own settings run on. A wholly held-out benchmark has none."""
+        """The split that unlocked systems run on: `tuning` or `all`. None for a wholly held-out benchmark."""
         if not self.is_split:
             return "all"
         return None if self.benchmarks[benchmark].tuning is None else "tuning"
@@ -82,7 +82,7 @@ class Project:
                 raise self.file.error(place, unknown(what, name, known))
 
     def narrowed(self, names: Collection[str] | None) -> list[str]:
-        """The benchmarks that a `benchmarks:` key leaves."""
+        """The benchmarks that a `benchmarks:` key names, or all of them if it is unset."""
         return [name for name in self.benchmarks if names is None or name in names]
 
     def _system(self, name: str, written: Mapping[str, Any]) -> System:

@@ -34,7 +34,7 @@ class Trial(Struct, frozen=True):
 
 
 def list_trials(workspace: Workspace, benchmark: str) -> list[Trial]:
-    """Oldest first."""
+    """A benchmark's trials, oldest first."""
     index = _index(workspace, benchmark)
     return read_rows(index, Trial) if index.exists() else []
 
@@ -44,18 +44,18 @@ def keep_trials(graph: Graph, states: States, benchmark: str) -> None:
     workspace = graph.workspace
     with FileLock(workspace.guard("trials")):
         trials = {(trial.system, trial.configuration): trial for trial in list_trials(workspace, benchmark)}
-        for system in graph.systems:
+        for system in graph.systems_on(benchmark):
             questions = system.questions
-            if questions.benchmark != benchmark or questions.split == "heldout" or system.imported:
+            if questions.split == "heldout" or system.imported:
                 continue
             versions = [
                 state.manifest.version
                 for artifact in system.artifacts
                 if (state := states[artifact]).manifest and state.usable
             ]
-            if not versions or not (asked := states[questions].manifest):
+            if not versions or not (selection := states[questions].manifest):
                 continue
-            configuration = fingerprint([asked.version, system.settings, [one.settings for one in system.readers]])
+            configuration = fingerprint([selection.version, system.settings, [one.settings for one in system.readers]])
             known = trials.get((system.name, configuration))
             if known and known.version == fingerprint(versions):
                 continue
@@ -67,10 +67,10 @@ def keep_trials(graph: Graph, states: States, benchmark: str) -> None:
                     questions.split,
                     system.name,
                     number,
-                    made,
-                    configuration,
-                    fingerprint(versions),
-                    asked.version,
+                    made=made,
+                    configuration=configuration,
+                    version=fingerprint(versions),
+                    questions=selection.version,
                 )
                 write_snapshot(trial.path(workspace), {benchmark: entry})
                 trials[system.name, configuration] = trial

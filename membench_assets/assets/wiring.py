@@ -73,9 +73,9 @@ def _system_artifacts(graph: Graph, on_split: SystemOnSplit, configuration: Conf
         on_split.system,
         on_split.lock.round if on_split.lock else None,
         recalls.recipe,
-        recalls,
-        Evidence(recalls),
-        readers,
+        recalls=recalls,
+        evidence=Evidence(recalls),
+        readers=readers,
         ceiling=isinstance(system, Oracle),
     )
 
@@ -98,9 +98,9 @@ def _closed_round(graph: Graph, on_split: SystemOnSplit, lock: Lock) -> SystemAr
         on_split.system,
         lock.round,
         {"code": frozen.code["system"], "settings": frozen.settings},
-        recalls,
-        ClosedRoundRows(on_split, Path("evidence.jsonl"), Grade, recalls),
-        readers,
+        recalls=recalls,
+        evidence=ClosedRoundRows(on_split, Path("evidence.jsonl"), Grade, recalls),
+        readers=readers,
         ceiling=frozen.settings.get("kind") == "oracle",
         closed=True,
     )

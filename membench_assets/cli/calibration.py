@@ -34,19 +34,19 @@ def error_rate(benchmark: str, name: str, found: Calibration, cases: Sequence[Ca
     values, clusters = np.array(list(mistakes.values()), float), np.array([case_of[one] for one in mistakes], int)
     value, low, high = mean_score(values, clusters) if mistakes else (None, None, None)
     return ErrorRate(
-        benchmark,
-        name,
-        judge.settings.model,
-        judge.protocol_name,
-        judge.protocol_hash,
-        found.known.name,
-        "false_reject_rate" if found.known.right else "false_accept_rate",
-        value,
-        low,
-        high,
-        len(found.grades),
-        len(mistakes),
-        [question for question, mistaken in mistakes.items() if mistaken],
+        benchmark=benchmark,
+        judge=name,
+        model=judge.settings.model,
+        protocol=judge.protocol_name,
+        protocol_hash=judge.protocol_hash,
+        answers=found.known.name,
+        metric="false_reject_rate" if found.known.right else "false_accept_rate",
+        value=value,
+        ci_low=low,
+        ci_high=high,
+        n=len(found.grades),
+        n_scored=len(mistakes),
+        mistakes=[question for question, mistaken in mistakes.items() if mistaken],
     )
 
 

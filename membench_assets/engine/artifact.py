@@ -51,7 +51,7 @@ class BuildResult:
 
 
 class Artifact(ArtifactSpec, ABC):
-    """A subclass's docstring describes the asset in Dagster."""
+    """One asset on one benchmark, and how to build it. A subclass's docstring describes the asset in Dagster."""
 
     OPEN_ENDED: ClassVar[bool] = False  # its prompts depend on its replies, so an estimate is only ever a bound
 

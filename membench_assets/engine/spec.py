@@ -41,7 +41,7 @@ class ArtifactSpec:
         return {}
 
     def waits_for(self, parent: "ArtifactSpec") -> bool:
-        """A table does not wait for what only runs on demand."""
+        """Whether this is outdated when `parent` is. A table does not wait for what only runs on demand."""
         return not (self.ACCEPTS_OUTDATED_PARENTS and parent.ON_DEMAND)
 
     @property

@@ -1,4 +1,4 @@
-"""The result of an audit, and its page. It names questions by id only, so that reading it is no look."""
+"""The result of an audit, and its page. It names questions by id only, so reading it does not count as a look."""
 
 from collections.abc import Collection, Iterable
 from typing import Self
@@ -28,7 +28,7 @@ class Finding(Struct, frozen=True):
 
 
 class Check(Struct, frozen=True):
-    """`examined` says how much there was to check, so that a pass on nothing shows as one."""
+    """One check's findings. `examined` says how much it looked at, so that a check of nothing is seen as such."""
 
     name: str
     examined: str
@@ -80,7 +80,7 @@ class Audit(Struct, frozen=True):
 
 
 def some(ids: Collection[str]) -> str:
-    """The first few, to look up."""
+    """The first few names, and how many more there are."""
     return ", ".join(sorted(ids)[:_IDS_SHOWN]) + (
         f" and {len(ids) - _IDS_SHOWN:,} more" if len(ids) > _IDS_SHOWN else ""
     )

@@ -1,4 +1,4 @@
-"""Audits the prompts that users wrote for held-out questions and gold."""
+"""Checks that no prompt of the user's quotes a held-out question or gold answer."""
 
 from collections.abc import Iterator, Mapping, Sequence
 

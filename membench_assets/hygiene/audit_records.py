@@ -36,10 +36,10 @@ def check_locks(
         snapshot = lock.snapshot_path(workspace)
         if not snapshot.is_file() or file_hash(snapshot) != lock.snapshot:
             findings.append(Finding(f"{workspace.shown(snapshot)}, a lock's tuning results, was edited or removed"))
-    tickets: dict[tuple[str, ...], Lock] = {(lock.system, lock.name): lock for lock in locks}
+    by_round: dict[tuple[str, ...], Lock] = {(lock.system, lock.name): lock for lock in locks}
     heldout = {path: manifest for path, manifest in stored.items() if path.parts[1] == "heldout"}
     for path, manifest in heldout.items():
-        if problem := _ticket_problem(results, path, manifest, tickets.get(path.parts[2:4])):
+        if problem := _result_problem(results, path, manifest, by_round.get(path.parts[2:4])):
             findings.append(Finding(f"{path.as_posix()} {problem}"))
     return Check.of("locks", f"{plural(len(locks), 'lock')}, {plural(len(heldout), 'result')}", findings)
 
@@ -50,12 +50,12 @@ def check_ledger(locks: Sequence[Lock], ledger: Ledger, stored: Mapping[Path, Ma
 
 
 def edited(output: Path, manifest: Manifest) -> bool:
-    """By content alone: a file's time can be put back. A file that is gone is not an edited one."""
+    """Whether the file exists with another hash than its manifest records. Its time is ignored, as that can be set."""
     stamps = {PurePosixPath(name).name: stamp.sha256 for name, stamp in manifest.files.items()}
     return output.is_file() and file_hash(output) != stamps.get(output.name)
 
 
-def _ticket_problem(results: Path, path: Path, manifest: Manifest | None, lock: Lock | None) -> str | None:
+def _result_problem(results: Path, path: Path, manifest: Manifest | None, lock: Lock | None) -> str | None:
     if lock is None:
         return "has no lock"
     if manifest is None:
@@ -70,7 +70,7 @@ def _ticket_problem(results: Path, path: Path, manifest: Manifest | None, lock: 
 
 
 def _unmatched(locks: Sequence[Lock], ledger: Ledger, stored: Mapping[Path, Manifest | None]) -> Iterator[str]:
-    """A chain cannot show that its end was cut off, but the files that name its lines can."""
+    """Locks and manifests that have no line in the ledger, and the reverse. This finds a ledger that was cut short."""
     kept = {(lock.system, lock.round) for lock in locks}
     recorded = {(event.system, event.round) for event in ledger.events(Locked)}
     for system, number in sorted(kept ^ recorded):

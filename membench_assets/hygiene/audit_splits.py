@@ -1,4 +1,4 @@
-"""Audits the splits: that they divide each dataset, and what crosses them all the same."""
+"""Checks that each split divides its dataset, and finds tuning and held-out cases that overlap in content."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -23,7 +23,7 @@ class SplitDataset:
     gold: Sequence[Gold]
     split: SplitFile
     written: bool  # until it is, `split` is what the config's rule gives
-    asked: Mapping[str, Sequence[CaseEntry]]  # by split: the cases that were handed to systems
+    in_use: Mapping[str, Sequence[CaseEntry]]  # by split: the cases that were handed to systems
 
     @cached_property
     def tuning(self) -> list[CaseEntry]:
@@ -50,7 +50,7 @@ def check_splits(datasets: Sequence[SplitDataset], unread: Sequence[Finding], le
 
 
 def check_soft_leaks(datasets: Sequence[SplitDataset]) -> Check:
-    """Across benchmarks too, since two may be cut from one source."""
+    """Warn of held-out cases that share content with a tuning case, of the same benchmark or of another."""
     tuned = {link for dataset in datasets for case in dataset.tuning for link in case.links}
     findings = []
     for dataset in datasets:
@@ -69,7 +69,7 @@ def check_soft_leaks(datasets: Sequence[SplitDataset]) -> Check:
 
 
 def _questions(case: CaseEntry) -> list[tuple[str, str]]:
-    """What stays the same in LongMemEval's three files, or in a copy of part of a dataset."""
+    """Identifies a case by what stays the same in LongMemEval's three files, or in a copy of part of a dataset."""
     return [(case.id, question.text) for question in case.questions]
 
 
@@ -80,7 +80,7 @@ def _division(dataset: SplitDataset, ledger: Ledger) -> Iterator[Finding]:
         yield Finding(f"{name}: {note}", violation=False)
     declared = [one for one in ledger.events(SplitDeclared) if one.benchmark == name]
     if not dataset.written:
-        if declared or dataset.asked:
+        if declared or dataset.in_use:
             yield Finding(f"{name}: its file in splits/ is missing")
         return
     sides = {"tuning": set(split.tuning), "heldout": set(split.heldout)}
@@ -92,6 +92,6 @@ def _division(dataset: SplitDataset, ledger: Ledger) -> Iterator[Finding]:
         yield Finding(f"{name}: {why}cases are in neither split: {some(neither)}", violation=not grown)
     if not declared or set(declared[-1].tuning) != sides["tuning"]:
         yield Finding(f"{name}: the split is not the one that the ledger records")
-    for side, cases in dataset.asked.items():
+    for side, cases in dataset.in_use.items():
         if strays := ({case.id for case in cases} & ids) - sides[side]:
             yield Finding(f"{name}: the {side} questions hold cases from outside that split: {some(strays)}")

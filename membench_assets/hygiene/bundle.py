@@ -9,9 +9,9 @@ from msgspec import Struct
 
 from membench_assets.benchmarks.base import BenchmarkSpec
 from membench_assets.errors import MembenchError
-from membench_assets.reporting.results import Entry, SplitResults
+from membench_assets.reporting.results import Entry, SplitResults, aligned
 from membench_assets.store.files import iter_rows
-from membench_assets.types import Answer, CaseEntry, Gold, Grade, Question, Recall, Split, Status
+from membench_assets.types import Answer, CaseEntry, Gold, Grade, Question, Recall, Split
 
 FORMAT = 1
 INDEX = "bundle.json"
@@ -21,7 +21,7 @@ RESULTS = "results"  # not `data/results`, which a project's .gitignore leaves o
 
 
 class DatasetCredit(Struct, frozen=True):
-    """Whose a dataset is, and exactly which copy was used."""
+    """A dataset's citation and licence, and exactly which copy was used."""
 
     citation: str
     licence: str
@@ -62,36 +62,38 @@ class BundledSplit(Struct, frozen=True):
         for entry in results.entries:
             bare = replace(entry, recalls=[Recall(row.question_id, row.status, row.tokens) for row in entry.recalls])
             entries.append(BundledEntry(_with_rows(bare, lambda *_: ()), dict(files(entry))))
-        terms = replace(results.spec, scorer_options={}, protocol_options={})
+        spec = replace(results.spec, scorer_options={}, protocol_options={})
         cases, gold = list(map(_bare_case, results.cases)), list(map(_bare_gold, results.gold))
-        return cls(results.benchmark, results.split, terms, cases, gold, entries, list(results.notes))
+        return cls(results.benchmark, results.split, spec, cases, gold, entries=entries, notes=list(results.notes))
 
     def results(self, path: Callable[[str], Path]) -> SplitResults:
         """With the rows read from the bundle's files, which `path` finds by name."""
 
-        def filled(listed: BundledEntry) -> Entry:
-            def rows(key: str, shape: type[Answer | Grade]) -> Sequence[Answer | Grade]:
-                return self._aligned(path(listed.files[key]), shape) if key in listed.files else ()
+        def filled(bundled: BundledEntry) -> Entry:
+            def rows(key: str, shape: type[Any]) -> Sequence[Any]:
+                return (
+                    aligned(iter_rows(path(bundled.files[key]), shape), self.gold, shape)
+                    if key in bundled.files
+                    else ()
+                )
 
-            return _with_rows(listed.entry, rows)
+            return _with_rows(bundled.entry, rows)
 
         entries = list(map(filled, self.entries))
         return SplitResults(
-            self.benchmark, self.split, self.terms, self.cases, self.gold, lambda _: (), entries, notes=self.notes
+            self.benchmark,
+            self.split,
+            self.terms,
+            self.cases,
+            self.gold,
+            history=lambda _: (),
+            entries=entries,
+            notes=self.notes,
         )
-
-    def _aligned(self, path: Path, shape: type[Answer | Grade]) -> list[Answer | Grade]:
-        def absent(gold: Gold) -> Answer | Grade:
-            if shape is Answer:
-                return Answer(gold.question_id, None, None, Status.MISSING)
-            return Grade(gold.question_id, gold.question_type, Status.MISSING, None)
-
-        rows = {row.question_id: row for row in iter_rows(path, shape)}
-        return [rows.get(gold.question_id) or absent(gold) for gold in self.gold]
 
 
 def inside(folder: Path, name: str) -> Path:
-    """The path of a name in a bundle, which a stranger may have written."""
+    """The path of a file that a bundle names. Raises if it leads outside `folder`, as anyone may write a bundle."""
     parts = PurePosixPath(name).parts
     if (
         not parts

@@ -37,7 +37,7 @@ def read_ids(path: Path, known: Collection[str]) -> set[str]:
 
 
 def _looks_like_an_id(written: str, shapes: Collection[str], known: Collection[str]) -> bool:
-    """A mistyped id, or a real one with a bullet or markup around it. A bare number in a title is neither."""
+    """Whether this is a mistyped id, or a real one with a bullet or markup around it. A bare number is neither."""
     if _shape(written) in shapes and re.search(r"\d", written):
         return True
     return any(word in known and not word.isdigit() for word in re.findall(r"\w+(?:[-.:]\w+)*", written.casefold()))

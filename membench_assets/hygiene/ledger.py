@@ -64,7 +64,7 @@ class Line(Struct, frozen=True):
 
 
 def dataset_id(cases: Sequence[CaseEntry]) -> str:
-    """Tells a dataset by its questions, whatever the config calls it and however they are put to a reader."""
+    """A hash of the case ids and question texts. It stays the same under another name, prompt or hint."""
     return fingerprint(sorted((case.id, sorted(question.text for question in case.questions)) for case in cases))
 
 
@@ -101,7 +101,7 @@ class Ledger:
             return line
 
     def problems(self) -> Iterator[str]:
-        """Where the chain is broken. Lines cut from its end show only against the locks and manifests."""
+        """Each edited line and each break in the chain. Lines cut from the end are found by `check_ledger`."""
         previous = None
         for number, line in enumerate(self.lines, start=1):
             if line.hash != line.true_hash:

@@ -1,4 +1,4 @@
-"""Locks: frozen copies of a system and its readers, each the ticket to one round on the held-out split."""
+"""Locks: frozen copies of a system and its readers. Each allows one round on the held-out split."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -25,7 +25,7 @@ class LockedReader(Struct, frozen=True):
 
 
 class LockedBenchmark(Struct, frozen=True):
-    """The benchmark's say in how a reader is asked."""
+    """The settings of a benchmark that change what a reader is sent or may reply."""
 
     overflow: str
     max_tokens: int | None
@@ -65,11 +65,11 @@ class Lock(Struct, frozen=True):
         return self.path(workspace).with_suffix(".tuning.json.gz")
 
     def tuning_results(self, workspace: Workspace) -> dict[str, Entry]:
-        """By benchmark, as they stood when the lock was made."""
+        """The tuning results by benchmark, as they stood when the lock was made."""
         return read_snapshot(self.snapshot_path(workspace))
 
     def problem(self, ledger: Ledger) -> str | None:
-        """Why this lock is no ticket, if it is none."""
+        """Why this lock may not run: it was edited, or the ledger lacks it. None if it may."""
         if self.hash != self.true_hash:
             return "was edited after it was made"
         return None if Locked(self.system, self.round, self.hash) in ledger.events(Locked) else "is not in the ledger"
@@ -100,7 +100,7 @@ def write_lock(
         ledger = Ledger(workspace)
         earlier: list[Locked | Lock] = [*ledger.events(Locked), *read_locks(workspace)]
         number = 1 + max((one.round for one in earlier if one.system == system), default=0)
-        lock = Lock(FORMAT, system, number, now(), frozen, rests_on, "", "")
+        lock = Lock(FORMAT, system, number, now(), frozen, rests_on, snapshot="", hash="")
         write_snapshot(lock.snapshot_path(workspace), tuning)
         lock = msgspec.structs.replace(lock, snapshot=file_hash(lock.snapshot_path(workspace)))
         lock = msgspec.structs.replace(lock, hash=lock.true_hash)

@@ -1,4 +1,4 @@
-"""Divides a benchmark's cases into `tuning` and `heldout`, and holds to that once a system is locked."""
+"""Divides a benchmark's cases into `tuning` and `heldout`, and refuses a change once a system is locked."""
 
 import hashlib
 from collections import defaultdict

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from membench_assets.config import Workspace
@@ -21,8 +21,7 @@ from membench_assets.hygiene.bundle import (
 )
 from membench_assets.hygiene.ledger import Ledger
 from membench_assets.hygiene.locks import read_locks
-from membench_assets.hygiene.looks import count_configurations, heldout_notes
-from membench_assets.reporting.results import SplitResults
+from membench_assets.hygiene.looks import with_looks
 from membench_assets.reporting.rows import LeaderboardRow
 from membench_assets.reporting.tables.leaderboard import leaderboards
 from membench_assets.store.files import file_hash, iter_rows, newer_format, read_json
@@ -66,11 +65,13 @@ def _verify(folder: Path) -> Verification:
     for path, manifest in stored.items():
         if path.parts[1] != "heldout" and (manifest is None or edited(results / path, manifest)):
             problems.append(f"{path.as_posix()} does not match its manifest")
-    sheets = list(iter_rows(listed(SPLITS), BundledSplit))
-    problems += [problem for sheet in sheets for problem in _misplaced(sheet)]
-    problems += _omissions(sheets, {f"{RESULTS}/{path.as_posix()}": one for path, one in stored.items()}, index)
+    splits = list(iter_rows(listed(SPLITS), BundledSplit))
+    problems += [problem for split in splits for problem in _misplaced(split)]
+    problems += _omissions(splits, {f"{RESULTS}/{path.as_posix()}": one for path, one in stored.items()}, index)
     try:
-        rows = leaderboards([_counted(sheet.results(listed), index, ledger) for sheet in sheets])
+        # Looks and contamination come from the ledger, not from what the tables claim.
+        read = (split.results(listed) for split in splits)
+        rows = leaderboards([with_looks(one, ledger, index.datasets[one.benchmark].questions) for one in read])
     except (LookupError, ValueError, ArithmeticError) as error:
         raise MembenchError(f"{folder / SPLITS} is damaged: its lists do not fit together ({error!r:.120}).") from None
     return Verification(
@@ -79,7 +80,7 @@ def _verify(folder: Path) -> Verification:
 
 
 def _files(folder: Path) -> set[str]:
-    """Refuses what could lead a reader elsewhere or hold it up: links, pipes, huge files."""
+    """The names of the bundle's files. Raises on links, special files and huge ones, which are unsafe to read."""
     if not (folder / INDEX).exists():
         raise MembenchError(f"{folder} is not a bundle: it has no {INDEX}. Name a folder that `membench export` wrote.")
     names = set()
@@ -114,43 +115,34 @@ def _hash_problems(folder: Path, index: BundleIndex, present: set[str]) -> Itera
             yield f"{name} is not listed in {INDEX}"
 
 
-def _misplaced(sheet: BundledSplit) -> Iterator[str]:
-    """A held-out row must come from its own round's folder, which is what the check of locks has looked at."""
-    for listed in sheet.entries if sheet.split == "heldout" else ():
-        entry = listed.entry
+def _misplaced(split: BundledSplit) -> Iterator[str]:
+    """Held-out results whose files lie outside their round's folder, where `check_locks` would not see them."""
+    for bundled in split.entries if split.split == "heldout" else ():
+        entry = bundled.entry
         place = ["imported", entry.system] if entry.imported else ["heldout", entry.system, f"round-{entry.round}"]
-        for name in listed.files.values():
+        for name in bundled.files.values():
             if name.split("/")[0] != RESULTS or name.split("/")[2 : 2 + len(place)] != place:
                 yield f"{name} is shown as a held-out result of {entry.system}, but is not one"
 
 
 def _omissions(
-    sheets: Sequence[BundledSplit], manifests: Mapping[str, Manifest | None], index: BundleIndex
+    splits: Sequence[BundledSplit], manifests: Mapping[str, Manifest | None], index: BundleIndex
 ) -> Iterator[str]:
-    """Tables that agree with the grades could still skip a round, or the hard questions."""
+    """Result files, or rows of them, that the bundle holds and its tables leave out."""
     used: set[str] = set()
-    for sheet in sheets:
-        for listed in sheet.entries:
-            used.update(listed.files.values())
+    for split in splits:
+        for bundled in split.entries:
+            used.update(bundled.files.values())
             # An import spans both splits, and a closed round has the questions of its day.
-            for name in () if listed.entry.imported or listed.entry.closed else listed.files.values():
-                if (manifest := manifests.get(name)) and manifest.rows != len(sheet.gold):
-                    yield f"the tables use {len(sheet.gold):,} of the {manifest.rows:,} rows of {name}"
+            for name in () if bundled.entry.imported or bundled.entry.closed else bundled.files.values():
+                if (manifest := manifests.get(name)) and manifest.rows != len(split.gold):
+                    yield f"the tables use {len(split.gold):,} of the {manifest.rows:,} rows of {name}"
     yield from (f"the tables leave out {name}" for name in manifests if name in index.files and name not in used)
 
 
-def _counted(results: SplitResults, index: BundleIndex, ledger: Ledger) -> SplitResults:
-    """Looks and contamination come from the ledger, not from what the tables claim."""
-    if results.split != "heldout":
-        return results
-    name, dataset = results.benchmark, index.datasets[results.benchmark].questions
-    notes = [*results.notes, *heldout_notes(ledger, name, dataset, {case.id for case in results.cases})]
-    return replace(results, looks=count_configurations(ledger.looks(name, dataset)), notes=notes)
-
-
 def _name(row: LeaderboardRow) -> str:
-    terms = (row.benchmark, row.split, row.label, row.reader, row.judge, row.metric, row.group, row.question_type)
-    return "/".join(filter(None, terms))
+    parts = (row.benchmark, row.split, row.label, row.reader, row.judge, row.metric, row.group, row.question_type)
+    return "/".join(filter(None, parts))
 
 
 def _same(one: float | None, other: float | None) -> bool:
@@ -158,7 +150,7 @@ def _same(one: float | None, other: float | None) -> bool:
 
 
 def _differences(published: Sequence[LeaderboardRow], recomputed: Sequence[LeaderboardRow]) -> Iterator[str]:
-    """A later release may compute more metrics, but no system's results may be left out."""
+    """Published rows that differ from the recomputed ones, or are absent. A later release may add metrics."""
     ours = {_name(row): row for row in recomputed}
     wrong = set()
     for row in published:

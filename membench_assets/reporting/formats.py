@@ -16,7 +16,7 @@ _SPLITS = {"tuning": "tuning split", "heldout": "held-out split", "all": "all ca
 
 
 def serialised(records: Sequence[msgspec.Struct], shape: type[msgspec.Struct], form: Format) -> str:
-    """As `csv`, or else as JSON."""
+    """The rows as CSV, or else as JSON."""
     if form == "csv":
         return to_csv(shape.__struct_fields__, map(msgspec.structs.astuple, records))
     return msgspec.json.format(msgspec.json.encode(records)).decode()

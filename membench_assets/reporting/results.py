@@ -1,11 +1,13 @@
 """Everything that tables and pages are made from, as plain objects."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 from membench_assets.benchmarks.base import BenchmarkSpec
-from membench_assets.types import Answer, CaseEntry, Gold, Grade, Item, Recall, Split, Usage
+from membench_assets.types import Answer, CaseEntry, Gold, Grade, Item, Recall, Split, Status, Usage
+
+Row = TypeVar("Row", Answer, Grade, Recall)
 
 LOWER_IS_BETTER = frozenset({"false_memory"})
 
@@ -87,3 +89,16 @@ class SplitResults:
 class Results:
     splits: Sequence[SplitResults]
     missing: Sequence[str] = ()  # assets that are absent or outdated, and so left out, each with why
+
+
+_MISSING: dict[type, Callable[[Gold], Any]] = {
+    Recall: lambda gold: Recall(gold.question_id, Status.MISSING),
+    Answer: lambda gold: Answer(gold.question_id, None, None, Status.MISSING),
+    Grade: lambda gold: Grade(gold.question_id, gold.question_type, Status.MISSING, None),
+}
+
+
+def aligned(rows: Iterable[Row], gold: Sequence[Gold], shape: type[Row]) -> list[Row]:
+    """The rows in the order of `gold`. An import or a closed round may lack a question, which is then missing."""
+    by_id = {row.question_id: row for row in rows}
+    return [by_id.get(one.question_id) or _MISSING[shape](one) for one in gold]

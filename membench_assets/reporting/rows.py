@@ -1,4 +1,4 @@
-"""A row of the leaderboard: one figure and its terms."""
+"""A row of the leaderboard: one figure, with its n, interval, system, reader and judge."""
 
 from typing import Literal
 

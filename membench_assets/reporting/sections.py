@@ -1,4 +1,4 @@
-"""The parts of the report, as any module can hand them over."""
+"""The chapters and sections of the report."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -11,7 +11,7 @@ __all__ = ["Chapter", "Chart", "Section"]
 
 @dataclass(frozen=True)
 class Section:
-    """Plain text throughout: each format does its own escaping."""
+    """A titled part of the report. Its text is plain: each format does its own escaping."""
 
     title: str
     text: str = ""

@@ -50,7 +50,7 @@ Made with membench. `membench verify FOLDER` checks every hash, the locks and th
 
 
 def export_bundle(graph: Graph, found: Audit, folder: Path) -> BundleIndex:
-    """The folder appears whole or not at all."""
+    """Write the bundle. Its folder appears whole or not at all."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise MembenchError(f"{folder} is not an empty folder. Name a new one.")
     states = States()

@@ -37,7 +37,7 @@ def lock_systems(graph: Graph, names: Sequence[str] = ()) -> list[tuple[Lock, bo
 
 
 def _check_earlier_rounds(graph: Graph, name: str) -> None:
-    """A new round must not take the folder or asset names of another, nor start the count of looks anew."""
+    """Raise if the name clashes with a locked system's, or if the results hold a round that `splits/` lacks."""
     workspace = graph.workspace
     with graph.project.file.at("systems", name):
         check_name(name, (lock.system for lock in graph.locks if lock.system != name))

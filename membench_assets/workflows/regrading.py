@@ -58,7 +58,7 @@ def add_drift(graph: Graph) -> None:
 
 
 def capped(project: Project, max_calls: int | None = None, max_cost: float | None = None) -> Launch:
-    """A regrade always has a cap: the one given, or else the config's."""
+    """The launch of a regrade, which always has a cap: the one given, or else the config's."""
     settings = regrade_settings(project)
     if max_calls is None:
         max_calls = settings.max_calls

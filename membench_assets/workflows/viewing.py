@@ -17,7 +17,7 @@ Row = TypeVar("Row")
 
 
 def chosen_benchmarks(graph: Graph, names: Collection[str]) -> list[str]:
-    """Those named, or else all."""
+    """The benchmarks named, or else all. Raises on an unknown name."""
     for name in names:
         if name not in graph.project.benchmarks:
             raise MembenchError(unknown("benchmark", name, graph.project.benchmarks))
@@ -25,7 +25,7 @@ def chosen_benchmarks(graph: Graph, names: Collection[str]) -> list[str]:
 
 
 def view(graph: Graph, benchmarks: Collection[str] = (), split: str | None = None) -> Results:
-    """What is up to date. It is an error if nothing is."""
+    """The up-to-date results, without held-out text. Raises if there are none."""
     results = gather(graph, States(), chosen_benchmarks(graph, benchmarks))
     splits = [one for one in results.splits if one.entries and split in (None, one.split)]
     if not splits:

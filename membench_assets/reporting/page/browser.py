@@ -84,16 +84,16 @@ def _browsed(results: SplitResults, room: int) -> ShownSplit:
     places = {gold.question_id: index for index, gold in enumerate(results.gold[:MAX_QUESTIONS])}
     replies = [[list(_replies(results, entry, reading)) for reading in entry.readings] for entry in results.entries]
     shown: list[ShownPassage] = []
-    asked = []
+    questions = []
     for case in results.cases:
-        questions = [(question, places[question.id]) for question in case.questions if question.id in places]
-        numbers = _store_passages(results, case, [index for _, index in questions], room, shown)
-        for question, index in questions:
+        placed = [(question, places[question.id]) for question in case.questions if question.id in places]
+        numbers = _store_passages(results, case, [index for _, index in placed], room, shown)
+        for question, index in placed:
             recalls = [_recalled(results, entry, index, case, numbers) for entry in results.entries]
             answers = [[column[index] for column in readers] for readers in replies]
-            asked.append(_asked(question, results.gold[index], numbers, recalls, answers))
+            questions.append(_shown_question(question, results.gold[index], numbers, recalls, answers))
     systems = [(system_label(entry), [reading.reader for reading in entry.readings]) for entry in results.entries]
-    return ShownSplit(split_title(results.benchmark, results.split), len(results.gold), systems, shown, asked)
+    return ShownSplit(split_title(results.benchmark, results.split), len(results.gold), systems, shown, questions)
 
 
 def _store_passages(
@@ -117,7 +117,7 @@ def _store_passages(
 
 
 def _top(recall: Recall, case: CaseEntry) -> Sequence[Passage]:
-    """Of a long history that came back whole, the order says nothing."""
+    """The recalled passages to list. None if a long history came back whole, since that is not a ranking."""
     return () if MAX_RANK < case.items == len(recall.passages) else recall.passages[:MAX_RANK]
 
 
@@ -153,11 +153,13 @@ def _recalled(
     deeper = {rank: numbers[passage] for rank, passage in evidence.items() if rank >= len(top)}
     found = passed(entry.evidence[index], 1) if entry.evidence else None
     prompt = recall.prompt and _clipped(recall.prompt)
-    return ShownRecall(recall.status, recall.tokens, len(recall.passages), top, deeper, found, prompt)
+    return ShownRecall(
+        recall.status, recall.tokens, len(recall.passages), top=top, deeper=deeper, found=found, prompt=prompt
+    )
 
 
 def _replies(results: SplitResults, entry: Entry, reading: Reading) -> Iterator[ShownAnswer]:
-    """An answer is right or wrong by its first judge."""
+    """A reader's answers as the page shows them. The first judge decides which are right."""
     first = next(iter(verdicts(reading)), None)
     why = causes(results.gold, entry, reading, first) if first else [None] * len(reading.answers)
 
@@ -176,7 +178,7 @@ def _replies(results: SplitResults, entry: Entry, reading: Reading) -> Iterator[
         )
 
 
-def _asked(
+def _shown_question(
     question: Question,
     gold: Gold,
     numbers: dict[Passage, int],
@@ -184,14 +186,14 @@ def _asked(
     replies: list[list[ShownAnswer]],
 ) -> ShownQuestion:
     return ShownQuestion(
-        question.id,
-        gold.question_type,
-        _clipped(question.text),
-        [_clipped(text) for text in (*gold.answers, *gold.rubric)],
-        [numbers[Passage(item)] for item in gold.evidence],
-        recalls,
-        replies,
-        spell_date(question.date) if question.date else None,
-        gold.erratum,
-        gold.abstention,
+        id=question.id,
+        type=gold.question_type,
+        text=_clipped(question.text),
+        gold=[_clipped(text) for text in (*gold.answers, *gold.rubric)],
+        evidence=[numbers[Passage(item)] for item in gold.evidence],
+        recalls=recalls,
+        replies=replies,
+        date=spell_date(question.date) if question.date else None,
+        erratum=gold.erratum,
+        abstention=gold.abstention,
     )

@@ -42,7 +42,7 @@ def chapters(
 
 
 def _sections(board: Board, results: SplitResults | None) -> Iterator[Section]:
-    """Both splits together have rows but no results of their own, and get the leaderboard alone."""
+    """A chapter's sections. The chapter of both splits together has only the leaderboard."""
     measures = [*board.scores, *board.evidence]
     others = board.other_metrics()
     rankings = _charts("ranking", ((measure, plots.ranking(board, measure)) for measure in measures))
@@ -79,13 +79,13 @@ def _charts(kind: str, drawn: Iterable[tuple[Measure, Chart | None]]) -> dict[st
 
 
 def _readings(board: Board, results: SplitResults) -> Iterator[tuple[Line, Entry, Reading]]:
-    """In the leaderboard's order."""
+    """Each system's readings, in the leaderboard's order."""
     found = {(system_label(e), r.reader): (e, r) for e in results.entries for r in e.readings}
     return ((line, *found[line[0], line[1]]) for line in board.lines if line[1])
 
 
 def _causes(board: Board, results: SplitResults) -> Section:
-    """Under the first judge, so that the bars share a protocol."""
+    """The causes of wrong answers, all under the first judge so that they can be compared."""
     counts: dict[str, Counter[WrongAnswerCause]] = {}
     scored: dict[str, int] = {}
     title = "Why answers were wrong"

@@ -28,13 +28,13 @@ def _share(field: str, title: str | None = None) -> dict[str, Any]:
 
 
 def _figures(board: Board, measure: Measure, part: str = OVERALL) -> Iterator[tuple[Line, LeaderboardRow]]:
-    """Evidence belongs to a system, so it is drawn once however many readers the system has."""
+    """Each line with its row for `measure`. Evidence recall comes once for a system, however many readers it has."""
     lines = board.lines if measure.judge else dict.fromkeys((label, None) for label, _ in board.lines)
     return ((line, row) for line in lines if (row := board.find(line, measure, part)))
 
 
 def _record(board: Board, line: Line, row: LeaderboardRow) -> dict[str, Any]:
-    """A score with gaps has no point, only its bounds."""
+    """A row as chart data. A score with gaps has only its bounds."""
     return {
         "line": board.name(line),
         "value": row.value if row.complete else None,
@@ -90,17 +90,21 @@ def ranking(board: Board, measure: Measure) -> Chart | None:
 
 def against_tokens(board: Board, measure: Measure) -> Chart | None:
     metric = "prompt_tokens" if measure.judge else "context_tokens"
-    return _trade_off(board, measure, metric, 1, "tokens", f"{metric.replace('_', ' ')} per question", ",~r")
+    return _trade_off(
+        board, measure, metric, times=1, noun="tokens", axis=f"{metric.replace('_', ' ')} per question", form=",~r"
+    )
 
 
 def against_cost(board: Board, measure: Measure) -> Chart | None:
-    return _trade_off(board, measure, "cost", 1000, "cost", "US dollars per 1,000 questions", "$,~r")
+    return _trade_off(
+        board, measure, "cost", times=1000, noun="cost", axis="US dollars per 1,000 questions", form="$,~r"
+    )
 
 
 def _trade_off(
-    board: Board, measure: Measure, metric: str, times: int, noun: str, axis: str, form: str
+    board: Board, measure: Measure, metric: str, *, times: int, noun: str, axis: str, form: str
 ) -> Chart | None:
-    """Nothing, where fewer than two lines have both figures or none of them spent anything."""
+    """A chart of score against what was spent. None if under two lines have both figures, or none spent anything."""
     records = [
         _record(board, line, row) | {"spent": times * spent.value}
         for line, row in _figures(board, measure)
@@ -168,7 +172,7 @@ def _amount_axis(amounts: Sequence[float]) -> tuple[dict[str, Any], dict[str, An
 
 
 def heat_map(board: Board, measure: Measure, parts: Sequence[str], by: str) -> Chart | None:
-    """A cell with gaps is grey, and shows its bounds."""
+    """A grid of scores. A cell with gaps is grey, and shows its bounds."""
     records = []
     for part in parts:
         cells = [_record(board, line, row) for line, row in _figures(board, measure, part)]

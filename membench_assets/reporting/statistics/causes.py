@@ -10,7 +10,7 @@ from membench_assets.types import Answer, Gold, Grade, Recall, Status
 
 
 class WrongAnswerCause(StrEnum):
-    """A wrong answer gets the first that applies."""
+    """Why an answer was wrong. It gets the first of these that applies."""
 
     GOLD_ERROR = "known gold error"
     JUDGES_DISAGREE = "judges disagree"
@@ -48,7 +48,7 @@ def causes(gold: Sequence[Gold], entry: Entry, reading: Reading, grading: Gradin
 
 
 def count_causes(gold: Sequence[Gold], entry: Entry, reading: Reading, grading: Grading) -> Counter[WrongAnswerCause]:
-    """Over the headline questions."""
+    """How many headline questions each cause lost."""
     found = causes(gold, entry, reading, grading)
     return Counter(cause for one, cause in zip(gold, found, strict=True) if cause and one.headline)
 

@@ -129,7 +129,7 @@ def _compare_pair(a: Side, b: Side, metric: str | None) -> Iterator[Comparison]:
 
 
 def _changes(a: object, b: object, place: tuple[str, ...] = ()) -> Iterator[str]:
-    """A recipe leaves out what is at its default."""
+    """Each setting that differs between two recipes, in words. One that is absent is at its default."""
     if isinstance(a or {}, Mapping) and isinstance(b or {}, Mapping) and (a or b):
         first, second = (cast(Mapping[str, object], one or {}) for one in (a, b))
         for key in {**first, **second}:

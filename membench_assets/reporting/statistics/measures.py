@@ -73,7 +73,7 @@ def answered(reading: Reading) -> Mask:
 
 
 def answer_usage(entry: Entry, reading: Reading) -> Sequence[Usage]:
-    """A system that answers for itself does that work while it recalls."""
+    """What each answer took: the reader's usage, or the recall's for a system that answers for itself."""
     return entry.recall_usage if reading.reader == "self" else reading.usage
 
 

@@ -1,4 +1,4 @@
-"""What `membench compare A B` names, and which results it sets against each other."""
+"""Resolves the two names of `membench compare A B` into pairs of score columns."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -52,7 +52,7 @@ class Side:
         return {**self.entry.settings, "reader": self.reading.settings if self.reading else {}}
 
     def metrics(self) -> dict[str, Scores]:
-        """The main metric comes first."""
+        """Its scores by metric, the main one first."""
         if self.grading:
             return Scores.by_metric(self.grading.grades, self.grading.metric)
         return Scores.by_metric(self.entry.evidence)

@@ -86,14 +86,14 @@ class Board:
         return self._index.get((*line, measure, part)) or self._index.get((line[0], None, measure, part))
 
     def name(self, line: Line) -> str:
-        """A line in a chart, where a reader that all lines share goes without saying."""
+        """A line's label in a chart. It leaves out a reader that all lines share."""
         return " / ".join(filter(None, line)) if len(self.readers) > 1 else line[0]
 
     def parts(self, *groups: str) -> list[str]:
         return list(dict.fromkeys(row.question_type for row in self.rows if row.group in groups))
 
     def headlines(self) -> list[Table]:
-        """Each import's own grades have a protocol of their own, so they stand in a table apart."""
+        """The main tables. An import's own grades have their own protocol, so they get a table of their own."""
         found = (row for line in self.lines for one in self.brought if (row := self.find(line, one)))
         rows = [
             [row.system, row.judge or "", row.judge_model or "not known", row.metric, with_interval(row), f"{row.n:,}"]

@@ -17,7 +17,7 @@ _QUANTILES = {"median": 0.5, "p95": 0.95, "p99": 0.99}
 
 
 def _rounded(value: float | None) -> float | None:
-    """Sums in another order differ in the last bits, which must not reach a file."""
+    """Round off the last bits, which depend on the order of a sum, so that equal results give equal files."""
     return None if value is None else float(f"{value:.10g}")
 
 
@@ -25,10 +25,10 @@ def _rounded(value: float | None) -> float | None:
 class Figures:
     slices: Sequence[Slice]
     cases: Ints
-    terms: Mapping[str, Any]  # the fields that all of these rows share
+    shared: Mapping[str, Any]  # the fields that all of these rows share
 
-    def under(self, **terms: Any) -> Self:
-        return replace(self, terms={**self.terms, **terms})
+    def under(self, **shared: Any) -> Self:
+        return replace(self, shared={**self.shared, **shared})
 
     def score(self, metric: str, scores: Scores) -> Iterator[LeaderboardRow]:
         """A mean score. With gaps, the interval spans every score that they could have had."""
@@ -59,7 +59,7 @@ class Figures:
         return self._each(metric, unit, above + below, lambda known: self._ratio(above, below, known))
 
     def saving(self, metric: str, kept: Floats, whole: Floats) -> Iterator[LeaderboardRow]:
-        """One less the ratio of two sums."""
+        """The share saved: 1 - sum(kept) / sum(whole)."""
 
         def estimate(known: Mask) -> MeanEstimate | None:
             if not (share := self._ratio(kept, whole, known)):
@@ -98,7 +98,7 @@ class Figures:
     ) -> LeaderboardRow:
         value, low, high = map(_rounded, estimate)
         return LeaderboardRow(
-            **self.terms,
+            **self.shared,
             metric=metric,
             unit=unit,
             question_type=part.name,

@@ -1,4 +1,4 @@
-"""The leaderboard: every figure of every system, reader and judge, with its terms."""
+"""The leaderboard: every figure of every system, reader and judge."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -45,8 +45,8 @@ def leaderboards(splits: Sequence[SplitResults], threshold: float | None = None)
 def leaderboard(results: SplitResults, threshold: float | None = None) -> list[LeaderboardRow]:
     """The rows of one split. `threshold` is the score that counts as a pass."""
     notes = tuple(dict.fromkeys((*results.spec.notes, *results.notes)))
-    terms = {"benchmark": results.benchmark, "split": results.split, "looks": results.looks, "notes": notes}
-    split = Figures(slices(results), case_numbers(results), terms)
+    shared = {"benchmark": results.benchmark, "split": results.split, "looks": results.looks, "notes": notes}
+    split = Figures(slices(results), case_numbers(results), shared)
     rows: list[LeaderboardRow] = []
     for entry in results.entries:
         figures = split.under(
@@ -76,7 +76,7 @@ def _recall_rows(figures: Figures, results: SplitResults, entry: Entry) -> Itera
 def _ingest_rows(figures: Figures, entry: Entry) -> Iterator[LeaderboardRow]:
     """Ingest is measured by the case, so here `n` counts cases."""
     usage = entry.ingest_usage
-    by_case = Figures([Slice(OVERALL, "overall", np.ones(len(usage), bool))], np.arange(len(usage)), figures.terms)
+    by_case = Figures([Slice(OVERALL, "overall", np.ones(len(usage), bool))], np.arange(len(usage)), figures.shared)
     yield from by_case.amount("ingest_seconds", "seconds", column(row.seconds for row in usage))
     yield from by_case.amount("ingest_calls", "calls", column(row.calls + row.reused for row in usage))
     yield from by_case.amount("ingest_cost", "usd", column(row.cost for row in usage))
@@ -128,7 +128,7 @@ def _grading_rows(
 
 
 def _pareto_rows(rows: Sequence[LeaderboardRow]) -> Iterator[LeaderboardRow]:
-    """One, plus the rivals that score no lower on no more tokens and are better in one of the two."""
+    """Each score's Pareto rank: 1, plus the rivals that are as good in both score and tokens, and better in one."""
     tokens = {
         (row.system, row.round, row.reader, row.question_type): row.value
         for row in rows

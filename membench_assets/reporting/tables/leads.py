@@ -16,7 +16,7 @@ from membench_assets.reporting.text import Table
 
 
 def lead_table(board: Board, results: SplitResults, measure: Measure) -> Table | None:
-    """Since the data chose the best, every pair counts as a test, shown or not."""
+    """Test the best line against each other. The correction counts every pair, since the data chose the best."""
     headline, cases = np.array([gold.headline for gold in results.gold]), case_numbers(results)
     scores = {name: np.where(headline, values, np.nan) for name, values in _columns(board, results, measure)}
     sizes = {name: np.count_nonzero(~np.isnan(values)) for name, values in scores.items()}
@@ -46,7 +46,7 @@ def lead_table(board: Board, results: SplitResults, measure: Measure) -> Table |
 
 
 def _columns(board: Board, results: SplitResults, measure: Measure) -> Iterator[tuple[str, Floats]]:
-    """Without ceilings, or the evidence recall of a system that always returns the whole history."""
+    """Each line's scores. Ceilings are left out, and so is the evidence recall of a whole history."""
     for entry in (entry for entry in results.entries if not entry.ceiling):
         label = system_label(entry)
         whole = board.find((label, None), Measure("whole_history"))

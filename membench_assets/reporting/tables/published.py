@@ -59,7 +59,7 @@ def _published(record: Record) -> PublishedScore:
 
 
 def published_table(scores: Sequence[PublishedScore], benchmark: str) -> Table | None:
-    """In the order of the systems' names, since their scores do not rank them."""
+    """The scores published on a benchmark, by system name: different judges made them, so they are not ranked."""
     ours = [one for one in scores if one.is_on(benchmark)]
     if not ours:
         return None

@@ -13,13 +13,13 @@ def metric_names(results: SplitResults) -> list[str]:
 
 
 def with_main(grading: Grading, metric: str) -> Grading:
-    """A verdict goes with the score that it was about."""
+    """The grading with `metric` as its score. Verdicts are dropped, since they were about the old score."""
     grades = [structs.replace(grade, score=grade.metrics.get(metric), label=None) for grade in grading.grades]
     return replace(grading, metric=metric, grades=grades)
 
 
 def scored_by(results: SplitResults, metric: str) -> SplitResults:
-    """A judge that has the metric changes for every reader alike, even one with no scored answer."""
+    """The results with `metric` as the main score of every judge that has it, for all readers alike."""
     readings = [reading for entry in results.entries for reading in entry.readings]
     gradings = (grading for reading in readings for grading in reading.gradings if grading.metric != metric)
     judges = {grading.judge for grading in gradings if any(metric in grade.metrics for grade in grading.grades)}
