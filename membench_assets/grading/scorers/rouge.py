@@ -14,7 +14,7 @@ from membench_assets.grading.base import Attempt, Scorer, Scores, Unscored
 from membench_assets.grading.scorers.qa import NO_GOLD
 
 # The library's logger holds on to a redirected `sys.stderr`, and would close it when Dagster sets up logging.
-get_absl_handler().python_handler.stream = sys.__stderr__
+get_absl_handler().python_handler.setStream(sys.__stderr__)
 
 _IDEOGRAPH = re.compile(r"([\u3040-\u30ff\u3400-\u9fff])")
 _STEMMING = DefaultTokenizer(use_stemmer=True)

@@ -24,9 +24,9 @@ _HOLDS = {
 }
 
 
-def suits(form: str, spec: BenchmarkSpec) -> bool:
-    """Whether a format can hold a benchmark, which its protocol or scorer tells."""
-    return not _HOLDS[form].isdisjoint((spec.protocol, spec.scorer))
+def suits(form: str, terms: BenchmarkSpec) -> bool:
+    """Whether a format can hold a benchmark, judged by its protocol or scorer. The parameters' names are released."""
+    return not _HOLDS[form].isdisjoint((terms.protocol, terms.scorer))
 
 
 __all__ = ["WRITERS", "Answered", "suits"]
