@@ -14,7 +14,7 @@ def now() -> str:
 
 
 def working_seconds() -> float:
-    """For differences within one thread. It stops while a library or model loads, so no system is timed for that."""
+    """A clock for durations in one thread. It stops inside `untimed`, so no system is timed for loading a model."""
     stopped_for: float = getattr(_stopped, "seconds", 0.0)
     return time.perf_counter() - stopped_for
 

@@ -1,4 +1,4 @@
-"""Errors that a user can mend. The command line prints them as one message, with no traceback."""
+"""Errors that a user can fix. The command line prints them as one message, with no traceback."""
 
 import importlib
 from types import ModuleType

@@ -25,7 +25,7 @@ class Status(StrEnum):
 
     @property
     def retryable(self) -> bool:
-        """Whether asking again, with the same settings, can mend it."""
+        """Whether asking again, with the same settings, can fix it."""
         return self in (Status.UNREADABLE, Status.FAILED, Status.NOT_ASKED)
 
 
@@ -79,7 +79,7 @@ class Question(Struct, frozen=True, omit_defaults=True):
 
 
 class Gold(Struct, frozen=True, omit_defaults=True):
-    """What only graders receive."""
+    """A question's reference answers and labels. Only graders receive it."""
 
     question_id: str
     question_type: str

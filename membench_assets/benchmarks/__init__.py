@@ -40,7 +40,7 @@ FORMATS: Registry[type[Benchmark]] = Registry(
 
 
 def create_benchmark(name: str, settings: Mapping[str, Any]) -> Benchmark:
-    """A config entry is a file with a `format`, or the built-in that its `dataset` or else its name says."""
+    """A config entry's benchmark: a file if it has `format`, else the built-in that `dataset` or `name` names."""
     own = {key: value for key, value in settings.items() if key not in ("format", "dataset")}
     if "format" in settings:
         return FORMATS[str(settings["format"]).lower()].model_validate(own)

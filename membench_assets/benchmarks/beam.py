@@ -61,7 +61,7 @@ class _Conversation(Struct):
 
 
 def _batches(chat: list[Any], record: Record) -> Iterator[_Batch]:
-    """Parquet has flat batches, folders group a batch's messages under `turns`, and 10M puts batches under plans."""
+    """Read a chat's batches: flat lists in parquet, messages under `turns` in folders, and under plans in 10M."""
     for entry in chat:
         if isinstance(entry, dict) and entry and all(key.startswith("plan-") for key in entry):
             for plan in sorted(entry, key=beam_files.natural_order):
@@ -82,12 +82,12 @@ def _history(chat: list[Any], record: Record) -> tuple[tuple[Item, ...], dict[st
         if anchor := next((message.time_anchor for message in messages if message.time_anchor), batch.time_anchor):
             try:
                 date = read_date(anchor, record, f"time_anchor of batch {session + 1}")
-            except MembenchError as error:  # a model wrote the anchors, and a user cannot mend a pinned file
+            except MembenchError as error:  # a model wrote the anchors, and a user cannot fix a pinned file
                 say(f"warning: {error} The batch keeps the date of the one before.")
         for message in messages:
             if text := _MARKER.sub("", message.content).strip():
                 positions.setdefault(str(message.id), []).append(len(items))
-                items.append(Item(len(items), text, "turn", session, None, message.role.strip().lower(), date))
+                items.append(Item(len(items), text, session=session, role=message.role.strip().lower(), date=date))
     if not items:
         raise record.error("`chat` has no messages")
     return tuple(items), positions
@@ -156,55 +156,28 @@ class _PinnedBeam(Pinned, Beam):
         )
 
 
-def _pin(release: str, shard: str, size: int, sha256: str) -> Pin:
-    return Pin(f"{release}/data/{shard}.parquet", sha256, f"beam/{shard}.parquet", size)
+def _pins(name: str, *shards: tuple[int, str], release: str = _RELEASE) -> tuple[Pin, ...]:
+    """The parquet files of one size of BEAM, from the bytes and sha256 of each."""
+    files = {f"{name}-{number:05}-of-{len(shards):05}.parquet": shard for number, shard in enumerate(shards)}
+    return tuple(Pin(f"{release}/data/{file}", sha256, f"beam/{file}", size) for file, (size, sha256) in files.items())
 
 
 class Beam100K(_PinnedBeam):
-    PINS = (
-        _pin(
-            _RELEASE,
-            "100K-00000-of-00001",
-            5_429_768,
-            "c0519be25907005ba873c927c50877471d550873039d96c041554d0075a78ace",
-        ),
-    )
+    PINS = _pins("100K", (5_429_768, "c0519be25907005ba873c927c50877471d550873039d96c041554d0075a78ace"))
 
 
 class Beam500K(_PinnedBeam):
-    PINS = (
-        _pin(
-            _RELEASE,
-            "500K-00000-of-00001",
-            33_956_263,
-            "af05921c979355038e1761b7cde3d2dd713200dd3071b278de0200f6c7f30122",
-        ),
-    )
+    PINS = _pins("500K", (33_956_263, "af05921c979355038e1761b7cde3d2dd713200dd3071b278de0200f6c7f30122"))
 
 
 class Beam1M(_PinnedBeam):
-    PINS = (
-        _pin(
-            _RELEASE,
-            "1M-00000-of-00001",
-            66_156_374,
-            "41b5acbbb55a586b1305514ef9d9fb03365d9b3331b598a1c2dd7603d93ef533",
-        ),
-    )
+    PINS = _pins("1M", (66_156_374, "41b5acbbb55a586b1305514ef9d9fb03365d9b3331b598a1c2dd7603d93ef533"))
 
 
 class Beam10M(_PinnedBeam):
-    PINS = (
-        _pin(
-            _RELEASE_10M,
-            "10M-00000-of-00002",
-            153_844_664,
-            "31d96fd47ec56221d202e68792f26c00e49467dd4b36ee105c36ebd19ef78ad5",
-        ),
-        _pin(
-            _RELEASE_10M,
-            "10M-00001-of-00002",
-            189_980_875,
-            "a4f13fe25af51d57405ae41008689c31d1421377f3efde56a024b441deb2ee65",
-        ),
+    PINS = _pins(
+        "10M",
+        (153_844_664, "31d96fd47ec56221d202e68792f26c00e49467dd4b36ee105c36ebd19ef78ad5"),
+        (189_980_875, "a4f13fe25af51d57405ae41008689c31d1421377f3efde56a024b441deb2ee65"),
+        release=_RELEASE_10M,
     )

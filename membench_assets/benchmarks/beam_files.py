@@ -78,7 +78,7 @@ def _parquet_rows(path: Path) -> Iterator[Record]:
 
 
 def _literal(written: str, record: Record) -> Any:
-    """The release holds the questions as a Python literal; copies of it often hold JSON."""
+    """Parse the questions: a Python literal in the release, and often JSON in copies of it."""
     if len(written) > _MAX_QUESTIONS_CHARS:
         raise record.error(f"`probing_questions` passes the limit of {_MAX_QUESTIONS_CHARS:,} characters")
     try:

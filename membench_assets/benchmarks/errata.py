@@ -24,7 +24,7 @@ class Erratum:
 
 
 class Errata:
-    """Hands out each entry once, so that those that name no question can be reported."""
+    """The errata of one file. `take` removes an entry, so those that match no question are left to report."""
 
     def __init__(self, path: Path | None) -> None:
         self._left: dict[str, Erratum] = {}

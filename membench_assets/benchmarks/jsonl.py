@@ -56,7 +56,7 @@ class _OwnQuestion(Struct):
     question_date: str | None = None
 
 
-class _OwnCase(_OwnQuestion, forbid_unknown_fields=True):
+class _NestedQuestion(_OwnQuestion, forbid_unknown_fields=True):
     evidence: list[Scalar] = []
     abstention: bool = False
 
@@ -65,7 +65,7 @@ class _OwnRow(Struct):
     id: Scalar | None = None
     context: Scalar | list[str] | None = None
     history: list[_Entry] | None = None
-    questions: list[_OwnCase] | None = None
+    questions: list[_NestedQuestion] | None = None
 
 
 def _history(entries: list[_Entry], record: Record) -> tuple[tuple[Item, ...], dict[str, int]]:
@@ -83,27 +83,29 @@ def _history(entries: list[_Entry], record: Record) -> tuple[tuple[Item, ...], d
             if positions.setdefault(name, len(items)) != len(items):
                 raise record.error(f"history[{index}]: the id `{name}` is used twice")
             details = {key: value for key in _DETAILS if (value := getattr(entry, key))}
-            role = entry.role and entry.role.strip().lower()
+            role, date = entry.role and entry.role.strip().lower(), dates[index]
             items.append(
-                Item(len(items), str(entry.text), entry.kind, session, entry.speaker, role, dates[index], details)
+                Item(len(items), str(entry.text), entry.kind, session, entry.speaker, role, date=date, details=details)
             )
     return tuple(items), positions
 
 
-def _question(asked: _OwnCase, question_id: str, positions: Mapping[str, int], record: Record) -> tuple[Question, Gold]:
-    cited = {as_text(name) for name in asked.evidence}
+def _question(
+    entry: _NestedQuestion, question_id: str, positions: Mapping[str, int], record: Record
+) -> tuple[Question, Gold]:
+    cited = {as_text(name) for name in entry.evidence}
     if unknown := cited - positions.keys():
         raise record.error(f"the evidence of `{question_id}` names `{min(unknown)}`, which is no item of its `history`")
-    answers = map(as_text, asked.answer if isinstance(asked.answer, list) else [asked.answer])
+    answers = map(as_text, entry.answer if isinstance(entry.answer, list) else [entry.answer])
     gold = Gold(
         question_id,
-        as_text(asked.question_type) or "untyped",
+        as_text(entry.question_type) or "untyped",
         answers=tuple(answer for answer in answers if answer),
         evidence=tuple(sorted(positions[name] for name in cited)),
-        abstention=asked.abstention,
+        abstention=entry.abstention,
     )
-    date = read_date(asked.question_date, record, "question_date") if asked.question_date else None
-    return Question(question_id, as_text(asked.question), date), gold
+    date = read_date(entry.question_date, record, "question_date") if entry.question_date else None
+    return Question(question_id, as_text(entry.question), date), gold
 
 
 def _case(record: Record, number: int) -> Case:
@@ -115,10 +117,10 @@ def _case(record: Record, number: int) -> Case:
     history, positions = _history(row.history or [], record)
     history = history or chunk_documents(Document("", text) for text in contexts)
     if row.questions is None:
-        named = [(case_id, _OwnCase(**structs.asdict(record.shaped(_OwnQuestion))))]
+        named = [(case_id, _NestedQuestion(**structs.asdict(record.shaped(_OwnQuestion))))]
     else:
-        named = [(as_text(asked.id) or f"{case_id}-{index}", asked) for index, asked in enumerate(row.questions)]
-    pairs = [_question(asked, question_id, positions, record) for question_id, asked in named]
+        named = [(as_text(entry.id) or f"{case_id}-{index}", entry) for index, entry in enumerate(row.questions)]
+    pairs = [_question(entry, question_id, positions, record) for question_id, entry in named]
     questions, golds = tuple(pair[0] for pair in pairs), tuple(pair[1] for pair in pairs)
     links = [link("context", text) for text in contexts]
     links += question_links(questions[0].text) if len(questions) == 1 else []
@@ -143,7 +145,7 @@ class OwnRows(OwnFile):
         self._check_names(path, names, seen)
 
     def _check_names(self, path: Path, names: Mapping[str, str], seen: Mapping[str, Any]) -> None:
-        """A field under another name would silently be no context or no gold, so unread columns make it an error."""
+        """Raise if a named column is absent, or if unread columns may hold the missing context or answer."""
         unread = seen.keys() - names.values()
         for field, column in names.items():
             expected = unread and {"context": "history", "answer": "questions"}.get(field) not in (None, *seen)

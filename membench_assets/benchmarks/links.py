@@ -28,7 +28,7 @@ _MAX_WORDS = 30
 
 
 def link(kind: Kind, key: str) -> str:
-    """Hashed, so that a stored link is short and holds no text of the dataset."""
+    """The link that cases with this key share. It is hashed, so that it is short and holds no text of the dataset."""
     spelling = " ".join(unicodedata.normalize("NFC", key).split())
     return f"{kind}:{hashlib.sha256(spelling.encode()).hexdigest()[:12]}"
 

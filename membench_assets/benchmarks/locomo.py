@@ -75,7 +75,7 @@ def _history(conversation: Record) -> tuple[tuple[Item, ...], dict[str, int]]:
             if positions.setdefault(_turn_id(turn.dia_id), len(items)) != len(items):
                 raise conversation.error(f"two turns have the `dia_id` {turn.dia_id}")
             text = as_text(turn.text) + (f" [image: {turn.blip_caption.strip()}]" if turn.blip_caption else "")
-            items.append(Item(len(items), text, "turn", session, turn.speaker.strip(), "user", date))
+            items.append(Item(len(items), text, session=session, speaker=turn.speaker.strip(), role="user", date=date))
     return tuple(items), positions
 
 
@@ -88,7 +88,7 @@ def _evidence(row: _Qa, positions: Mapping[str, int]) -> tuple[tuple[int, ...], 
 
 
 def _choices(sample_id: str, question: str, trap: str) -> list[str]:
-    """EasyLocomo's order, so that the two tools ask alike: the hash decides which option is first."""
+    """The two options of an adversarial question, ordered by a hash as EasyLocomo orders them."""
     digit = hashlib.sha256(f"{sample_id}_{question}".encode()).hexdigest()[0]
     return [_NOT_MENTIONED, trap] if int(digit, 16) % 2 == 0 else [trap, _NOT_MENTIONED]
 

@@ -57,9 +57,8 @@ def _history(row: _Instance, record: Record) -> tuple[list[Item], list[int], lis
         for turn, text in turns:
             if turn.has_answer:
                 evidence.append(len(items))
-            items.append(
-                Item(len(items), text, "turn", len(session_ids), None, turn.role.strip().lower(), dates[index])
-            )
+            role = turn.role.strip().lower()
+            items.append(Item(len(items), text, session=len(session_ids), role=role, date=dates[index]))
         if turns:
             session_ids.append(row.haystack_session_ids[index])
     return items, evidence, session_ids

@@ -16,7 +16,7 @@ Scalar = str | bool | int | float  # what a file may hold where text is meant
 
 
 def as_text(value: Scalar | None) -> str:
-    """`2022` and `2022.0`, as a spreadsheet may save it, are both the text 2022."""
+    """A value as stripped text. `2022.0`, as a spreadsheet may save it, becomes `2022`."""
     if isinstance(value, float) and value.is_integer():
         value = int(value)
     return "" if value is None else str(value).strip()
@@ -30,7 +30,7 @@ class Sourced(Benchmark):
 
     @abstractmethod
     def read(self, path: Path, workspace: Workspace) -> Iterator[tuple[Record, Case]]:
-        """Yield each case of one file, with the record to blame for it."""
+        """Yield each case of one file, with the record that its errors should cite."""
 
     def load(self, materials: Materials) -> Iterator[Case]:
         places: dict[tuple[str, str], str] = {}

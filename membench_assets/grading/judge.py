@@ -49,8 +49,8 @@ class Judgement:
 
 
 @dataclass(frozen=True)
-class _Work:
-    """What is to be asked about one answer, or why nothing is."""
+class _AnswerPlan:
+    """The judge's calls for one answer, or why it is skipped."""
 
     gold: Gold
     asks: list[tuple[Probe, int]] = field(default_factory=list)  # each with its vote, the lines last
@@ -83,18 +83,18 @@ class Judge:
         return {"protocol": self.protocol_name, "protocol_hash": self.protocol_hash, "judge": self.settings.recipe()}
 
     def on_trial(self, trial: int) -> Self:
-        """The same judge, whose calls are cached apart."""
+        """A copy of the judge whose calls have their own cache keys."""
         again = copy(self)
         again.settings = self.settings.model_copy(update={"trial": trial})
         return again
 
     def covered(self, attempts: Iterable[Attempt]) -> Iterator[Attempt]:
-        """Those that the protocol has a rule for."""
+        """The attempts that the protocol can grade."""
         prompts = self.protocol.all_prompts(self._workspace)
         return (one for one in attempts if not isinstance(protocol_probes(self.protocol, prompts, one), Unscored))
 
     def requests(self, attempts: Iterable[Attempt]) -> Iterator[Request]:
-        """What `grade` would ask."""
+        """The requests that `grade` would send."""
         return _requests(self._plan(attempts))
 
     def grade(self, attempts: Iterable[Attempt], calls: ModelClient) -> Iterator[Judgement]:
@@ -105,21 +105,21 @@ class Judge:
             yield self._judgement(work, list(islice(replies, len(work.asks))))
         next(replies, None)  # lets `ask` finish
 
-    def _plan(self, attempts: Iterable[Attempt]) -> list[_Work]:
+    def _plan(self, attempts: Iterable[Attempt]) -> list[_AnswerPlan]:
         prompts = self.protocol.all_prompts(self._workspace)
         plan = []
         for attempt in attempts:
             probes = unanswered(attempt) or protocol_probes(self.protocol, prompts, attempt)
             if isinstance(probes, Unscored):
-                plan.append(_Work(attempt.gold, skipped=probes))
+                plan.append(_AnswerPlan(attempt.gold, skipped=probes))
                 continue
             asks = [(probe, vote) for vote in range(self.settings.votes) for probe in probes]
             lines = order_probes(self._order_prompt, attempt) if self._order_prompt else None
             asks += [(probe, 0) for probe in lines or ()]
-            plan.append(_Work(attempt.gold, asks, None if lines is None else len(lines)))
+            plan.append(_AnswerPlan(attempt.gold, asks, None if lines is None else len(lines)))
         return plan
 
-    def _judgement(self, work: _Work, replies: Sequence[Reply]) -> Judgement:
+    def _judgement(self, work: _AnswerPlan, replies: Sequence[Reply]) -> Judgement:
         stamp = {"protocol": self.protocol_name, "protocol_hash": self.protocol_hash}
         if work.skipped:
             return Judgement(unscored(work.gold, work.skipped, **stamp))
@@ -136,7 +136,7 @@ class Judge:
             verdicts.append(verdict)
         return Judgement(self._tally(work, verdicts, stamp), usage)
 
-    def _tally(self, work: _Work, verdicts: list[Verdict], stamp: Mapping[str, str]) -> Grade:
+    def _tally(self, work: _AnswerPlan, verdicts: list[Verdict], stamp: Mapping[str, str]) -> Grade:
         protocol, votes = self.protocol, self.settings.votes
         parts = (len(verdicts) - (work.lines or 0)) // votes
         ballots = [verdicts[vote * parts : (vote + 1) * parts] for vote in range(votes)]
@@ -171,7 +171,7 @@ class Judge:
         )
 
 
-def _requests(plan: Iterable[_Work]) -> Iterator[Request]:
+def _requests(plan: Iterable[_AnswerPlan]) -> Iterator[Request]:
     return (probe.request(vote) for work in plan for probe, vote in work.asks)
 
 

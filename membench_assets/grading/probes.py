@@ -91,7 +91,7 @@ def order_probes(template: str, attempt: Attempt) -> list[Probe] | None:
 
 
 def _template(prompts: Mapping[str, str | None], gold: Gold) -> str | None:
-    """The most particular prompt that the protocol has for this question."""
+    """The most specific prompt that the protocol has for this question."""
     by_name = {plain_name(name): prompt for name, prompt in prompts.items()}
     names = (
         "abstention" if gold.abstention else None,
@@ -103,7 +103,7 @@ def _template(prompts: Mapping[str, str | None], gold: Gold) -> str | None:
 
 
 def _parts(protocol: Protocol, attempt: Attempt) -> Iterator[dict[str, str]]:
-    """What differs between the calls about one answer."""
+    """The slot values of each call about one answer: one call in all, or one for each nugget or turn."""
     if protocol.each == "nugget":
         yield from ({"nugget": nugget} for nugget in attempt.gold.rubric)
         return
@@ -128,6 +128,6 @@ def _numbered(texts: Sequence[str]) -> str:
 
 
 def _fenced(text: str) -> str:
-    """Between fences longer than any in the text, which therefore cannot close them."""
+    """Wrap the text in fences longer than any inside it, so that it cannot close them."""
     fence = "`" * max((len(run) + 1 for run in re.findall(r"`{3,}", text)), default=3)
     return f"{fence}\n{text}\n{fence}"

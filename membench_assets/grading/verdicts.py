@@ -18,7 +18,7 @@ class Verdict:
 
 
 def canonical(word: str) -> str:
-    """Without case, quotes, emphasis or a full stop, and with `1.0` as `1`."""
+    """Normalise a verdict: drop case, quotes, emphasis and a full stop, and write `1.0` as `1`."""
     word = word.strip(_DECORATION).removesuffix(".").strip(_DECORATION).casefold()
     return str(float(word)).removesuffix(".0") if _DECIMAL.fullmatch(word) else word
 
@@ -44,7 +44,7 @@ def read_verdict(text: str, scores: Mapping[str, float], json_key: str | None, g
 
 
 def _object(text: str) -> dict[str, Any]:
-    """A JSON object's fields, by lower-case key. None if it is anything else, or says two things under one key."""
+    """A JSON object's fields, by lower-case key. Empty if it is anything else, or repeats a key."""
     try:
         value = json.loads(text, object_pairs_hook=_unambiguous, strict=False)
         json.dumps(value, ensure_ascii=False).encode()  # half of a surrogate pair could not be stored

@@ -1,6 +1,6 @@
 """Sends calls through a provider's batch API. Runs on the event loop.
 
-A batch is written down before it is submitted. So a run that is killed at any point finds it again,
+A batch is recorded in the database before it is submitted. So a run that is killed at any point finds it again,
 by its id or else in the provider's list, and never submits it twice.
 """
 
@@ -9,20 +9,21 @@ import dataclasses
 import json
 import uuid
 from collections.abc import Awaitable, Callable, Iterator
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from msgspec.structs import replace
 
+from membench_assets.batching import pack
 from membench_assets.errors import MembenchError
 from membench_assets.llm import retries
 from membench_assets.llm.cache import Cache
-from membench_assets.llm.database import Batch, Database
+from membench_assets.llm.database import Batch
 from membench_assets.llm.faults import Cause, Fault
 from membench_assets.llm.limits import Admission, RateLimits
-from membench_assets.llm.messages import Request
-from membench_assets.llm.outcomes import NOT_ASKED, CallOutcome, after, checked, failure
+from membench_assets.llm.outcomes import NOT_ASKED, CallOutcome, checked, failure, plus_wasted
 from membench_assets.llm.providers.base import BatchProvider, BatchResults, Call, Completion
-from membench_assets.llm.quirks import Quirks, with_temperature
+from membench_assets.llm.quirks import with_temperature
+from membench_assets.llm.sender import BaseSender
 from membench_assets.progress import say
 
 T = TypeVar("T")
@@ -33,68 +34,46 @@ _POLL_RETRIES = 12  # a batch runs for hours, so a few minutes without a network
 _ENVELOPE_BYTES = 2048  # around one call's messages
 
 
-class BatchedCall(NamedTuple):
-    call: Call
-    request: Request
-
-
-def groups(provider: BatchProvider, calls: list[tuple[Call, Request]]) -> Iterator[dict[str, BatchedCall]]:
+def groups(provider: BatchProvider, calls: list[Call]) -> Iterator[list[Call]]:
     """The distinct calls, in groups that each fit in a batch."""
-    group: dict[str, BatchedCall] = {}
-    filled = 0
-    for key, wanted in {call.key: BatchedCall(call, request) for call, request in calls}.items():
-        size = _ENVELOPE_BYTES + sum(len(json.dumps(message.content)) for message in wanted.call.messages)
-        if group and (len(group) >= provider.BATCH_CALLS or filled + size > provider.BATCH_BYTES):
-            yield group
-            group, filled = {}, 0
-        group[key] = wanted
-        filled += size
-    yield group
+
+    def size(call: Call) -> int:
+        return _ENVELOPE_BYTES + sum(len(json.dumps(message.content)) for message in call.messages)
+
+    return pack({call.key: call for call in calls}.values(), size, provider.BATCH_BYTES, provider.BATCH_CALLS)
 
 
-class Batches:
-    """Settles one group of calls, which fits in one batch."""
+class BatchSender(BaseSender[BatchProvider]):
+    """Gets an outcome for each of a group of calls that fits in one batch."""
 
-    def __init__(
-        self,
-        provider: BatchProvider,
-        wanted: dict[str, BatchedCall],
-        database: Database,
-        cache: Cache,
-        limits: RateLimits,
-    ) -> None:
-        self._wanted = wanted
-        self._provider = provider
-        self._model = provider.model
-        self._database = database
-        self._cache = cache
-        self._limits = limits
-        self._quirks = Quirks(provider.model)
+    def __init__(self, provider: BatchProvider, calls: list[Call], cache: Cache, limits: RateLimits) -> None:
+        super().__init__(provider, cache, limits)
+        self._wanted = {call.key: call for call in calls}
         self._outcomes: dict[str, CallOutcome] = {}
-        self._starved: dict[str, Completion] = {}
+        self._discarded: dict[str, Completion] = {}  # replies that ran out of tokens while thinking
         self._counted: set[str] = set()
 
-    async def settle(self) -> dict[str, CallOutcome]:
+    async def send(self) -> dict[str, CallOutcome]:
         while len(self._outcomes) < len(self._wanted):
             new = f"membench-{uuid.uuid4().hex}"
             await asyncio.gather(
                 *(
                     self._submit(batch, calls) if batch.label == new else self._follow(batch, calls)
-                    for batch, calls in self._sort(new).items()
+                    for batch, calls in self._assign(new).items()
                 )
             )
         return self._outcomes
 
-    def _sort(self, label: str) -> dict[Batch, list[Call]]:
-        """The unsettled calls, as sent, by batch. Those that are in none are written down in a new one."""
-        calls = [self._quirks.adapt(each.call) for key, each in self._wanted.items() if key not in self._outcomes]
-        costs = [self._limits.most(self._model, call) for call in calls]
+    def _assign(self, label: str) -> dict[Batch, list[Call]]:
+        """Group the calls that have no outcome by their batch. Those in no batch are recorded in a new one, `label`."""
+        calls = [self._quirks.adapt(call) for key, call in self._wanted.items() if key not in self._outcomes]
+        costs = [self._limits.max_cost(self._model, call) for call in calls]
         new: list[Call] = []
         batches: dict[Batch, list[Call]] = {}
         with self._database.transaction():
             for call, cost in zip(calls, costs, strict=True):
                 count = int(call.key not in self._counted)
-                if stored := self._cache.get(call.key, self._wanted[call.key].request):
+                if stored := self._cache.get(call):
                     self._outcomes[call.key] = CallOutcome(stored, reused=True)
                 elif found := self._database.batch_of(call.key):
                     batch, max_tokens, temperature = found
@@ -120,13 +99,13 @@ class Batches:
             nonlocal tried
             found = await self._find(batch) if tried else None
             tried = True
-            return found or await self._provider.submit(batch.label, calls)
+            return found or await self.provider.submit(batch.label, calls)
 
         try:
-            name = await self._patiently(once, self._model.retries)
+            name = await self._with_retries(once, self._model.retries)
             self._database.name_batch(batch.label, name)
         except Fault as fault:
-            if fault.cause is not Cause.PASSING:  # refused for certain, so there is nothing to look for later
+            if fault.cause is not Cause.TRANSIENT:  # refused for certain, so there is nothing to look for later
                 self._database.forget_batch(batch.label)
             raise self._error("could not submit a batch", fault) from None
         finally:
@@ -143,14 +122,14 @@ class Batches:
         self._store(batch, calls, await self._results(batch.batch), ours=False)
 
     async def _recover(self, batch: Batch) -> None:
-        """Learn whether a submission arrived, once its own process is no longer making it."""
+        """Ask the provider whether an unconfirmed batch arrived, unless a live process is still submitting it."""
         with self._database.transaction():
             claimed = self._limits.claim(batch.label)
         if not claimed:
             await asyncio.sleep(FIRST_POLL_SECONDS)
             return
         try:
-            if found := await self._patiently(lambda: self._find(batch), self._model.retries):
+            if found := await self._with_retries(lambda: self._find(batch), self._model.retries):
                 self._database.name_batch(batch.label, found)
             else:
                 self._database.forget_batch(batch.label)
@@ -160,12 +139,12 @@ class Batches:
             self._limits.release(batch.label)
 
     async def _find(self, batch: Batch) -> str | None:
-        return await self._provider.find(batch.label, batch.since, batch.size, self._database.named_batches())
+        return await self.provider.find(batch.label, batch.since, batch.size, self._database.named_batches())
 
     async def _results(self, batch: str) -> BatchResults:
         pause = FIRST_POLL_SECONDS
         try:
-            while not (results := await self._patiently(lambda: self._provider.collect(batch), _POLL_RETRIES)):
+            while not (results := await self._with_retries(lambda: self.provider.collect(batch), _POLL_RETRIES)):
                 await asyncio.sleep(pause)
                 pause = min(1.5 * pause, _LONGEST_POLL_SECONDS)
         except Fault as fault:
@@ -175,8 +154,8 @@ class Batches:
         return results
 
     def _store(self, batch: Batch, calls: list[Call], results: BatchResults, ours: bool) -> None:
-        """A call that gets no outcome here goes into the next batch."""
-        lost = Fault(Cause.PASSING, f"the batch has no reply to this call: {results.ending}")
+        """Store a batch's results. A call that gets no outcome here goes into the next batch."""
+        lost = Fault(Cause.TRANSIENT, f"the batch has no reply to this call: {results.ending}")
         faults: list[tuple[Call, Fault]] = []
         for sent in calls:
             result = results.by_key.get(sent.key, lost)
@@ -187,26 +166,26 @@ class Batches:
                     faults.append((sent, result))
                 cost = 0.0 if isinstance(result, Fault) else self._keep(sent, result, ours)
                 if ours and cost is not None:
-                    self._limits.charge(0, cost - self._limits.most(self._model, sent))
+                    self._limits.charge(0, cost - self._limits.max_cost(self._model, sent))
         for sent, fault in faults:
             if error := retries.fatal(self._model, fault):
                 raise error
-            if not self._quirks.mends_fault(sent, fault):
+            if not self._quirks.learn_from_fault(sent, fault):
                 self._outcomes[sent.key] = CallOutcome(failure(fault), reused=False)
 
     def _keep(self, sent: Call, completion: Completion, ours: bool) -> float | None:
-        """Returns what the reply cost."""
-        asked, request = self._wanted[sent.key]
-        completion = checked(self._model, sent, with_temperature(asked, sent, replace(completion, batched=True)))
-        if self._quirks.mends_reply(asked, sent, completion):
-            self._starved[sent.key] = completion
+        """Cache the reply, unless the call must be sent again with more tokens. Returns what the reply cost."""
+        original = self._wanted[sent.key]
+        completion = checked(self._model, sent, with_temperature(original, sent, replace(completion, batched=True)))
+        if self._quirks.learn_from_reply(original, sent, completion):
+            self._discarded[sent.key] = completion
         else:
-            kept = after(self._starved.get(sent.key), completion)
-            self._cache.put(self._model, sent, kept, request)
+            kept = plus_wasted(self._discarded.get(sent.key), completion)
+            self._cache.put(self._model, sent, kept)
             self._outcomes[sent.key] = CallOutcome(kept, reused=not ours)
         return completion.cost
 
-    async def _patiently(self, attempt: Callable[[], Awaitable[T]], allowed: int) -> T:
+    async def _with_retries(self, attempt: Callable[[], Awaitable[T]], allowed: int) -> T:
         retried = 0
         while True:
             try:

@@ -12,10 +12,10 @@ from membench_assets.llm.settings import ModelSettings
 from membench_assets.store.files import fingerprint
 from membench_assets.types import Status
 
-# What a model said. All else is a failure, or depends on how the server was set up that day.
+# The statuses that are cached. The others are failures, or depend on how the server is set up.
 _KEPT = (Status.OK, Status.REFUSED, Status.CUT_OFF)
 
-# With the other settings that never reach the model.
+# Settings that never reach the model.
 _NOT_IN_KEY = ModelSettings.OPERATIONAL | {"price", "max_context"}
 
 
@@ -30,40 +30,46 @@ def call_for(model: ModelSettings, request: Request) -> Call:
     limit = model.max_tokens or request.max_tokens
     content = [(message.role, message.content) for message in request.messages]
     form = request.schema or request.json
-    key = fingerprint([identity(model), content, form, request.trial, limit])
     return Call(
-        key, tuple(request.messages), bool(form), request.schema, limit, model.temperature, request.shared_chars
+        key=fingerprint([identity(model), content, form, request.trial, limit]),
+        messages=tuple(request.messages),
+        json=bool(form),
+        schema=request.schema,
+        max_tokens=limit,
+        temperature=model.temperature,
+        shared_chars=request.shared_chars,
+        readable=request.readable,
     )
 
 
-def readable(completion: Completion, request: Request) -> bool:
-    return completion.status is not Status.OK or request.readable is None or request.readable(clean(completion.text))
+def readable(completion: Completion, call: Call) -> bool:
+    return completion.status is not Status.OK or call.readable is None or call.readable(clean(completion.text))
 
 
 class Cache:
-    """With `run`, replies stored before that run are passed over, and replaced as they are asked again."""
+    """Stored replies. With `run`, only those of that run are read, and older ones are replaced."""
 
     def __init__(self, database: Database, run: str | None) -> None:
-        self._database = database
+        self.database = database
         self._run = run
 
-    def get(self, key: str, request: Request) -> Completion | None:
-        stored = self._database.reply(key, self._run)
+    def get(self, call: Call) -> Completion | None:
+        stored = self.database.reply(call.key, self._run)
         if stored is None:
             return None
         completion = msgspec.json.decode(stored, type=Completion)
-        return completion if readable(completion, request) else None
+        return completion if readable(completion, call) else None
 
-    def put(self, model: ModelSettings, call: Call, completion: Completion, request: Request) -> None:
-        if completion.status not in _KEPT or not readable(completion, request):
+    def put(self, model: ModelSettings, call: Call, completion: Completion) -> None:
+        if completion.status not in _KEPT or not readable(completion, call):
             return
-        self._database.store_reply(call.key, msgspec.json.encode(completion).decode(), self._run)
+        self.database.store_reply(call.key, msgspec.json.encode(completion).decode(), self._run)
         if completion.input_tokens and model.provider != "local":
-            self._database.add_counts(_counted_as(model), call.tokens, completion.input_tokens)
+            self.database.add_counts(_counted_as(model), call.tokens, completion.input_tokens)
 
     def token_ratio(self, model: ModelSettings) -> float:
         """The provider's prompt tokens for each o200k token, as its replies so far have shown."""
-        sent, read = self._database.counts(_counted_as(model)) or (1, 1)
+        sent, read = self.database.counts(_counted_as(model)) or (1, 1)
         return read / sent
 
 

@@ -1,4 +1,4 @@
-"""The one door to every model."""
+"""The client through which every model is called."""
 
 import threading
 import uuid
@@ -29,8 +29,8 @@ if TYPE_CHECKING:
 class ModelClient:
     """Asks models through the project's cache. Threads may share one.
 
-    `overwrite` passes over what was cached before. Give it a run's id, and all the `ModelClient` of that run
-    ask each prompt once between them; `True` does so for this object alone.
+    `overwrite` ignores replies that were cached before. Given a run's id, all the clients of that run ask each
+    prompt once between them; `True` does so for this client alone.
     """
 
     def __init__(self, workspace: Workspace, *, cap: Cap | None = None, overwrite: bool | str = False) -> None:
@@ -52,7 +52,8 @@ class ModelClient:
 
     def ask(self, model: ModelSettings, requests: Iterable[Request]) -> Iterator[Reply]:
         """A reply for each request, in order. Requests are read only as fast as they can be sent."""
-        for reply in self._ask_in_batches(model, requests) if model.batch else self._ask_now(model, requests):
+        calls = (call_for(model, request) for request in requests)
+        for reply in self._ask_in_batches(model, list(calls)) if model.batch else self._ask_now(model, calls):
             with self._lock:
                 self.spent = with_reply(self.spent, reply)
             yield reply
@@ -62,14 +63,14 @@ class ModelClient:
         return reply
 
     def estimate(self, model: ModelSettings, requests: Iterable[Request]) -> Estimate:
-        """What `ask` would take. Calls no model."""
+        """The calls, tokens and cost that `ask` would take. Calls no model."""
         total, seen = Estimate(), set()
         stored = self._database.exists  # a plan creates no file
         ratio = self._cache.token_ratio(model) if stored else 1.0
         room = cache(partial(window, model))
         for request in requests:
             call = call_for(model, request)
-            if call.key in seen or (stored and self._cache.get(call.key, request)):
+            if call.key in seen or (stored and self._cache.get(call)):
                 total += Estimate(cached=1)
                 continue
             fits = room(call.max_tokens)
@@ -79,21 +80,20 @@ class ModelClient:
                 total += estimate_calls(model, 1, round(ratio * tokens), call.max_tokens)
         return total
 
-    def _ask_now(self, model: ModelSettings, requests: Iterable[Request]) -> Iterator[Reply]:
+    def _ask_now(self, model: ModelSettings, calls: Iterable[Call]) -> Iterator[Reply]:
         # Only unfinished calls are bounded, so one slow call does not stop those behind it from being sent.
         queue: deque[Reply | Future[Reply]] = deque()
         unfinished: set[Future[Reply]] = set()
         sender = None
         try:
-            for request in requests:
-                call = call_for(model, request)
-                if known := self._without_call(model, call, request):
+            for call in calls:
+                if known := self._without_call(model, call):
                     queue.append(known)
                 else:
                     _ = call.tokens  # counted now, so that no reply waits for it on the event loop
                     dispatcher = self._dispatch()
                     sender = sender or dispatcher.sender(model)
-                    future = dispatcher.run(_reply(dispatcher, sender, call, request))
+                    future = dispatcher.run(_reply(dispatcher, sender, call))
                     queue.append(future)
                     unfinished.add(future)
                     while len(unfinished) >= 2 * (sender.provider.GATHERS or model.concurrency):
@@ -106,10 +106,9 @@ class ModelClient:
             for future in unfinished:
                 future.cancel()
 
-    def _ask_in_batches(self, model: ModelSettings, requests: Iterable[Request]) -> Iterator[Reply]:
-        pairs = [(call_for(model, request), request) for request in requests]
-        known = [self._without_call(model, call, request) for call, request in pairs]
-        wanted = [pair for pair, reply in zip(pairs, known, strict=True) if reply is None]
+    def _ask_in_batches(self, model: ModelSettings, calls: list[Call]) -> Iterator[Reply]:
+        known = [self._without_call(model, call) for call in calls]
+        wanted = [call for call, reply in zip(calls, known, strict=True) if reply is None]
         futures = self._dispatch().submit(model, wanted) if wanted else []
         unfinished = set(futures)
         try:
@@ -119,34 +118,34 @@ class ModelClient:
             for future in unfinished:
                 future.cancel()
         outcomes = {key: outcome for future in futures for key, outcome in future.result().items()}
-        for (call, request), reply in zip(pairs, known, strict=True):
+        for call, reply in zip(calls, known, strict=True):
             if reply is None:
-                reply = reply_to(request, model, *outcomes[call.key])
+                reply = reply_to(call, model, *outcomes[call.key])
                 outcomes[call.key] = outcomes[call.key]._replace(reused=True)
             yield reply
 
-    def _without_call(self, model: ModelSettings, call: Call, request: Request) -> Reply | None:
+    def _without_call(self, model: ModelSettings, call: Call) -> Reply | None:
         raise_if_interrupted()
-        stored = self._cache.get(call.key, request)
-        # A local model's own window is not in question for a reply that it has given, and is slow to look up.
+        stored = self._cache.get(call)
+        # A cached reply shows that the prompt fitted a local model's own window, which is slow to look up.
         if model.max_context or not stored:
             fits = window(model, call.max_tokens)
             if fits and (tokens := fits.count(call.messages)) > fits.limit:
                 return unsent(
                     Status.OVER_WINDOW, f"the prompt has {tokens:,} tokens, and there is room for {fits.limit:,}"
                 )
-        return reply_to(request, model, stored, reused=True) if stored else None
+        return reply_to(call, model, stored, reused=True) if stored else None
 
     def _dispatch(self) -> "Dispatcher":
         from membench_assets.llm.dispatcher import Dispatcher
 
         with self._lock:
             if self._dispatcher is None:
-                self._dispatcher = Dispatcher(self._database, self._cache, self._limits)
+                self._dispatcher = Dispatcher(self._cache, self._limits)
             return self._dispatcher
 
     def _wait(self, futures: set[Future[Any]]) -> set[Future[Any]]:
-        """Those still unfinished after a short wait. An error in any of them is raised at once, out of turn."""
+        """Wait briefly, and return the unfinished futures. An error in any future is raised at once."""
         done, unfinished = wait(futures, timeout=0.1, return_when=FIRST_COMPLETED)
         raise_if_interrupted()
         for future in done:
@@ -154,8 +153,8 @@ class ModelClient:
         return unfinished
 
 
-async def _reply(dispatcher: "Dispatcher", sender: "Sender", call: Call, request: Request) -> Reply:
-    return reply_to(request, sender.provider.model, *await dispatcher.send(sender, call, request))
+async def _reply(dispatcher: "Dispatcher", sender: "Sender", call: Call) -> Reply:
+    return reply_to(call, sender.provider.model, *await dispatcher.send(sender, call))
 
 
 def _finished(queue: deque[Reply | Future[Reply]]) -> Iterator[Reply]:

@@ -1,4 +1,4 @@
-"""Takes a reply down to what a grader should see. Every pass is linear in the length of the reply."""
+"""Strips thinking, code fences and email addresses from a reply. Every pass is linear in the length of the reply."""
 
 import re
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ def thinks(text: str) -> bool:
 
 
 def clean(text: str) -> str:
-    """Without leading thinking blocks, and without a code fence around the whole."""
+    """Remove leading thinking blocks, and a code fence around the whole reply."""
     text = _after_thinking(text).strip()
     fenced = _FENCED.fullmatch(text)
     if fenced and "```" not in (inside := fenced[1] or fenced[2] or ""):

@@ -22,6 +22,7 @@ class Connection(ABC):
     """Opened at its first statement. Outside `begin`, each statement commits by itself."""
 
     name: str  # for messages
+    _open: Any = None  # the driver's connection
 
     @property
     @abstractmethod
@@ -38,9 +39,11 @@ class Connection(ABC):
     def now(self) -> float:
         """The time, on a clock that every process of the project shares."""
 
-    @abstractmethod
     def close(self) -> None:
         """Rolls back an open transaction."""
+        if self._open:
+            self._open.close()
+            self._open = None
 
 
 def connection_to(folder: Path) -> Connection:
@@ -52,7 +55,6 @@ class _Sqlite(Connection):
     def __init__(self, path: Path) -> None:
         self.name = str(path)
         self._path = path
-        self._open: sqlite3.Connection | None = None
 
     @property
     def exists(self) -> bool:
@@ -61,7 +63,7 @@ class _Sqlite(Connection):
     def run(self, statement: str, values: Sequence[object] = ()) -> list[Any]:
         try:
             self._open = self._open or self._connect()
-            return self._open.execute(statement, values).fetchall()
+            return list(self._open.execute(statement, values))
         except (sqlite3.Error, OSError) as error:
             fix = " Move it away to start an empty one." if type(error) is sqlite3.DatabaseError else ""
             raise MembenchError(f"The call cache {self.name} cannot be used: {error}.{fix}") from error
@@ -71,11 +73,6 @@ class _Sqlite(Connection):
 
     def now(self) -> float:
         return time.time()
-
-    def close(self) -> None:
-        if self._open:
-            self._open.close()
-            self._open = None
 
     def _connect(self) -> sqlite3.Connection:
         self._path.parent.mkdir(parents=True, exist_ok=True)
@@ -94,7 +91,6 @@ class _Postgres(Connection):
         self.name = f"at {URL_VARIABLE}"
         self._url = url
         self._driver = import_extra("psycopg2", "cluster")
-        self._open: Any = None
         self._ahead = 0.0
         try:
             valid = public_url(url).startswith(("postgresql:", "postgres:")) and self._driver.extensions.parse_dsn(url)
@@ -129,11 +125,6 @@ class _Postgres(Connection):
         if self._open is None:
             self.run("SELECT 1")
         return time.monotonic() + self._ahead
-
-    def close(self) -> None:
-        if self._open:
-            self._open.close()
-            self._open = None
 
     def _connect(self) -> Any:
         connection = self._driver.connect(self._url, connect_timeout=10)

@@ -46,7 +46,7 @@ def private_url(public: str) -> str:
 
 
 def masked(text: str, strictly: bool = False) -> str:
-    """Errors are masked `strictly`. In a reply, a short secret is likelier an ordinary word, such as `ollama`."""
+    """Replace known secrets. Short ones only if `strictly`, as for errors: in a reply `ollama` is likelier a word."""
     for secret in sorted(_secrets.copy(), key=len, reverse=True):
         if len(secret) >= (4 if strictly else 12):
             text = text.replace(secret, "[secret]")

@@ -4,7 +4,7 @@ The statements keep to what SQLite and PostgreSQL have in common.
 """
 
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -63,12 +63,12 @@ class Database:
         """No other transaction runs until the block ends."""
         with self._lock:
             self._prepare()
-            with self._alone():
+            with self._exclusive():
                 yield
 
     def reply(self, key: str, run: str | None) -> str | None:
         """The stored completion; with `run`, only one which that run stored."""
-        for completion, stored_by in self._run("SELECT completion, run FROM replies WHERE key = ?", key):
+        for completion, stored_by in self._run("SELECT completion, run FROM replies WHERE key = ?", [key]):
             if run in (None, stored_by):
                 return str(completion)
         return None
@@ -77,62 +77,62 @@ class Database:
         self._run(
             "INSERT INTO replies VALUES (?, ?, ?)"
             " ON CONFLICT (key) DO UPDATE SET completion = excluded.completion, run = excluded.run",
-            *(key, completion, run),
+            [key, completion, run],
         )
 
     def counts(self, model: str) -> tuple[int, int] | None:
-        return next(iter(self._run("SELECT sent, read FROM counts WHERE model = ?", model)), None)
+        return next(iter(self._run("SELECT sent, read FROM counts WHERE model = ?", [model])), None)
 
     def add_counts(self, model: str, sent: int, read: int) -> None:
         self._run(
             "INSERT INTO counts VALUES (?, ?, ?)"
             " ON CONFLICT (model) DO UPDATE SET sent = counts.sent + excluded.sent, read = counts.read + excluded.read",
-            *(model, sent, read),
+            [model, sent, read],
         )
 
     def expire_flights(self, now: float) -> None:
-        self._run("DELETE FROM flights WHERE expires < ?", now)
+        self._run("DELETE FROM flights WHERE expires < ?", [now])
 
     def in_flight(self, key: str) -> bool:
-        return bool(self._run("SELECT 1 FROM flights WHERE key = ?", key))
+        return bool(self._run("SELECT 1 FROM flights WHERE key = ?", [key]))
 
     def flights_to(self, endpoint: str) -> int:
-        return int(self._run("SELECT count(*) FROM flights WHERE endpoint = ?", endpoint)[0][0])
+        return int(self._run("SELECT count(*) FROM flights WHERE endpoint = ?", [endpoint])[0][0])
 
     def reserved(self, cap: str) -> float:
-        return float(self._run("SELECT coalesce(sum(reserved), 0) FROM flights WHERE cap = ?", cap)[0][0])
+        return float(self._run("SELECT coalesce(sum(reserved), 0) FROM flights WHERE cap = ?", [cap])[0][0])
 
     def add_flight(self, key: str, owner: str, endpoint: str, cap: str | None, reserved: float, expires: float) -> None:
-        self._run("INSERT INTO flights VALUES (?, ?, ?, ?, ?, ?)", key, owner, endpoint, cap, reserved, expires)
+        self._run("INSERT INTO flights VALUES (?, ?, ?, ?, ?, ?)", [key, owner, endpoint, cap, reserved, expires])
 
     def renew_flights(self, owner: str, expires: float) -> None:
-        self._run("UPDATE flights SET expires = ? WHERE owner = ?", expires, owner)
+        self._run("UPDATE flights SET expires = ? WHERE owner = ?", [expires, owner])
 
     def end_flight(self, key: str, owner: str) -> None:
-        self._run("DELETE FROM flights WHERE key = ? AND owner = ?", key, owner)
+        self._run("DELETE FROM flights WHERE key = ? AND owner = ?", [key, owner])
 
     def clock(self, name: str) -> float:
-        return float(self._run("SELECT coalesce(max(until), 0) FROM clocks WHERE name = ?", name)[0][0])
+        return float(self._run("SELECT coalesce(max(until), 0) FROM clocks WHERE name = ?", [name])[0][0])
 
     def set_clock(self, name: str, until: float) -> None:
         self._run(
-            "INSERT INTO clocks VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET until = excluded.until", name, until
+            "INSERT INTO clocks VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET until = excluded.until", [name, until]
         )
 
     def spend(self, cap: str) -> tuple[int, float]:
-        rows = self._run("SELECT calls, cost FROM spend WHERE cap = ?", cap)
+        rows = self._run("SELECT calls, cost FROM spend WHERE cap = ?", [cap])
         return (rows[0][0], rows[0][1]) if rows else (0, 0.0)
 
     def add_spend(self, cap: str, calls: int, cost: float) -> None:
         self._run(
             "INSERT INTO spend VALUES (?, ?, ?)"
             " ON CONFLICT (cap) DO UPDATE SET calls = spend.calls + excluded.calls, cost = spend.cost + excluded.cost",
-            *(cap, calls, cost),
+            [cap, calls, cost],
         )
 
     def batch_of(self, key: str) -> tuple[Batch, int | None, float | None] | None:
         query = "SELECT batches.*, max_tokens, temperature FROM batched JOIN batches USING (label) WHERE key = ?"
-        for *batch, max_tokens, temperature in self._run(query, key):
+        for *batch, max_tokens, temperature in self._run(query, [key]):
             return Batch(*batch), max_tokens, temperature
         return None
 
@@ -140,30 +140,30 @@ class Database:
         return {batch for (batch,) in self._run("SELECT batch FROM batches WHERE batch IS NOT NULL")}
 
     def add_batch(self, batch: Batch, calls: Iterable[tuple[str, int | None, float | None]]) -> None:
-        """With each call's key, and the limit and temperature that it is sent with."""
-        self._run("INSERT INTO batches VALUES (?, ?, ?, ?)", *batch)
+        """Record a batch, and for each call its key and the limit and temperature that it is sent with."""
+        self._run("INSERT INTO batches VALUES (?, ?, ?, ?)", batch)
         for key, *sent in calls:
-            self._run("INSERT INTO batched VALUES (?, ?, ?, ?)", key, batch.label, *sent)
+            self._run("INSERT INTO batched VALUES (?, ?, ?, ?)", [key, batch.label, *sent])
 
     def name_batch(self, label: str, batch: str) -> None:
-        self._run("UPDATE batches SET batch = ? WHERE label = ? AND batch IS NULL", batch, label)
+        self._run("UPDATE batches SET batch = ? WHERE label = ? AND batch IS NULL", [batch, label])
 
     def forget_batch(self, label: str) -> None:
-        """Only one that the provider has not named: a named one stays, so as not to be taken for a lost submission."""
+        """Delete a batch that has no id from the provider. One with an id stays, so that `find` skips it."""
         with self.transaction():
-            if self._run("DELETE FROM batches WHERE label = ? AND batch IS NULL RETURNING label", label):
-                self._run("DELETE FROM batched WHERE label = ?", label)
+            if self._run("DELETE FROM batches WHERE label = ? AND batch IS NULL RETURNING label", [label]):
+                self._run("DELETE FROM batched WHERE label = ?", [label])
 
     def free_key(self, key: str, label: str) -> None:
-        self._run("DELETE FROM batched WHERE key = ? AND label = ?", key, label)
+        self._run("DELETE FROM batched WHERE key = ? AND label = ?", [key, label])
 
-    def _run(self, statement: str, *values: object) -> list[Any]:
+    def _run(self, statement: str, values: Sequence[object] = ()) -> list[Any]:
         with self._lock:
             self._prepare()
             return self._connection.run(statement, values)
 
     @contextmanager
-    def _alone(self) -> Iterator[None]:
+    def _exclusive(self) -> Iterator[None]:
         try:
             self._connection.begin()
             yield
@@ -176,7 +176,7 @@ class Database:
         if self._prepared:
             return
         run = self._connection.run
-        with self._alone():
+        with self._exclusive():
             run("CREATE TABLE IF NOT EXISTS format (version INTEGER NOT NULL)")
             found = run("SELECT version FROM format")
             if not found:

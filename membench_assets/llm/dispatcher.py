@@ -8,11 +8,9 @@ from concurrent.futures import Future
 from typing import Any, TypeVar
 
 from membench_assets.errors import MembenchError
-from membench_assets.llm.batches import Batches, groups
+from membench_assets.llm.batches import BatchSender, groups
 from membench_assets.llm.cache import Cache
-from membench_assets.llm.database import Database
 from membench_assets.llm.limits import LEASE_SECONDS, RateLimits
-from membench_assets.llm.messages import Request
 from membench_assets.llm.outcomes import CallOutcome
 from membench_assets.llm.providers import provider_class
 from membench_assets.llm.providers.base import BatchProvider, Call
@@ -23,11 +21,11 @@ T = TypeVar("T")
 
 
 class Dispatcher:
-    def __init__(self, database: Database, cache: Cache, limits: RateLimits) -> None:
-        self._shared = (database, cache, limits)
+    def __init__(self, cache: Cache, limits: RateLimits) -> None:
+        self._cache = cache
         self._limits = limits
         self._senders: dict[str, Sender] = {}
-        self._twins: dict[str, asyncio.Future[CallOutcome]] = {}
+        self._under_way: dict[str, asyncio.Future[CallOutcome]] = {}
         self._lock = threading.Lock()
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, name="model calls", daemon=True)
@@ -35,39 +33,40 @@ class Dispatcher:
         self.run(self._keep_leases())
 
     def sender(self, model: ModelSettings) -> Sender:
-        """Made on the caller's thread, where the slow import of an SDK holds up no call."""
+        """The model's sender. It is created on the caller's thread, so that importing an SDK holds up no call."""
         with self._lock:
             name = model.model_dump_json(include=set(ModelSettings.model_fields))
             if name not in self._senders:
-                self._senders[name] = Sender(provider_class(model)(model), *self._shared)
+                self._senders[name] = Sender(provider_class(model)(model), self._cache, self._limits)
             return self._senders[name]
 
     def run(self, work: Coroutine[Any, Any, T]) -> Future[T]:
         return asyncio.run_coroutine_threadsafe(work, self._loop)
 
-    async def send(self, sender: Sender, call: Call, request: Request) -> CallOutcome:
+    async def send(self, sender: Sender, call: Call) -> CallOutcome:
         """Identical calls share one request, and its outcome even when that is a failure."""
-        while twin := self._twins.get(call.key):
-            await asyncio.wait([twin])
-            if not twin.cancelled():
-                return twin.result()._replace(reused=True)
+        while earlier := self._under_way.get(call.key):
+            await asyncio.wait([earlier])
+            if not earlier.cancelled():
+                return earlier.result()._replace(reused=True)
         shared: asyncio.Future[CallOutcome] = self._loop.create_future()
-        self._twins[call.key] = shared
+        self._under_way[call.key] = shared
         try:
-            shared.set_result(await sender.send(call, request))
+            shared.set_result(await sender.send(call))
         finally:
-            del self._twins[call.key]
+            del self._under_way[call.key]
             shared.cancel()
         return shared.result()
 
-    def submit(self, model: ModelSettings, calls: list[tuple[Call, Request]]) -> list[Future[dict[str, CallOutcome]]]:
+    def submit(self, model: ModelSettings, calls: list[Call]) -> list[Future[dict[str, CallOutcome]]]:
         """Send the calls in as few batches as the provider's limits allow, all at once."""
         provider = self.sender(model).provider
         assert isinstance(provider, BatchProvider)  # the settings allow `batch` for no other
-        return [self.run(Batches(provider, group, *self._shared).settle()) for group in groups(provider, calls)]
+        senders = (BatchSender(provider, group, self._cache, self._limits) for group in groups(provider, calls))
+        return [self.run(sender.send()) for sender in senders]
 
     def close(self) -> None:
-        self.run(self._wind_up()).result()
+        self.run(self._shut_down()).result()
         self._loop.call_soon_threadsafe(self._loop.stop)
         self._thread.join()
         self._loop.close()
@@ -78,7 +77,7 @@ class Dispatcher:
             with contextlib.suppress(MembenchError):  # the calls themselves report a database that is gone
                 self._limits.renew()
 
-    async def _wind_up(self) -> None:
+    async def _shut_down(self) -> None:
         tasks = asyncio.all_tasks() - {asyncio.current_task()}
         for task in tasks:
             task.cancel()

@@ -133,7 +133,7 @@ class Embeddings:
         return [prefix + text[: self._embedder.max_chars] or " " for text in texts]  # servers refuse an empty text
 
     def _task(self, query: bool) -> str | None:
-        """Google takes the task as a setting of the request, not as a prefix."""
+        """The `task_type` that Google takes in place of a prefix. None for other providers."""
         if not self._embedder.model.startswith("google:"):
             return None
         return "RETRIEVAL_QUERY" if query else "RETRIEVAL_DOCUMENT"

@@ -47,7 +47,7 @@ def embed(name: str, texts: Sequence[str], cache: VectorCache) -> dict[str, Vect
 
 
 def encode(name: str, texts: Sequence[str]) -> Vectors:
-    """Batches hold texts of one length. Padding would waste work and make a vector depend on its batch."""
+    """Embed texts in batches of one length, as padding wastes work and makes a vector depend on its batch."""
     with _ONE_AT_A_TIME:
         model = _load(name)
         rows_by_length = defaultdict(list)

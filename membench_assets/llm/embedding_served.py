@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import Iterator, Sequence
 
+from membench_assets.batching import pack
 from membench_assets.config import Settings
 from membench_assets.errors import MembenchError
 from membench_assets.llm.calls import ModelClient
@@ -25,7 +26,7 @@ def embed(
 ) -> dict[str, Vectors]:
     model = _model(embedder, task)
     model._cache = cache
-    # A receipt from an earlier run must not stand in for vectors that have since been deleted.
+    # A random trial skips the call cache, which holds no vectors: they may have been deleted since.
     trial = secrets.randbits(48)
     requests = [
         Request(tuple(Message("user", text) for text in batch), trial=trial, max_tokens=1) for batch in _batches(texts)
@@ -53,13 +54,4 @@ def _model(embedder: Settings, task: str | None) -> EmbeddingModel:
 
 
 def _batches(texts: Sequence[str]) -> Iterator[list[str]]:
-    batch: list[str] = []
-    chars = 0
-    for text in texts:
-        if batch and (len(batch) == _TEXTS_PER_CALL or chars + len(text) > _CHARS_PER_CALL):
-            yield batch
-            batch, chars = [], 0
-        batch.append(text)
-        chars += len(text)
-    if batch:
-        yield batch
+    return pack(texts, len, _CHARS_PER_CALL, _TEXTS_PER_CALL)

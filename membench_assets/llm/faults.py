@@ -1,4 +1,4 @@
-"""What a failed attempt means, in terms that are the same for every provider."""
+"""Classifies failed attempts, in the same way for every provider."""
 
 import re
 import time
@@ -17,7 +17,7 @@ class Cause(Enum):
     QUOTA = auto()
     NO_MODEL = auto()
     RATE = auto()
-    PASSING = auto()  # a time-out, a lost connection, a server's own error
+    TRANSIENT = auto()  # a time-out, a lost connection, a server's own error
     OVERFLOW = auto()
     POLICY = auto()
     TEMPERATURE = auto()
@@ -68,7 +68,7 @@ def _cause(code: int, body: str) -> Cause:
     if code == 413 or _OVERFLOW.search(body):
         return Cause.OVERFLOW
     if code in (408, 409) or code >= 500:
-        return Cause.PASSING
+        return Cause.TRANSIENT
     if _POLICY.search(body):
         return Cause.POLICY
     if code in (401, 403) or _KEY.search(body):

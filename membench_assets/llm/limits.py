@@ -17,26 +17,26 @@ _SLACK = 0.05  # seconds by which a call may start late without delaying the nex
 class Admission(Enum):
     GO = auto()
     WAIT = auto()  # for the endpoint's limits, or for the cost of calls under way to be known
-    TWIN = auto()  # the same call is under way elsewhere
+    DUPLICATE = auto()  # the same call is under way elsewhere
     CAPPED = auto()
 
 
 class RateLimits:
-    """A method that reads and then writes belongs inside the caller's transaction."""
+    """Concurrency, rates and the cap. Call a method that reads and then writes inside a database transaction."""
 
     def __init__(self, database: Database, cap: Cap | None) -> None:
         self.cap = cap
         self._database = database
         self._owner = uuid.uuid4().hex
 
-    def start(self, model: ModelSettings, call: Call, most: float, concurrency: int | None, first: bool) -> Admission:
-        """Start an attempt that costs at `most` this much. Only a call's `first` attempt counts as a call."""
+    def start(self, model: ModelSettings, call: Call, cost: float, concurrency: int | None, first: bool) -> Admission:
+        """Start an attempt that costs up to `cost`. Only a call's `first` attempt counts as a call."""
         database, now = self._database, self._database.now()
         database.expire_flights(now)
         if database.in_flight(call.key):
-            return Admission.TWIN
-        if (turn := self.afford(most, int(first))) is not Admission.GO:
-            return turn
+            return Admission.DUPLICATE
+        if (admission := self.afford(cost, int(first))) is not Admission.GO:
+            return admission
         if concurrency and database.flights_to(model.endpoint) >= concurrency:
             return Admission.WAIT
         shares = _shares(model, call)
@@ -47,7 +47,7 @@ class RateLimits:
         for name, seconds in shares.items():
             database.set_clock(name, max(database.clock(name), now - _SLACK) + seconds)
         cap = self.cap.id if self.cap else None
-        database.add_flight(call.key, self._owner, model.endpoint, cap, most, now + LEASE_SECONDS)
+        database.add_flight(call.key, self._owner, model.endpoint, cap, cost, now + LEASE_SECONDS)
         self.charge(int(first), 0.0)
         return Admission.GO
 
@@ -56,7 +56,7 @@ class RateLimits:
         self.charge(0, cost)
 
     def claim(self, name: str) -> bool:
-        """Take a piece of work, unless a living process has it."""
+        """Take the lease on `name`. False if a live process holds it."""
         now = self._database.now()
         self._database.expire_flights(now)
         if self._database.in_flight(name):
@@ -67,7 +67,7 @@ class RateLimits:
     def release(self, name: str) -> None:
         self._database.end_flight(name, self._owner)
 
-    def most(self, model: ModelSettings, call: Call) -> float:
+    def max_cost(self, model: ModelSettings, call: Call) -> float:
         """What a cap on cost sets aside for a call until its real cost is known."""
         if self.cap is None or self.cap.max_cost is None:
             return 0.0
@@ -79,18 +79,18 @@ class RateLimits:
             )
         return cost or 0.0
 
-    def afford(self, most: float, calls: int) -> Admission:
+    def afford(self, cost: float, calls: int) -> Admission:
         if self.cap is None:
             return Admission.GO
         made, spent = self._database.spend(self.cap.id)
         if self.cap.max_calls is not None and made + calls > self.cap.max_calls:
             return Admission.CAPPED
-        if self.cap.max_cost is None or not most:
+        if self.cap.max_cost is None or not cost:
             return Admission.GO
-        if spent + most > self.cap.max_cost:
+        if spent + cost > self.cap.max_cost:
             return Admission.CAPPED
         return (
-            Admission.WAIT if spent + most + self._database.reserved(self.cap.id) > self.cap.max_cost else Admission.GO
+            Admission.WAIT if spent + cost + self._database.reserved(self.cap.id) > self.cap.max_cost else Admission.GO
         )
 
     def charge(self, calls: int, cost: float) -> None:
@@ -98,7 +98,7 @@ class RateLimits:
             self._database.add_spend(self.cap.id, calls, cost)
 
     def pause(self, endpoint: str, seconds: float) -> None:
-        """A server that asks one call to wait means all of them."""
+        """Hold back every call to the endpoint, as its server has asked one of them to wait."""
         name = f"pause {endpoint}"
         self._database.set_clock(name, max(self._database.clock(name), self._database.now() + seconds))
 

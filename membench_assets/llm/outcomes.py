@@ -8,7 +8,7 @@ from membench_assets.llm.cache import readable
 from membench_assets.llm.cleaning import clean, redact
 from membench_assets.llm.credentials import masked
 from membench_assets.llm.faults import Fault
-from membench_assets.llm.messages import Reply, Request
+from membench_assets.llm.messages import Reply
 from membench_assets.llm.prices import cost_of
 from membench_assets.llm.providers.base import Call, Completion
 from membench_assets.llm.settings import ModelSettings
@@ -28,7 +28,7 @@ def failure(fault: Fault) -> Completion:
 
 
 def checked(model: ModelSettings, call: Call, completion: Completion) -> Completion:
-    """As it is stored: priced, with no secret, and `ok` only if it is a whole reply to the whole prompt."""
+    """Prepare a completion for the cache: price it, mask secrets, and mark it if it is truncated or empty."""
     status, error = completion.status, completion.error
     # JSON can carry half of a surrogate pair, which no file can.
     text, redactions = redact(masked(completion.text.encode(errors="replace").decode()), call.messages)
@@ -48,17 +48,17 @@ def checked(model: ModelSettings, call: Call, completion: Completion) -> Complet
     )
 
 
-def after(wasted: Completion | None, completion: Completion) -> Completion:
-    """With the cost of an earlier attempt that was paid for and thrown away."""
+def plus_wasted(wasted: Completion | None, completion: Completion) -> Completion:
+    """Add the cost of an earlier attempt that was paid for and thrown away."""
     if wasted is None or wasted.cost is None or completion.cost is None:
         return completion
     return replace(completion, cost=completion.cost + wasted.cost)
 
 
-def reply_to(request: Request, model: ModelSettings, completion: Completion, reused: bool) -> Reply:
+def reply_to(call: Call, model: ModelSettings, completion: Completion, reused: bool) -> Reply:
     if completion.status is Status.NOT_ASKED:
         return unsent(completion.status, completion.error)
-    understood = readable(completion, request)
+    understood = readable(completion, call)
     return Reply(
         status=completion.status if understood else Status.UNREADABLE,
         text=clean(completion.text),

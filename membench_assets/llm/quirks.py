@@ -1,4 +1,4 @@
-"""What a model's first replies show about it. It is learnt, since a list of models would be out of date in a month."""
+"""Adapts calls to a model that rejects a temperature or thinks. Both are learnt from its replies, as lists go stale."""
 
 import dataclasses
 
@@ -16,22 +16,22 @@ THINKING_ROOM = 8192  # added to a task's limit for a model that thinks within i
 
 
 class Quirks:
-    """`asked` is a call as the settings make it, and `sent` the same call after `adapt`."""
+    """`original` is a call as the settings make it, and `sent` the same call after `adapt`."""
 
     def __init__(self, model: ModelSettings) -> None:
         self._model = model
         self._takes_temperature = True
         self._thinks = False
 
-    def adapt(self, asked: Call) -> Call:
+    def adapt(self, original: Call) -> Call:
         if not self._takes_temperature:
-            asked = dataclasses.replace(asked, temperature=None)
-        if self._thinks and asked.max_tokens:
-            asked = dataclasses.replace(asked, max_tokens=asked.max_tokens + THINKING_ROOM)
-        return asked
+            original = dataclasses.replace(original, temperature=None)
+        if self._thinks and original.max_tokens:
+            original = dataclasses.replace(original, max_tokens=original.max_tokens + THINKING_ROOM)
+        return original
 
-    def mends_fault(self, sent: Call, fault: Fault) -> bool:
-        """Whether the call is worth sending again, adapted anew. Only the default temperature is ever dropped."""
+    def learn_from_fault(self, sent: Call, fault: Fault) -> bool:
+        """Return True to send the call again without a temperature. Only the default temperature is ever dropped."""
         if fault.cause is not Cause.TEMPERATURE or sent.temperature is None:
             return False
         name = self._model.model
@@ -42,21 +42,24 @@ class Quirks:
         self._takes_temperature = False
         return True
 
-    def mends_reply(self, asked: Call, sent: Call, completion: Completion) -> bool:
-        """The same for a reply. A task's limit is meant for the answer; a user's own `max_tokens` stands."""
-        starved = (
+    def learn_from_reply(self, original: Call, sent: Call, completion: Completion) -> bool:
+        """Return True to send the call again with room to think. A user's own `max_tokens` is never raised."""
+        ran_out = (
             completion.status is Status.CUT_OFF
             and (completion.thought or thinks(completion.text))
             and sent.max_tokens is not None
-            and sent.max_tokens == asked.max_tokens
+            and sent.max_tokens == original.max_tokens
             and self._model.max_tokens is None
             and self._model.service.url is not None
         )
-        self._thinks |= starved
-        return starved
+        self._thinks |= ran_out
+        return ran_out
 
 
-def with_temperature(asked: Call, sent: Call, completion: Completion) -> Completion:
+def with_temperature(original: Call, sent: Call, completion: Completion) -> Completion:
+    """Record the temperature that was sent, or `unsupported` if it had to be dropped."""
     if completion.temperature is not None:
         return completion
-    return replace(completion, temperature=sent.temperature if sent.temperature == asked.temperature else "unsupported")
+    return replace(
+        completion, temperature=sent.temperature if sent.temperature == original.temperature else "unsupported"
+    )

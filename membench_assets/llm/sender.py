@@ -2,17 +2,16 @@
 
 import asyncio
 import time
+from typing import Generic, TypeVar
 
 from msgspec.structs import replace
 
 from membench_assets.errors import MembenchError
 from membench_assets.llm import retries
 from membench_assets.llm.cache import Cache
-from membench_assets.llm.database import Database
 from membench_assets.llm.faults import Cause, Fault
 from membench_assets.llm.limits import Admission, RateLimits
-from membench_assets.llm.messages import Request
-from membench_assets.llm.outcomes import NOT_ASKED, CallOutcome, after, checked, failure
+from membench_assets.llm.outcomes import NOT_ASKED, CallOutcome, checked, failure, plus_wasted
 from membench_assets.llm.providers.base import Call, Completion, Provider
 from membench_assets.llm.quirks import Quirks, with_temperature
 
@@ -20,70 +19,80 @@ _POLL_SECONDS = 0.02
 _OUTAGE = 8  # after this many calls in a row have used up their retries, the rest get one attempt each
 
 
-class Sender:
-    def __init__(self, provider: Provider, database: Database, cache: Cache, limits: RateLimits) -> None:
+P = TypeVar("P", bound=Provider)
+
+
+class BaseSender(Generic[P]):
+    """What sending takes, whether call by call or in batches."""
+
+    def __init__(self, provider: P, cache: Cache, limits: RateLimits) -> None:
         self.provider = provider
         self._model = provider.model
-        self._database = database
+        self._database = cache.database
         self._cache = cache
         self._limits = limits
         self._quirks = Quirks(provider.model)
+
+
+class Sender(BaseSender[Provider]):
+    def __init__(self, provider: Provider, cache: Cache, limits: RateLimits) -> None:
+        super().__init__(provider, cache, limits)
         self._slots = asyncio.Semaphore(provider.GATHERS or self._model.concurrency)
-        self._queue = asyncio.Lock()  # only the call at its head asks the database for a turn
+        self._queue = asyncio.Lock()  # only the call at its head asks the database for admission
         self._warming: dict[int, asyncio.Event] = {}
         self._given_up = 0
         self._fatal: MembenchError | None = None
 
-    async def send(self, call: Call, request: Request) -> CallOutcome:
+    async def send(self, call: Call) -> CallOutcome:
         """The first call with a shared prefix goes alone, so that the rest find it in the provider's cache."""
         if not (self.provider.CACHES_PREFIXES and call.prefix):
-            return await self._send(call, request)
+            return await self._send(call)
         prefix = hash((call.system, call.prefix))
         if prefix in self._warming:
             await self._warming[prefix].wait()
         warmed = self._warming.setdefault(prefix, asyncio.Event())
         try:
-            return await self._send(call, request)
+            return await self._send(call)
         finally:
             warmed.set()
 
-    async def _send(self, asked: Call, request: Request) -> CallOutcome:
+    async def _send(self, original: Call) -> CallOutcome:
         retried, first = 0, True
-        starved: Completion | None = None
+        discarded: Completion | None = None
         while True:
             async with self._slots:
-                sent = self._quirks.adapt(asked)
-                if settled := await self._turn(sent, request, first):
+                sent = self._quirks.adapt(original)
+                if settled := await self._admit(sent, first):
                     return CallOutcome(settled, reused=True)
                 first, cost, final = False, 0.0, None
                 try:
-                    completion = checked(self._model, sent, with_temperature(asked, sent, await self._attempt(sent)))
-                    cost = self._limits.most(self._model, sent) if completion.cost is None else completion.cost
-                    if self._quirks.mends_reply(asked, sent, completion):
-                        starved = completion
+                    completion = checked(self._model, sent, with_temperature(original, sent, await self._attempt(sent)))
+                    cost = self._limits.max_cost(self._model, sent) if completion.cost is None else completion.cost
+                    if self._quirks.learn_from_reply(original, sent, completion):
+                        discarded = completion
                         continue
-                    final = after(starved, completion)
+                    final = plus_wasted(discarded, completion)
                     return CallOutcome(final, reused=False)
                 except Fault as error:
                     fault = error
                 finally:
-                    # The reply is stored as its flight ends, so that a twin elsewhere finds one or the other.
+                    # The reply is stored as its flight ends, so that the same call elsewhere finds one or the other.
                     with self._database.transaction():
                         self._limits.end(sent.key, cost)
                         if final:
-                            self._cache.put(self._model, sent, final, request)
+                            self._cache.put(self._model, sent, final)
             self._fatal = self._fatal or retries.fatal(self._model, fault)
             if self._fatal:
                 raise self._fatal
-            if self._quirks.mends_fault(sent, fault):
+            if self._quirks.learn_from_fault(sent, fault):
                 continue
             if not await self._back_off(fault, retried):
-                return CallOutcome(after(starved, failure(fault)), reused=False)
+                return CallOutcome(plus_wasted(discarded, failure(fault)), reused=False)
             retried += 1
 
-    async def _turn(self, call: Call, request: Request, first: bool) -> Completion | None:
-        """Wait until the call may start, or return what makes it needless: a twin's reply, or the cap."""
-        most = self._limits.most(self._model, call)
+    async def _admit(self, call: Call, first: bool) -> Completion | None:
+        """Wait until the call may start. Returns a completion instead if it was cached meanwhile, or the cap is hit."""
+        max_cost = self._limits.max_cost(self._model, call)
         concurrency = None if self.provider.GATHERS else self._model.concurrency
         while True:
             async with self._queue:
@@ -91,14 +100,14 @@ class Sender:
                     if self._fatal:
                         raise self._fatal
                     with self._database.transaction():
-                        if stored := self._cache.get(call.key, request):
+                        if stored := self._cache.get(call):
                             return stored
-                        turn = self._limits.start(self._model, call, most, concurrency, first)
-                    if turn is not Admission.WAIT:
+                        admission = self._limits.start(self._model, call, max_cost, concurrency, first)
+                    if admission is not Admission.WAIT:
                         break
                     await asyncio.sleep(_POLL_SECONDS)
-            if turn is not Admission.TWIN:
-                return NOT_ASKED if turn is Admission.CAPPED else None
+            if admission is not Admission.DUPLICATE:
+                return NOT_ASKED if admission is Admission.CAPPED else None
             await asyncio.sleep(5 * _POLL_SECONDS)
 
     async def _attempt(self, call: Call) -> Completion:
@@ -108,16 +117,16 @@ class Sender:
             async with asyncio.timeout(None if self.provider.GATHERS else self._model.timeout):
                 completion = await self.provider.complete(call)
         except TimeoutError:
-            raise Fault(Cause.PASSING, f"timed out after {self._model.timeout:g} s") from None
+            raise Fault(Cause.TRANSIENT, f"timed out after {self._model.timeout:g} s") from None
         self._given_up = 0
         return replace(completion, seconds=completion.seconds or round(time.perf_counter() - started, 6))
 
     async def _back_off(self, fault: Fault, retried: int) -> bool:
         """Wait for the next attempt, if there is to be one."""
-        down = fault.cause is Cause.PASSING and self._given_up >= _OUTAGE
+        down = fault.cause is Cause.TRANSIENT and self._given_up >= _OUTAGE
         delay = retries.delay(fault, retried, 0 if down else self._model.retries)
         if delay is None:
-            self._given_up += fault.cause is Cause.PASSING
+            self._given_up += fault.cause is Cause.TRANSIENT
             return False
         if fault.cause is Cause.RATE:
             with self._database.transaction():

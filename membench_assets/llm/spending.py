@@ -1,4 +1,4 @@
-"""What calls will take, what they took, and the cap on both."""
+"""Estimates of calls, sums of their usage, and the cap on their number and cost."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass

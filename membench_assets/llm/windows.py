@@ -42,7 +42,7 @@ def window(model: ModelSettings, max_tokens: int | None = None) -> Window | None
 
 
 def truncation(model: ModelSettings, sent: int, read: int | None) -> str | None:
-    """Why the server's count, `read`, shows that it dropped part of a prompt of `sent` o200k tokens."""
+    """An error message if the server's count, `read`, shows that it cut a prompt of `sent` o200k tokens."""
     if model.proxy or model.service.url is None or not read:
         return None
     # Tokenizers differ, so a smaller count alone proves little. It must be far smaller, or stop at a window's edge.

@@ -26,7 +26,7 @@ def file_hash(path: Path) -> str:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yield another name to write under; it becomes `path` only when the block ends well."""
+    """Yield a temporary path to write to, and rename it to `path` unless the block raises."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")
     try:

@@ -39,7 +39,7 @@ class Stamp(Struct, frozen=True):
 
 @lru_cache(maxsize=1 << 14)
 def _hash_once(path: Path, modified: int, changed: int) -> str:
-    """A copied project's files all have new times, and every step checks all the files above it."""
+    """Hash a file once for each state of it: after a project is copied, every step would hash all its inputs."""
     return file_hash(path)
 
 
@@ -64,7 +64,7 @@ class Manifest(Struct, frozen=True, kw_only=True):
 
     @property
     def retry(self) -> int:
-        """The rows that the next run asks for again."""
+        """The number of rows that the next run retries."""
         return sum(count for status, count in self.gaps.items() if status.retryable)
 
 

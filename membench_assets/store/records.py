@@ -64,7 +64,7 @@ def read_records(path: Path, columns: Collection[str] = ()) -> Iterator[Record]:
 
 
 class _Text:
-    """An open file, held to the limits."""
+    """An open file that raises when a line, or its unpacked size, passes the limit."""
 
     def __init__(self, path: Path, file: Any) -> None:
         self.path = path
@@ -171,7 +171,7 @@ class _JsonValues:
 
 
 def _without_half_characters(value: Any) -> Any:
-    """Text that was cut inside an emoji is valid JSON but cannot be stored, so the half becomes `?`."""
+    """Replace lone surrogates with `?`. Text that was cut inside an emoji is valid JSON, but cannot be stored."""
     try:
         msgspec.json.encode(value)
     except UnicodeEncodeError:

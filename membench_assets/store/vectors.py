@@ -40,7 +40,7 @@ def vector_column(vectors: Vectors) -> Any:
 
 
 class VectorCache:
-    """The first vector that is stored for a text stays, so that everyone who asks gets the same one."""
+    """One model's vectors, by text. A stored vector is never replaced, so every reader gets the same one."""
 
     def __init__(self, cache: Path, model: Mapping[str, Any]) -> None:
         self._folder = cache / "vectors"
@@ -63,7 +63,7 @@ class VectorCache:
 
     @contextmanager
     def _locked(self) -> Iterator[None]:
-        """Readers lock too, because a merge deletes the files that it replaces."""
+        """Hold the table's lock. Reads need it too, because a merge deletes the files that it replaces."""
         self._folder.mkdir(parents=True, exist_ok=True)
         with FileLock(self._folder / f"{self._name}.lock"):
             try:

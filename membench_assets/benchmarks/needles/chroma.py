@@ -27,12 +27,12 @@ class _ChromaRow(Struct):
 
 
 def _row(record: Record) -> _ChromaRow:
-    """A length is a whole number, so `1.000` and `1,000`, as spreadsheets save it, can only be a thousand."""
+    """Parse a row. A length is a whole number, so a spreadsheet's `1.000` or `1,000` is read as a thousand."""
     length = {_LENGTH: _THOUSANDS.sub("", str(record.fields[_LENGTH]))} if _LENGTH in record.fields else {}
     return Record(record.fields | length, record.place).shaped(_ChromaRow)
 
 
-def cell_id(record: Record) -> str:
+def question_id_of(record: Record) -> str:
     """The id of the question that a row of the file is about."""
     row = _row(record)
     return f"{row.approximate_input_length}-{row.needle_depth:g}"
@@ -45,7 +45,7 @@ class ChromaNeedles(OwnFile):
 
     def read(self, path: Path, workspace: Workspace) -> Iterator[tuple[Record, Case]]:
         for record in read_records(path, _ChromaRow.__struct_fields__):
-            row, name = _row(record), cell_id(record)
+            row, name = _row(record), question_id_of(record)
             details = {"length": row.approximate_input_length, "depth": row.needle_depth / 100, "needle": row.answer}
             gold = Gold(name, "needle", (row.answer,), details=details)
             yield record, Case(name, (), (Question(name, row.question),), (gold,))

@@ -1,4 +1,4 @@
-"""Cuts a haystack into pieces, between which a needle may go, and deals them out in a seeded order."""
+"""Cuts a haystack into pieces, between which a needle may go, and yields them in a seeded order."""
 
 import random
 import re
@@ -8,6 +8,7 @@ from itertools import count
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
+from membench_assets.batching import pack
 from membench_assets.benchmarks.chunks import split_text
 from membench_assets.errors import MembenchError
 from membench_assets.phrases import plain
@@ -61,16 +62,7 @@ def _pieces(document: Document) -> Iterator[Piece]:
 
 
 def _chunks(document: int, pieces: Iterable[Piece]) -> Iterator[Chunk]:
-    held: list[Piece] = []
-    tokens = 0
-    for next_piece in pieces:
-        if held and tokens + next_piece.tokens > CHUNK_TOKENS:
-            yield Chunk(document, held)
-            held, tokens = [], 0
-        held.append(next_piece)
-        tokens += next_piece.tokens
-    if held:
-        yield Chunk(document, held)
+    return (Chunk(document, held) for held in pack(pieces, lambda one: one.tokens, CHUNK_TOKENS))
 
 
 class Corpus:
@@ -92,8 +84,8 @@ class Corpus:
     def _words(self) -> dict[str, str]:
         return {one.text: plain(one.text) for one in self._all_pieces}
 
-    def deal(self, seed: str, shuffled: bool, without: tuple[str, ...]) -> Iterator[Chunk]:
-        """Chunks without end: a short corpus comes round again. Pieces that state a phrase in `without` are elided."""
+    def stream(self, seed: str, shuffled: bool, without: tuple[str, ...]) -> Iterator[Chunk]:
+        """Yield chunks endlessly, repeating the corpus. Pieces that state a phrase in `without` are elided."""
         if without not in self._stating:
             phrases = [plain(phrase) for phrase in without]
             self._stating[without] = frozenset(

@@ -65,7 +65,7 @@ class Filler:
         return self._placed[min(boundary, len(self._placed) - 1)].chunk
 
     def history(self, inserts: Sequence[Insert] = ()) -> tuple[Item, ...]:
-        """An inserted text joins the chunk around it, so a system cannot tell it by its shape."""
+        """The filler as items. An inserted text joins the chunk around it, so a system cannot spot it."""
         texts = [placed.piece.text for placed in self._placed]
         by_boundary = defaultdict(list)
         for boundary, text in inserts:

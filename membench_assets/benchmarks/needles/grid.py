@@ -106,13 +106,13 @@ class Needles(Benchmark):
         for pair in self.all_pairs():
             corpus = _corpus(tuple(materials.documents), pair.exclude)
             similarity = self._similarity(pair, materials.workspace)
-            for cell in product(self._counts(pair), self.shuffled, self.lengths, range(self.trials)):
-                yield from self._cases(_DepthSeries(pair, *cell), corpus, similarity)
+            for axes in product(self._counts(pair), self.shuffled, self.lengths, range(self.trials)):
+                yield from self._cases(_DepthSeries(pair, *axes), corpus, similarity)
 
     def rebuild(self, recipe: Mapping[str, Any], materials: Materials) -> tuple[Item, ...]:
         stored = msgspec.convert(recipe, Recipe)
         corpus = _corpus(tuple(materials.documents), stored.exclude)
-        chunks = corpus.deal(stored.seed, stored.shuffled, stored.without)
+        chunks = corpus.stream(stored.seed, stored.shuffled, stored.without)
         return Filler(chunks, stored.extent).history(stored.inserts)
 
     def _counts(self, pair: NeedlePair) -> Sequence[int]:
@@ -130,24 +130,24 @@ class Needles(Benchmark):
             cosines = [float(model.queries([pair.question])[0] @ model.documents([pair.text])[0]) for model in models]
         return round(fmean(cosines), 3)
 
-    def _cases(self, row: _DepthSeries, corpus: Corpus, similarity: float | None) -> Iterator[Case]:
-        pair = row.pair
-        seed = f"{self.seed}/{row.trial}"
-        chance = random.Random(f"{seed}/{pair.id}/{row.distractors}/{row.length}")
-        shown = sorted(sorted(range(len(pair.distractors)), key=lambda _: chance.random())[: row.distractors])
+    def _cases(self, series: _DepthSeries, corpus: Corpus, similarity: float | None) -> Iterator[Case]:
+        pair = series.pair
+        seed = f"{self.seed}/{series.trial}"
+        rng = random.Random(f"{seed}/{pair.id}/{series.distractors}/{series.length}")
+        shown = sorted(sorted(range(len(pair.distractors)), key=lambda _: rng.random())[: series.distractors])
         distractors = [pair.distractors[index] for index in shown]
         inserted = [pair.text, *(distractor.text for distractor in distractors)]
-        if (taken := sum(map(count_tokens, inserted))) + _LEAST_FILLER > row.length:
+        if (taken := sum(map(count_tokens, inserted))) + _LEAST_FILLER > series.length:
             raise MembenchError(
                 f"The needle and distractors of `{pair.id}` take {taken} tokens, which leaves no haystack "
-                f"in a length of {row.length}. Shorten them, or drop that length."
+                f"in a length of {series.length}. Shorten them, or drop that length."
             )
 
         without = (pair.text, *pair.phrases)
-        chunks = _enough(corpus.deal(seed, row.shuffled, without), row.length)
-        extent = fit(chunks, row.length, inserted)
+        chunks = _enough(corpus.stream(seed, series.shuffled, without), series.length)
+        extent = fit(chunks, series.length, inserted)
         filler = Filler(chunks, extent)
-        decoys = [(int(chance.random() * len(filler.boundaries)), distractor.text) for distractor in distractors]
+        decoys = [(int(rng.random() * len(filler.boundaries)), distractor.text) for distractor in distractors]
 
         for depth in self.depths:
             boundary = filler.boundary_at(depth)
@@ -156,14 +156,14 @@ class Needles(Benchmark):
             history = filler.history(inserts)
             if joined(history).count(pair.text) != 1:
                 raise MembenchError(f"The haystack already holds the needle of `{pair.id}`. Write one that it lacks.")
-            name = _case_id(row, depth)
+            name = _case_id(series, depth)
             details = {
                 "pair": pair.id,
-                "length": row.length,
+                "length": series.length,
                 "depth": depth,
                 "placed": round(filler.depth_of(boundary), 4),
-                "trial": row.trial,
-                "shuffled": row.shuffled,
+                "trial": series.trial,
+                "shuffled": series.shuffled,
                 "similarity": similarity,
                 "needle": pair.text,
                 "match": list(pair.phrases),
@@ -174,20 +174,22 @@ class Needles(Benchmark):
             yield Case(
                 name,
                 history,
-                (Question(name, pair.question, trial=row.trial),),
+                (Question(name, pair.question, trial=series.trial),),
                 (Gold(name, pair.id, (pair.answer,), evidence=(filler.item_of(boundary),), details=details),),
                 links=(pair.id,),
-                recipe=msgspec.to_builtins(Recipe(seed, row.shuffled, pair.exclude, without, extent, inserts)),
+                recipe=msgspec.to_builtins(Recipe(seed, series.shuffled, pair.exclude, without, extent, inserts)),
             )
 
 
-def _case_id(row: _DepthSeries, depth: float) -> str:
-    condition = (f"-distractors{row.distractors}" if row.distractors else "") + ("-shuffled" if row.shuffled else "")
-    return f"{row.pair.id}{condition}-length{row.length}-depth{depth:g}-trial{row.trial}"
+def _case_id(series: _DepthSeries, depth: float) -> str:
+    condition = (f"-distractors{series.distractors}" if series.distractors else "") + (
+        "-shuffled" if series.shuffled else ""
+    )
+    return f"{series.pair.id}{condition}-length{series.length}-depth{depth:g}-trial{series.trial}"
 
 
 def _enough(chunks: Iterator[Chunk], length: int) -> list[Chunk]:
-    """The first chunks, with room to spare over a length."""
+    """Take chunks until they hold well over `length` tokens."""
     taken: list[Chunk] = []
     tokens = 0
     while tokens < 1.5 * length + 1000:

@@ -47,8 +47,8 @@ class RepeatedWords(Benchmark):
                 recipe = {"common": self.common, "odd": self.odd, "words": words, "position": position}
                 history = self.rebuild(recipe, materials)
                 question = Question(name, _TASK, max_tokens=2 * count_tokens(f"{_TASK} {history[0].text}"))
-                cell = {"length": words, "depth": round(position / (words - 1), 1)}
-                gold = Gold(name, f"{words} words", details=recipe | cell)
+                axes = {"length": words, "depth": round(position / (words - 1), 1)}
+                gold = Gold(name, f"{words} words", details=recipe | axes)
                 yield Case(name, history, (question,), (gold,), recipe=recipe)
 
     def rebuild(self, recipe: Mapping[str, Any], materials: Materials) -> tuple[Item, ...]:

@@ -71,8 +71,8 @@ def qasper(row: Row) -> list[Example]:
     def located(quotation: str) -> tuple[int, str]:
         return next((place for place, each in enumerate(documents) if quotation in each.text), 0), quotation
 
-    examples, asked = [], row["qas"]
-    for question, name, given in zip(asked["question"], asked["question_id"], asked["answers"], strict=True):
+    examples, qas = [], row["qas"]
+    for question, name, given in zip(qas["question"], qas["question_id"], qas["answers"], strict=True):
         kinds, answers = zip(*map(_qasper_answer, given["answer"]), strict=True)
         quotations: list[str] = next(filter(None, (answer["evidence"] for answer in given["answer"])), [])
         examples.append(Example(question, answers, documents, name, kinds[0], evidence=[*map(located, quotations)]))

@@ -70,7 +70,7 @@ class StandardSet(Benchmark):
         return cases_of(self._examples(tables, materials.workspace), self._task.instruction)
 
     def _mirrored(self, workspace: Workspace) -> dict[str | None, Path]:
-        """A mirror's file stands for the default split, at no revision in particular."""
+        """The set's files in the mirror. Empty if the config asks for a revision or for another split."""
         declared = self._declared
         if self.revision or self._split != declared.source.split:
             return {}

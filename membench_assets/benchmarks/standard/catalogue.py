@@ -2,116 +2,121 @@
 
 from membench_assets.benchmarks.standard import answering, choices, configs, long_context, programs, tasks, writing
 from membench_assets.benchmarks.standard.examples import Example
-from membench_assets.benchmarks.standard.source import PARQUET_BRANCH, Source
+from membench_assets.benchmarks.standard.source import PARQUET_BRANCH, HubSource
 from membench_assets.benchmarks.standard.tasks import Declaration as Set
 
 
-def _scrolls(config: str) -> Source:
-    """Its test split has no answers."""
-    return Source("tau/scrolls", "validation", file=f"{config}.zip::{config}/{{split}}.jsonl")
+def _scrolls(config: str) -> HubSource:
+    """A set of SCROLLS, read from the validation split because the test split has no answers."""
+    return HubSource("tau/scrolls", "validation", file=f"{config}.zip::{config}/{{split}}.jsonl")
 
 
 def _swebench(repo: str) -> Set:
-    return Set("Jimenez et al., 2024", Source(f"princeton-nlp/{repo}"), tasks.PATCH, programs.swebench)
+    return Set("Jimenez et al., 2024", HubSource(f"princeton-nlp/{repo}"), tasks.PATCH, programs.swebench)
 
 
 SETS = {
     # Question answering
     "hotpotqa": Set(
         "Yang et al., 2018",
-        Source("hotpotqa/hotpot_qa", "validation", "{config}"),
+        HubSource("hotpotqa/hotpot_qa", "validation", "{config}"),
         tasks.SHORT,
         answering.hotpotqa,
         ("fullwiki", "distractor"),
     ),
     "natural-questions": Set(
         "Kwiatkowski et al., 2019; Lee et al., 2019",
-        Source("google-research-datasets/nq_open", "validation"),
+        HubSource("google-research-datasets/nq_open", "validation"),
         tasks.SHORT,
         lambda row: Example(row["question"], row["answer"]),
     ),
     "musique": Set(
-        "Trivedi et al., 2022", Source("bdsaglam/musique", "validation", "answerable"), tasks.SHORT, answering.musique
+        "Trivedi et al., 2022",
+        HubSource("bdsaglam/musique", "validation", "answerable"),
+        tasks.SHORT,
+        answering.musique,
     ),
-    "narrativeqa": Set("Kočiský et al., 2018", Source("deepmind/narrativeqa"), tasks.SHORT, answering.narrativeqa),
+    "narrativeqa": Set("Kočiský et al., 2018", HubSource("deepmind/narrativeqa"), tasks.SHORT, answering.narrativeqa),
     "triviaqa": Set(
-        "Joshi et al., 2017", Source("mandarjoshi/trivia_qa", "validation", "rc"), tasks.SHORT, answering.triviaqa
+        "Joshi et al., 2017", HubSource("mandarjoshi/trivia_qa", "validation", "rc"), tasks.SHORT, answering.triviaqa
     ),
     "frames": Set(
         "Krishna et al., 2024",
-        Source("google/frames-benchmark"),
+        HubSource("google/frames-benchmark"),
         tasks.SHORT,
         lambda row: Example(row["Prompt"], [str(row["Answer"])]),
     ),
-    "quality": Set("Pang et al., 2022", Source("tasksource/QuALITY", "validation"), tasks.CHOICE, choices.quality),
+    "quality": Set("Pang et al., 2022", HubSource("tasksource/QuALITY", "validation"), tasks.CHOICE, choices.quality),
     "qasper": Set(
         "Dasigi et al., 2021",
-        Source("allenai/qasper", "validation", file="qasper/{split}/*.parquet", revision=PARQUET_BRANCH),
+        HubSource("allenai/qasper", "validation", file="qasper/{split}/*.parquet", revision=PARQUET_BRANCH),
         tasks.PAPER,
         answering.qasper,
     ),
     # Knowledge
     "mmlu": Set(
         "Hendrycks et al., 2021",
-        Source("cais/mmlu", config="all"),
+        HubSource("cais/mmlu", config="all"),
         tasks.CHOICE,
         choices.mmlu,
         configs.MMLU,
         choices.mmlu_rows,
     ),
-    "mmlu-pro": Set("Wang et al., 2024", Source("TIGER-Lab/MMLU-Pro"), tasks.REASONED_CHOICE, choices.mmlu_pro),
+    "mmlu-pro": Set("Wang et al., 2024", HubSource("TIGER-Lab/MMLU-Pro"), tasks.REASONED_CHOICE, choices.mmlu_pro),
     "arc-challenge": Set(
-        "Clark et al., 2018", Source("allenai/ai2_arc", config="ARC-Challenge"), tasks.CHOICE, choices.arc
+        "Clark et al., 2018", HubSource("allenai/ai2_arc", config="ARC-Challenge"), tasks.CHOICE, choices.arc
     ),
     "truthfulqa": Set(
         "Lin et al., 2022",
-        Source("truthfulqa/truthful_qa", "validation", "generation"),
+        HubSource("truthfulqa/truthful_qa", "validation", "generation"),
         tasks.TRUTHFUL,
         answering.truthfulqa,
     ),
     "gpqa": Set(
         "Rein et al., 2023",
-        Source("Idavidrein/gpqa", "train", "gpqa_{config}", gated=True),
+        HubSource("Idavidrein/gpqa", "train", "gpqa_{config}", gated=True),
         tasks.REASONED_CHOICE,
         choices.gpqa,
         ("diamond", "main", "extended"),
     ),
-    "hellaswag": Set("Zellers et al., 2019", Source("Rowan/hellaswag", "validation"), tasks.CHOICE, choices.hellaswag),
+    "hellaswag": Set(
+        "Zellers et al., 2019", HubSource("Rowan/hellaswag", "validation"), tasks.CHOICE, choices.hellaswag
+    ),
     "winogrande": Set(
         "Sakaguchi et al., 2020",
-        Source("allenai/winogrande", "validation", "winogrande_xl"),
+        HubSource("allenai/winogrande", "validation", "winogrande_xl"),
         tasks.CHOICE,
         choices.winogrande,
     ),
     # Reasoning
     "gsm8k": Set(
         "Cobbe et al., 2021",
-        Source("openai/gsm8k", config="main"),
+        HubSource("openai/gsm8k", config="main"),
         tasks.MATH,
         lambda row: Example(row["question"], [row["answer"].rsplit("####", 1)[1].replace(",", "")]),
     ),
-    "drop": Set("Dua et al., 2019", Source("ucinlp/drop", "validation"), tasks.SPANS, answering.drop),
+    "drop": Set("Dua et al., 2019", HubSource("ucinlp/drop", "validation"), tasks.SPANS, answering.drop),
     "math": Set(
         "Hendrycks et al., 2021; Lightman et al., 2023",
-        Source("HuggingFaceH4/MATH-500"),
+        HubSource("HuggingFaceH4/MATH-500"),
         tasks.MATH,
         lambda row: Example(row["problem"], [row["answer"]], type=row["subject"]),
     ),
     "mgsm": Set(
         "Shi et al., 2023",
-        Source("juletxara/mgsm", config="{config}"),
+        HubSource("juletxara/mgsm", config="{config}"),
         tasks.MATH,
         lambda row: Example(row["question"], [str(int(row["answer_number"]))]),
         configs.MGSM,
     ),
     "bbh": Set(
-        "Suzgun et al., 2023", Source("lukaemon/bbh", config="{config}"), tasks.REASONED, choices.bbh, configs.BBH
+        "Suzgun et al., 2023", HubSource("lukaemon/bbh", config="{config}"), tasks.REASONED, choices.bbh, configs.BBH
     ),
     # Code
-    "humaneval": Set("Chen et al., 2021", Source("openai/openai_humaneval"), tasks.CODE, programs.humaneval),
+    "humaneval": Set("Chen et al., 2021", HubSource("openai/openai_humaneval"), tasks.CODE, programs.humaneval),
     "mbpp": Set(
         "Austin et al., 2021",
-        Source("google-research-datasets/mbpp", config="sanitized"),
+        HubSource("google-research-datasets/mbpp", config="sanitized"),
         tasks.CODE,
         programs.mbpp,
         rows=programs.mbpp_rows,
@@ -119,13 +124,13 @@ SETS = {
     # Summaries
     "multi-news": Set(
         "Fabbri et al., 2019",
-        Source(
+        HubSource(
             "alexfabbri/multi_news", columns={"document": "data/{split}.src.cleaned", "summary": "data/{split}.tgt"}
         ),
         tasks.SUMMARY,
         writing.multi_news,
     ),
-    "dialogsum": Set("Chen et al., 2021", Source("knkarthick/dialogsum"), tasks.SUMMARY, writing.dialogsum),
+    "dialogsum": Set("Chen et al., 2021", HubSource("knkarthick/dialogsum"), tasks.SUMMARY, writing.dialogsum),
     "qmsum": Set("Zhong et al., 2021", _scrolls("qmsum"), tasks.SUMMARY, writing.qmsum),
     "summscreenfd": Set(
         "Chen et al., 2022",
@@ -135,13 +140,13 @@ SETS = {
     ),
     "meetingbank": Set(
         "Hu et al., 2023",
-        Source("huuuyeah/meetingbank"),
+        HubSource("huuuyeah/meetingbank"),
         tasks.SUMMARY,
         writing.summary("Summarise this part of the meeting in a few sentences.", "transcript"),
     ),
     "govreport": Set(
         "Huang et al., 2021",
-        Source("ccdv/govreport-summarization"),
+        HubSource("ccdv/govreport-summarization"),
         tasks.SUMMARY,
         writing.summary("Summarise the report in about a page.", "report"),
     ),
@@ -149,7 +154,7 @@ SETS = {
     "contract-nli": Set("Koreeda and Manning, 2021", _scrolls("contract_nli"), tasks.CONTRACT, answering.contract_nli),
     "scifact": Set(
         "Wadden et al., 2020",
-        Source(
+        HubSource(
             "allenai/scifact",
             "validation",
             file="claims/{split}/*.parquet",
@@ -162,38 +167,38 @@ SETS = {
         answering.scifact_rows,
     ),
     # Instructions
-    "ifeval": Set("Zhou et al., 2023", Source("google/IFEval", "train"), tasks.INSTRUCTIONS, writing.ifeval),
+    "ifeval": Set("Zhou et al., 2023", HubSource("google/IFEval", "train"), tasks.INSTRUCTIONS, writing.ifeval),
     "alpaca-eval": Set(
         "Li et al., 2023",
-        Source("tatsu-lab/alpaca_eval", "eval", file="alpaca_{split}.json", array=True),
+        HubSource("tatsu-lab/alpaca_eval", "eval", file="alpaca_{split}.json", array=True),
         tasks.OPEN,
         lambda row: Example(row["instruction"], type=row["dataset"]),  # `output` is an old model's, not a reference
     ),
     "mt-bench": Set(
-        "Zheng et al., 2023", Source("HuggingFaceH4/mt_bench_prompts", "train"), tasks.OPEN, writing.mt_bench
+        "Zheng et al., 2023", HubSource("HuggingFaceH4/mt_bench_prompts", "train"), tasks.OPEN, writing.mt_bench
     ),
     # Long context
     "longbench": Set(
         "Bai et al., 2024",
-        Source("THUDM/LongBench", file="data.zip::data/{config}.jsonl"),
+        HubSource("THUDM/LongBench", file="data.zip::data/{config}.jsonl"),
         long_context.LONGBENCH,
         long_context.longbench,
     ),
     "longbench-v2": Set(
         "Bai et al., 2024",
-        Source("THUDM/LongBench-v2", "train"),
+        HubSource("THUDM/LongBench-v2", "train"),
         tasks.CHOICE,
         long_context.longbench_v2,
     ),
     "infinitebench": Set(
         "Zhang et al., 2024",
-        Source("xinrongzhang2022/InfiniteBench", file="{config}.jsonl"),
+        HubSource("xinrongzhang2022/InfiniteBench", file="{config}.jsonl"),
         long_context.INFINITEBENCH,
         long_context.infinitebench,
     ),
     "nolima": Set(
         "Modarressi et al., 2025",
-        Source(
+        HubSource(
             "amodaresi/NoLiMa",
             file="needlesets/needle_set.json",
             beside={"haystack": "haystack/rand_shuffle/*.txt"},
@@ -207,7 +212,7 @@ SETS = {
     # Agents
     "bfcl": Set(
         "Patil et al., 2025",
-        Source(
+        HubSource(
             "gorilla-llm/Berkeley-Function-Calling-Leaderboard",
             file="BFCL_v3_{config}.json",
             beside={"possible_answer": "possible_answer/BFCL_v3_{config}.json"},
@@ -219,7 +224,7 @@ SETS = {
     ),
     "apigen": Set(
         "Liu et al., 2024",
-        Source("Salesforce/xlam-function-calling-60k", "train", gated=True),
+        HubSource("Salesforce/xlam-function-calling-60k", "train", gated=True),
         tasks.CALLS,
         programs.apigen,
     ),

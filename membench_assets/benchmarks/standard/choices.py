@@ -23,7 +23,7 @@ def choice(question: str, options: Sequence[str], right: int, **more: Any) -> Ex
 
 
 def mmlu_rows(tables: Tables) -> Iterator[Row]:
-    """Numbered within each subject, so that a question has one id in `all` and in its subject."""
+    """Number the rows within each subject, so that a question has one id in `all` and in its subject."""
     counts: dict[str, int] = {}
     for row in tables.rows():
         counts[row["subject"]] = counts.get(row["subject"], -1) + 1
@@ -46,7 +46,7 @@ def arc(row: Row) -> Example:
 
 
 def gpqa(row: Row) -> Example:
-    """The source gives the answer first. An order by hash is the same on every machine."""
+    """The source gives the answer first, so options are ordered by a hash, which is the same on every machine."""
     right = row["Correct Answer"]
     options = [right, *(row[f"Incorrect Answer {number}"] for number in (1, 2, 3))]
     options.sort(key=lambda option: fingerprint([row["Question"], option]))

@@ -50,7 +50,7 @@ def cases_of(examples: Iterable[Example], instruction: str) -> Iterator[Case]:
 
 
 def _merged(examples: Iterable[Example]) -> Iterator[Example]:
-    """Some sets repeat a row for each reference answer, or for each piece of evidence."""
+    """Merge the rows that some sets repeat for each reference answer, or for each piece of evidence."""
     for _, run in groupby(examples, key=lambda example: (example.id, example.question, example.documents)):
         same = list(run)
         yield replace(

@@ -20,7 +20,7 @@ def humaneval(row: Row) -> Example:
 
 
 def mbpp_rows(tables: Tables) -> Iterator[Row]:
-    """The authors' file holds every split; they define them by id."""
+    """Keep the test split's ids, as the authors' file holds every split."""
     return (row for row in tables.rows() if tables.split != "test" or row["task_id"] in _MBPP_TEST_IDS)
 
 
@@ -40,12 +40,12 @@ def swebench(row: Row) -> Example:
 
 
 def _described(functions: Sequence[Row]) -> list[Document]:
-    """The functions are the history, so a system may choose among them or shorten them."""
+    """A document for each function, so that a system may choose among them or shorten them."""
     return [Document(f"Function {each['name']}", json.dumps(each, ensure_ascii=False)) for each in functions]
 
 
 def bfcl_rows(tables: Tables) -> Iterator[Row]:
-    """Paired by place, as the authors' checker pairs them."""
+    """Join questions to answers by position, as the authors' checker does."""
     for row, answer in zip(tables.rows(), tables.rows("possible_answer"), strict=True):
         yield {**row, "ground_truth": answer["ground_truth"]}
 

@@ -20,7 +20,7 @@ PARQUET_BRANCH = "refs/convert/parquet"  # the Hub's own conversion of a set tha
 
 
 @dataclass(frozen=True)
-class Source:
+class HubSource:
     """Where a set's rows are. Names and paths may hold `{config}` and `{split}`.
 
     `datasets` refuses a repository that has a loading script, so such a source names its files.
@@ -75,7 +75,7 @@ class MirrorTables(Tables):
         return {"mirror": f"standard/{self.files[None].name}", **found}
 
 
-def mirror_files(stems: list[str], source: Source, workspace: Workspace) -> dict[str | None, Path]:
+def mirror_files(stems: list[str], source: HubSource, workspace: Workspace) -> dict[str | None, Path]:
     """A set's files in the mirror, under the first of `stems` that it has. Empty if it has none."""
     if not (folder := mirror_folder(workspace)):
         return {}
@@ -88,9 +88,9 @@ def mirror_files(stems: list[str], source: Source, workspace: Workspace) -> dict
 
 
 class HubTables(Tables):
-    """The revision is resolved first, so that every file comes from the commit that is recorded."""
+    """A repository on the Hub. Its revision is resolved first, so that every file comes from the recorded commit."""
 
-    def __init__(self, source: Source, config: str, split: str, revision: str | None) -> None:
+    def __init__(self, source: HubSource, config: str, split: str, revision: str | None) -> None:
         from huggingface_hub import HfApi
 
         super().__init__(config, split)
@@ -111,8 +111,8 @@ class HubTables(Tables):
             if pattern := source.beside[table] if table else source.file:
                 yield from self._file_rows(pattern)
             elif source.columns:
-                for cells in zip(*map(self._file_rows, source.columns.values()), strict=True):
-                    yield {name: cell["text"] for name, cell in zip(source.columns, cells, strict=True)}
+                for lines in zip(*map(self._file_rows, source.columns.values()), strict=True):
+                    yield {name: line["text"] for name, line in zip(source.columns, lines, strict=True)}
             else:
                 config = source.config and source.config.format(config=self.config)
                 yield from _stream(source.repo, name=config, split=self.split, revision=self._commit)
@@ -141,7 +141,7 @@ class HubTables(Tables):
 
 
 def _stream(path: str, split: str = "train", **options: Any) -> Iterator[Row]:
-    """Streamed, or `datasets` would download every split: TriviaQA's training rows alone are many gigabytes."""
+    """Stream the rows, or `datasets` would download every split: TriviaQA's training rows alone are many gigabytes."""
     from datasets import load_dataset
 
     yield from load_dataset(path, split=split, streaming=True, **options)
@@ -152,7 +152,7 @@ def _address(path: Path, member: str = "") -> str:
 
 
 def _json_lines(path: Path, member: str = "") -> Iterator[Row]:
-    """Read as text. Arrow needs one schema for all rows, and would merge the parameters of different functions."""
+    """Parse line by line. Arrow needs one schema for all rows, and would merge different functions' parameters."""
     lines = _stream("text", data_files=_address(path, member), encoding="utf-8-sig")
     try:
         for number, line in enumerate(lines, start=1):

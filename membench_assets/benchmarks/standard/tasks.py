@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from membench_assets.benchmarks.standard.examples import Example
-from membench_assets.benchmarks.standard.source import Row, Source, Tables
+from membench_assets.benchmarks.standard.source import HubSource, Row, Tables
 
 _LONG = 2048  # tokens, for a reply that reasons or writes
 
@@ -24,7 +24,7 @@ class Declaration:
     """A standard set. The first of its configs is the default."""
 
     citation: str
-    source: Source
+    source: HubSource
     task: Task | Mapping[str, Task]  # or a task for each config
     read: Callable[[Row], Example | Sequence[Example]]
     configs: Sequence[str] = ()

@@ -53,7 +53,7 @@ def _python_calls(text: str) -> list[FunctionCall]:
 
 
 def _accepted(given: Mapping[str, Any], accepted: Mapping[str, Any]) -> bool:
-    """BFCL lists the accepted values of each argument, and of each key in an argument that is an object."""
+    """Whether each argument, and each key of one that is an object, has a value that BFCL lists as accepted."""
     choices = {name: values if isinstance(values, list) else [values] for name, values in accepted.items()}
     return given.keys() <= choices.keys() and all(
         any(_same(given[name], value) for value in values) if name in given else _OMITTED in values

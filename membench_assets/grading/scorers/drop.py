@@ -27,7 +27,7 @@ def _span(text: str) -> _Span:
 
 
 def _span_f1(said: _Span, gold: _Span) -> float:
-    """Nothing, whatever the other words, if the gold has numbers and the reply has none of them."""
+    """Token F1, or 0 if the gold has numbers and the reply has none of them."""
     numbers = {token for token in gold if isinstance(token, float)}
     if numbers and numbers.isdisjoint(said):
         return 0.0

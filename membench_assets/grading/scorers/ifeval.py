@@ -12,7 +12,7 @@ Instruction = Mapping[str, Any]  # its `kind`, and the `arguments` of that kind'
 
 
 def followed(reply: str, instructions: Sequence[Instruction], *, loose: bool) -> list[bool]:
-    """Loosely, an instruction may also be met without the reply's first line, last line or asterisks."""
+    """Whether each instruction is met. `loose` also tries the reply without its first line, last line or asterisks."""
     forms = [reply]
     if loose:
         lines = reply.split("\n")

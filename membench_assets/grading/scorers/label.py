@@ -11,7 +11,7 @@ _NEGATIONS = (" not ", " no ", " neither ", " nor ", " doesnt ", " isnt ")
 
 
 def _labels_in(text: str, labels: Mapping[str, Sequence[str]]) -> set[str]:
-    """The longest spelling wins, so `other location` is not also `location`. A negated one names nothing."""
+    """The labels that a text names and does not negate. The longest wins: `other location` is not `location`."""
     meaning = {" ".join(_words(name)): label for label, others in labels.items() for name in (label, *others)}
     spellings = "|".join(re.escape(name) for name in sorted(meaning, key=len, reverse=True))
     plain = f" {' '.join(_words(text))} "

@@ -12,7 +12,7 @@ _LIMITS = Limits(seconds=60)
 
 
 class MathMatch(Scorer):
-    """Works in a process of its own: the library's time limits need a main thread, and sympy can exhaust memory."""
+    """Compares in a worker process: the library's time limits need a main thread, and sympy can exhaust memory."""
 
     METRIC = "accuracy"
 

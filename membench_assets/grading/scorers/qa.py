@@ -37,7 +37,7 @@ def token_f1(reply: Sequence[str], gold: Sequence[str]) -> float:
 
 
 def contains(reply: Sequence[str], gold: Sequence[str]) -> bool:
-    """By whole words, so that `no` is not found in `not known`."""
+    """Whether the reply holds the gold as whole words, so that `no` is not found in `not known`."""
     return bool(gold) and f" {' '.join(gold)} " in f" {' '.join(reply)} "
 
 

@@ -22,7 +22,7 @@ _N_GRAMS = RougeScorer(["rouge1", "rouge2"], tokenizer=SimpleNamespace(tokenize=
 
 
 def _words(text: str) -> list[str]:
-    """As the library splits them, but it drops Chinese and Japanese: here each of their characters is a word."""
+    """The library's stemmed words, and each Chinese or Japanese character, which the library would drop."""
     parts = enumerate(_IDEOGRAPH.split(text))
     return [word for place, part in parts for word in ([part] if place % 2 else _STEMMING.tokenize(part))]
 

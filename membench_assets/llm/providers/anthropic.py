@@ -50,8 +50,8 @@ class Anthropic(BatchProvider):
             return (await self._client.messages.batches.create(requests=requests)).id
 
     async def find(self, label: str, since: float, size: int, taken: set[str]) -> str | None:
-        """A batch here carries no label, so it is known by its time and size. Results are joined by key, so
-        a stranger's batch that matches gives no replies, never wrong ones."""
+        """Match by time and size, as Anthropic's batches have no label. Results are joined by key, so
+        a wrong match gives no replies, never wrong ones."""
         candidates = []
         with faults():
             async for batch in self._client.messages.batches.list(limit=100):  # newest first

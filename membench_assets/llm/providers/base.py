@@ -1,7 +1,7 @@
 """What a provider is given, and what it gives back."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, Literal, NamedTuple
@@ -32,6 +32,7 @@ class Call:
     max_tokens: int | None
     temperature: float | None
     shared_chars: int = 0
+    readable: Callable[[str], bool] | None = None
 
     @cached_property
     def tokens(self) -> int:
@@ -84,8 +85,8 @@ class Provider(ABC):
     @abstractmethod
     async def complete(self, call: Call) -> Completion: ...
 
-    @abstractmethod
-    async def close(self) -> None: ...
+    async def close(self) -> None:  # noqa: B027
+        """Release connections, if it holds any."""
 
 
 class BatchResults(NamedTuple):
@@ -104,7 +105,7 @@ class BatchProvider(Provider):
 
     @abstractmethod
     async def find(self, label: str, since: float, size: int, taken: set[str]) -> str | None:
-        """The batch that a submission made, if it arrived although its reply did not."""
+        """Look for the batch of a submission that was never confirmed. None if it did not arrive."""
 
     @abstractmethod
     async def collect(self, batch: str) -> BatchResults | None:

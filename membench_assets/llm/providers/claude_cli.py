@@ -74,9 +74,6 @@ class ClaudeCli(Provider):
                 raise MembenchError(f"This `claude` is too old for membench; update it. It says: {said}") from None
             raise _fault(None, f"`claude` ended with status {process.returncode}: {said}") from None
 
-    async def close(self) -> None:
-        """Each call ends its own process."""
-
 
 def _prompt(call: Call) -> str:
     if len(call.turns) > 1:  # the command takes one message

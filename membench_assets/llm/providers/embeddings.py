@@ -27,13 +27,13 @@ class EmbeddingModel(ModelSettings):
         return replace(super().service, code=_CODE[self.provider])
 
     def keep(self, call: Call, rows: Sequence[Any], input_tokens: int | None) -> Completion:
-        """Store a reply's vectors, and return the receipt that `ModelClient` counts."""
+        """Store a reply's vectors, and return a completion that holds only its token count."""
         texts = [message.content for message in call.messages]
         try:
             vectors = np.array(rows, np.float32)
         except (TypeError, ValueError):
             vectors = np.empty(0, np.float32)
         if vectors.ndim != 2 or len(vectors) != len(texts) or not vectors.size or not np.isfinite(vectors).all():
-            raise Fault(Cause.PASSING, f"the reply does not hold one vector for each of the {len(texts)} texts")
+            raise Fault(Cause.TRANSIENT, f"the reply does not hold one vector for each of the {len(texts)} texts")
         self._cache.put(texts, vectors)
         return Completion(Status.OK, f"{len(texts)} vectors", input_tokens=input_tokens, output_tokens=0)

@@ -107,7 +107,7 @@ def faults() -> Iterator[None]:
         with http.faults(errors.APIError, errors.UnknownApiResponseError):
             yield
     except ValueError as error:  # a 200 whose body is not a reply
-        raise Fault(Cause.PASSING, f"not a model's reply: {getattr(error, 'doc', error)}") from None
+        raise Fault(Cause.TRANSIENT, f"not a model's reply: {getattr(error, 'doc', error)}") from None
 
 
 def _completion(reply: Any) -> Completion:

@@ -24,14 +24,14 @@ logging.getLogger("httpx2").setLevel(logging.WARNING)
 
 
 def address(model: ModelSettings) -> tuple[str, dict[str, str]]:
-    """The base URL with its credentials, and apart from it the query, after which the SDKs would put the path."""
+    """The base URL with its credentials, and its query apart: the SDKs would append the path to the query."""
     url = urlsplit(private_url(model.endpoint))
     return url._replace(query="").geturl(), dict(parse_qsl(url.query))
 
 
 @cache
 def tls() -> ssl.SSLContext:
-    """Shared, since loading the certificates takes as long as ten calls and each step has its own clients."""
+    """One TLS context for all clients: loading the certificates takes as long as ten calls."""
     return httpx2.create_ssl_context()
 
 
@@ -41,17 +41,17 @@ def timeout(model: ModelSettings) -> httpx2.Timeout:
 
 @contextmanager
 def faults(status_error: Any, sdk_error: type[Exception]) -> Iterator[None]:
-    """The SDK's errors as faults. They are not chained, since they hold the request and so the key."""
+    """Raise the SDK's errors as faults. They are not chained, since they hold the request and so the key."""
     try:
         yield
     except status_error as error:
         raise http_fault(error.response.status_code, error.response.text, error.response.headers) from None
     except (sdk_error, httpx2.HTTPError) as error:
-        raise Fault(Cause.PASSING, f"{type(error).__name__}: {error} {error.__cause__ or ''}".strip()) from None
+        raise Fault(Cause.TRANSIENT, f"{type(error).__name__}: {error} {error.__cause__ or ''}".strip()) from None
 
 
 def parsed(body: str, read: Callable[[Any], Completion]) -> Completion:
-    """Gateways answer 200 with an error, or with a web page, and the SDKs pass both on."""
+    """Parse a 200 response, or raise `Fault`: gateways also send errors and web pages with that status."""
     try:
         reply = json.loads(body)
         if error := reply.get("error"):
@@ -59,7 +59,7 @@ def parsed(body: str, read: Callable[[Any], Completion]) -> Completion:
             raise http_fault(code if isinstance(code, int) else 502, body)
         return msgspec.convert(msgspec.structs.asdict(read(reply)), Completion, strict=False)
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        raise Fault(Cause.PASSING, f"not a model's reply: {body}") from None
+        raise Fault(Cause.TRANSIENT, f"not a model's reply: {body}") from None
 
 
 def result(code: int, body: Any, read: Callable[[Any], Completion]) -> Completion | Fault:
@@ -71,7 +71,7 @@ def result(code: int, body: Any, read: Callable[[Any], Completion]) -> Completio
 
 
 def with_extras(body: dict[str, Any], model: ModelSettings) -> dict[str, Any]:
-    """The user's `extra_body` wins, one level down too, and its nulls remove fields."""
+    """Merge the user's `extra_body` into a request, two levels deep. Its nulls remove fields."""
     for key, extra in model.extra_body.items():
         body[key] = body[key] | extra if isinstance(body.get(key), dict) and isinstance(extra, dict) else extra
     return {key: value for key, value in body.items() if value is not None}

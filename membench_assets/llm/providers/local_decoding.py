@@ -58,15 +58,16 @@ class Decoder:
 
     def generate(self, jobs: Sequence[Job], abandoned: threading.Event) -> list[Decoded]:
         with self._lock:
-            replies = self._fitting(jobs, abandoned)
+            replies = self._run_in_memory(jobs, abandoned)
             if len(jobs) == 1:
                 return replies
             return [
-                self._fitting([job], abandoned)[0] if reply.near_tie else reply
+                self._run_in_memory([job], abandoned)[0] if reply.near_tie else reply
                 for job, reply in zip(jobs, replies, strict=True)
             ]
 
-    def _fitting(self, jobs: Sequence[Job], abandoned: threading.Event) -> list[Decoded]:
+    def _run_in_memory(self, jobs: Sequence[Job], abandoned: threading.Event) -> list[Decoded]:
+        """Run the jobs, and halve the batch whenever memory runs out."""
         try:
             return self._run(jobs, abandoned)
         except torch.OutOfMemoryError:
@@ -76,7 +77,7 @@ class Decoder:
                     "Lower `max_context`, or use a smaller model."
                 ) from None
         half = len(jobs) // 2
-        return self._fitting(jobs[:half], abandoned) + self._fitting(jobs[half:], abandoned)
+        return self._run_in_memory(jobs[:half], abandoned) + self._run_in_memory(jobs[half:], abandoned)
 
     def _run(self, jobs: Sequence[Job], abandoned: threading.Event) -> list[Decoded]:
         started = time.perf_counter()
@@ -143,7 +144,7 @@ def _load(name: str, seq2seq: bool) -> Any:
 
 
 def _not_about_tying(record: logging.LogRecord) -> bool:
-    """transformers warns that it keeps flan-t5's output layer apart from its embeddings, which is right."""
+    """Drop transformers' warning that it keeps flan-t5's output layer apart from its embeddings, which is right."""
     return "will NOT tie them" not in record.getMessage()
 
 
@@ -152,6 +153,6 @@ _loaded = lru_cache(maxsize=2)(Decoder)
 
 
 def decoder(name: str, seq2seq: bool) -> Decoder:
-    """Steps in one process share a model."""
+    """The decoder of a model, loaded once for all the steps in a process."""
     with _loading:
         return _loaded(name, seq2seq)

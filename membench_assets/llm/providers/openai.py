@@ -107,9 +107,8 @@ class OpenAI(BatchProvider):
                     {"type": "text", "text": first["content"][len(prefix) :]},
                 ]
         if self._official and _takes_breakpoints(self.model.model_name):
-            body["prompt_cache_options"] = {
-                "mode": "explicit"
-            }  # a write costs extra, so only a shared prefix is written
+            # A write costs extra, so only a shared prefix is written.
+            body["prompt_cache_options"] = {"mode": "explicit"}
         if call.json and not any("json" in each.content.lower() for each in call.messages):
             # JSON mode is refused unless the prompt has the word.
             if messages[0]["role"] != "system":

@@ -7,7 +7,7 @@ from statistics import fmean
 
 from membench_assets.reporting.formats import percent
 from membench_assets.reporting.needles.plots import curves, depth_label, heat_map
-from membench_assets.reporting.needles.records import GradedReply, Point, outcomes, points
+from membench_assets.reporting.needles.records import GradedReply, Point, graded_replies, points
 from membench_assets.reporting.results import SplitResults
 from membench_assets.reporting.sections import Chart, Section
 from membench_assets.reporting.text import Table
@@ -17,9 +17,14 @@ _GAPS = "A range counts the replies that have no score as wrong, then as right."
 
 
 def sections(results: SplitResults) -> list[Section]:
-    """A section for each judge that scored anything, or that has only gaps to report when no judge did."""
+    """A section for each judge that scored anything. If none did, one section reports the gaps."""
     return [
-        Section(_title(found), _explanation(found), list(_tables(results, found)), _charts(results, found))
+        Section(
+            f"Context rot: {_measure(found)}",
+            _explanation(found),
+            list(_tables(results, found)),
+            _charts(results, found),
+        )
         for found in _by_judge(results)
     ]
 
@@ -31,9 +36,9 @@ def tables(results: SplitResults) -> list[Table]:
 
 def _by_judge(results: SplitResults) -> list[list[GradedReply]]:
     by_judge: defaultdict[str, list[GradedReply]] = defaultdict(list)
-    for outcome in outcomes(results):
-        by_judge[outcome.judge].append(outcome)
-    scored = [found for found in by_judge.values() if any(outcome.status == Status.OK for outcome in found)]
+    for graded in graded_replies(results):
+        by_judge[graded.judge].append(graded)
+    scored = [found for found in by_judge.values() if any(graded.status == Status.OK for graded in found)]
     return scored or list(by_judge.values())[:1]
 
 
@@ -46,12 +51,8 @@ def _unit(results: SplitResults) -> str:
     return "words" if results.spec.scorer == "repeated-words" else "tokens"
 
 
-def _title(found: Sequence[GradedReply]) -> str:
-    return f"Context rot: {_measure(found)}"
-
-
 def _explanation(found: Sequence[GradedReply]) -> str:
-    over = sum(outcome.status == Status.OVER_WINDOW for outcome in found)
+    over = sum(graded.status == Status.OVER_WINDOW for graded in found)
     window = f" {over:,} of {len(found):,} prompts were over a reader's window: neither cut nor scored." if over else ""
     return f"Bars are 95% intervals. Depth runs from the start of the context (0%) to its end (100%).{window}"
 
@@ -63,7 +64,7 @@ def _charts(results: SplitResults, found: Sequence[GradedReply]) -> dict[str, Ch
         f"needles-length-{judge}": curves(points(found, ["length"]), measure, unit),
         f"needles-heatmap-{judge}": heat_map(points(found, ["length", "depth"]), measure, unit),
     }
-    if len({outcome.variant for outcome in found}) > 1:
+    if len({graded.variant for graded in found}) > 1:
         charts[f"needles-variants-{judge}"] = curves(points(found, ["variant", "length"]), measure, unit)
     return charts
 
@@ -73,7 +74,7 @@ def _tables(results: SplitResults, found: Sequence[GradedReply]) -> Iterator[Tab
     yield _crossed(f"{title}, by length", found, "length", _unit(results), lambda point: f"{point.length:,}")
     yield _crossed(f"{title}, by depth", found, "depth", "depth", lambda point: depth_label(point.depth))
 
-    similarities = {outcome.variant: outcome.similarity for outcome in found}
+    similarities = {graded.variant: graded.similarity for graded in found}
     if len(similarities) > 1 or any(similarities.values()):
 
         def named(point: Point) -> str:
@@ -81,7 +82,7 @@ def _tables(results: SplitResults, found: Sequence[GradedReply]) -> Iterator[Tab
             return f"{point.variant}" + ("" if similarity is None else f" (similarity {similarity:.2f})")
 
         yield _crossed(f"{title}, by pair", found, "variant", "pair", named)
-    if any(outcome.distractors for outcome in found):
+    if any(graded.distractors for graded in found):
         yield _distractors(results, found)
     if _unit(results) == "words":
         yield _copies(results, found)
@@ -92,7 +93,7 @@ def _crossed(title: str, found: Sequence[GradedReply], axis: str, header: str, n
     every = points(found, [axis])
     if axis != "variant":
         every.sort(key=lambda point: getattr(point, axis))
-    series = list(dict.fromkeys(outcome.series for outcome in found))
+    series = list(dict.fromkeys(graded.series for graded in found))
     cells = {(named(point), point.series): _cell(point) for point in every}
     rows = [[name, *(cells[name, one] for one in series)] for name in dict.fromkeys(map(named, every))]
     notes = [_GAPS] if any(0 < point.n_scored < point.n for point in every) else []
@@ -112,12 +113,12 @@ def _distractors(results: SplitResults, found: Sequence[GradedReply]) -> Table:
     gold = {one.question_id: one.details for one in results.gold}
     shown: Counter[tuple[str, int, str]] = Counter()
     chosen: Counter[tuple[str, int, str]] = Counter()
-    for outcome in found:
-        for number in gold[outcome.question_id]["distractor_numbers"]:
-            key = (outcome.pair or "", number, outcome.series)
-            shown[key] += outcome.status == Status.OK
-            chosen[key] += outcome.chosen_distractor == number
-    series = list(dict.fromkeys(outcome.series for outcome in found))
+    for graded in found:
+        for number in gold[graded.question_id]["distractor_numbers"]:
+            key = (graded.pair or "", number, graded.series)
+            shown[key] += graded.status == Status.OK
+            chosen[key] += graded.chosen_distractor == number
+    series = list(dict.fromkeys(graded.series for graded in found))
     rows = [
         [pair, str(number), *(f"{chosen[pair, number, one]:,} of {shown[pair, number, one]:,}" for one in series)]
         for pair, number in sorted({key[:2] for key in shown})
@@ -128,12 +129,12 @@ def _distractors(results: SplitResults, found: Sequence[GradedReply]) -> Table:
 
 def _copies(results: SplitResults, found: Sequence[GradedReply]) -> Table:
     groups: defaultdict[tuple[str, int], list[GradedReply]] = defaultdict(list)
-    for outcome in found:
-        groups[outcome.series, outcome.length].append(outcome)
+    for graded in found:
+        groups[graded.series, graded.length].append(graded)
     rows = []
     for (series, words), group in groups.items():
-        missing = [outcome.words_missing for outcome in group if outcome.words_missing is not None]
-        refused = sum(outcome.status == Status.REFUSED for outcome in group)
+        missing = [graded.words_missing for graded in group if graded.words_missing is not None]
+        refused = sum(graded.status == Status.REFUSED for graded in group)
         rows.append([series, f"{words:,}", f"{fmean(missing):,.1f}" if missing else "-", f"{refused} of {len(group)}"])
     header = ["system / reader", "words", "mean words missing", "refused"]
     return Table(f"{results.benchmark}: word counts and refusals", header, rows, keys=2)

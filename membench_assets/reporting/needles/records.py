@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 import msgspec
 import numpy as np
@@ -10,7 +9,7 @@ from msgspec import Struct
 
 from membench_assets.grading.scorers.needle import distractors_named, needle_named
 from membench_assets.reporting.formats import plural
-from membench_assets.reporting.results import Grading, SplitResults
+from membench_assets.reporting.results import Entry, Grading, Reading, SplitResults
 from membench_assets.reporting.statistics.intervals import mean_score
 from membench_assets.reporting.text import to_csv
 from membench_assets.types import Answer, Gold, Grade, Status
@@ -19,8 +18,8 @@ from membench_assets.types import Answer, Gold, Grade, Status
 VIEWS = (("length",), ("depth",), ("length", "depth"), ("variant",), ("variant", "length"))
 
 
-class GradedReply(Struct, frozen=True):
-    """One reply, as one judge graded it."""
+class _SeriesRow(Struct, frozen=True):
+    """The columns that say whose replies a row is about, and how they were graded."""
 
     system: str
     round: int | None
@@ -29,6 +28,15 @@ class GradedReply(Struct, frozen=True):
     judge: str
     protocol: str
     metric: str
+
+    @property
+    def series(self) -> str:
+        return f"{self.system}{f' (round {self.round})' if self.round else ''} / {self.reader}"
+
+
+class GradedReply(_SeriesRow, frozen=True):
+    """One reply, as one judge graded it."""
+
     question_id: str
     pair: str | None
     variant: str  # the pair, with its distractors and order
@@ -46,21 +54,10 @@ class GradedReply(Struct, frozen=True):
     expected: str | None
     reply: str | None
 
-    @property
-    def series(self) -> str:
-        return series_name(self.system, self.round, self.reader)
 
+class Point(_SeriesRow, frozen=True):
+    """The mean score of the replies that were scored, and the statuses of the others."""
 
-class Point(Struct, frozen=True):
-    """The mean score of the replies that were scored, and what became of the others."""
-
-    system: str
-    round: int | None
-    reader: str
-    model: str | None
-    judge: str
-    protocol: str
-    metric: str
     variant: str | None
     length: int | None
     depth: float | None
@@ -72,30 +69,13 @@ class Point(Struct, frozen=True):
     n_over_window: int
     gaps: str
 
-    @property
-    def series(self) -> str:
-        return series_name(self.system, self.round, self.reader)
 
-
-def series_name(system: str, number: int | None, reader: str) -> str:
-    return f"{system}{f' (round {number})' if number else ''} / {reader}"
-
-
-def outcomes(results: SplitResults) -> list[GradedReply]:
-    """Empty unless the benchmark is a grid of lengths and depths."""
+def graded_replies(results: SplitResults) -> list[GradedReply]:
+    """Every reply with its grade. Empty unless the benchmark is a grid of lengths and depths."""
     if results.spec.prompt not in ("needle", "repeated_words"):
         return []
     return [
-        GradedReply(
-            entry.system,
-            entry.round,
-            reading.reader,
-            reading.model,
-            grading.judge,
-            grading.protocol,
-            grading.metric,
-            **_graded(gold, answer, grade, grading),
-        )
+        _graded(entry, reading, grading, gold, answer, grade)
         for entry in results.entries
         for reading in entry.readings
         for grading in reading.gradings
@@ -104,27 +84,34 @@ def outcomes(results: SplitResults) -> list[GradedReply]:
     ]
 
 
-def _graded(gold: Gold, answer: Answer, grade: Grade, grading: Grading) -> dict[str, Any]:
+def _graded(entry: Entry, reading: Reading, grading: Grading, gold: Gold, answer: Answer, grade: Grade) -> GradedReply:
     details = gold.details
     copied = "words" in details and grade.status == Status.OK
-    return {
-        "question_id": gold.question_id,
-        "pair": details.get("pair"),
-        "variant": _variant(gold),
-        "length": details["length"],
-        "depth": details["depth"],
-        "trial": details.get("trial", 0),
-        "distractors": len(details.get("distractors", ())),
-        "shuffled": details.get("shuffled", False),
-        "similarity": details.get("similarity"),
-        "status": grade.status,
-        "score": grade.score,
-        "verdict": grade.label,
-        "chosen_distractor": _chosen(gold, answer, grade, grading),
-        "words_missing": details["words"] - len((answer.hypothesis or "").split()) if copied else None,
-        "expected": gold.answers[0] if gold.answers else None,
-        "reply": answer.hypothesis,
-    }
+    return GradedReply(
+        system=entry.system,
+        round=entry.round,
+        reader=reading.reader,
+        model=reading.model,
+        judge=grading.judge,
+        protocol=grading.protocol,
+        metric=grading.metric,
+        question_id=gold.question_id,
+        pair=details.get("pair"),
+        variant=_variant(gold),
+        length=details["length"],
+        depth=details["depth"],
+        trial=details.get("trial", 0),
+        distractors=len(details.get("distractors", ())),
+        shuffled=details.get("shuffled", False),
+        similarity=details.get("similarity"),
+        status=grade.status,
+        score=grade.score,
+        verdict=grade.label,
+        chosen_distractor=_chosen(gold, answer, grade, grading),
+        words_missing=details["words"] - len((answer.hypothesis or "").split()) if copied else None,
+        expected=gold.answers[0] if gold.answers else None,
+        reply=answer.hypothesis,
+    )
 
 
 def _variant(gold: Gold) -> str:
@@ -152,24 +139,18 @@ def _chosen(gold: Gold, answer: Answer, grade: Grade, grading: Grading) -> int |
 def points(found: Iterable[GradedReply], axes: Sequence[str]) -> list[Point]:
     """A point for each system, reader and judge at each value of the axes."""
     groups: defaultdict[tuple[object, ...], list[GradedReply]] = defaultdict(list)
-    for outcome in found:
-        groups[outcome.series, outcome.judge, *(getattr(outcome, axis) for axis in axes)].append(outcome)
+    for graded in found:
+        groups[graded.series, graded.judge, *(getattr(graded, axis) for axis in axes)].append(graded)
     return [_point(group, axes) for group in groups.values()]
 
 
 def _point(group: Sequence[GradedReply], axes: Sequence[str]) -> Point:
     first = group[0]
-    scores = np.array([outcome.score for outcome in group if outcome.status == Status.OK], dtype=float)
+    scores = np.array([graded.score for graded in group if graded.status == Status.OK], dtype=float)
     value, low, high = mean_score(scores, np.arange(len(scores))) if len(scores) else (None, None, None)
-    gaps = Counter(outcome.status for outcome in group if outcome.status != Status.OK)
+    gaps = Counter(graded.status for graded in group if graded.status != Status.OK)
     return Point(
-        first.system,
-        first.round,
-        first.reader,
-        first.model,
-        first.judge,
-        first.protocol,
-        first.metric,
+        **{name: getattr(first, name) for name in _SeriesRow.__struct_fields__},
         variant=first.variant if "variant" in axes else None,
         length=first.length if "length" in axes else None,
         depth=first.depth if "depth" in axes else None,
@@ -185,10 +166,10 @@ def _point(group: Sequence[GradedReply], axes: Sequence[str]) -> Point:
 
 def files(results: SplitResults) -> dict[str, str]:
     """The text of each data file, by its name. Empty unless the benchmark is a needle test."""
-    found = outcomes(results)
+    found = graded_replies(results)
     if not found:
         return {}
-    varied = len({outcome.variant for outcome in found}) > 1
+    varied = len({graded.variant for graded in found}) > 1
     every = [point for axes in VIEWS if varied or "variant" not in axes for point in points(found, axes)]
     document = msgspec.json.encode({"points": every, "replies": found})
     return {

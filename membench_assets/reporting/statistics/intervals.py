@@ -2,7 +2,7 @@
 
 Questions of one case share a history, so they are not independent. Every interval here is the wider of two: one
 that resamples whole cases (the jackknife, with Student's t on cases - 1 degrees of freedom), and one that treats
-questions as independent. The first is what stays honest with few cases; the second holds when the cases happen to
+questions as independent. The first keeps its coverage with few cases; the second holds when the cases happen to
 agree. Nothing is random, so equal results give equal intervals.
 """
 
@@ -34,7 +34,7 @@ class Difference(NamedTuple):
     low: float
     high: float
     p: float
-    p_questions: float  # with questions as independent: speaks of these cases only
+    p_questions: float  # treats questions as independent, so it holds for these cases only
     detectable: float  # the smallest true difference that would be significant four times in five
 
 
@@ -82,7 +82,7 @@ def _wilson(p: float, size: float) -> MeanEstimate:
 
 
 def _score_interval(p: float, variance: float, size: float, error: float, cases: int) -> MeanEstimate:
-    """Wilson's interval at the number of independent questions that would be as uncertain as these."""
+    """Wilson's interval at the effective sample size: that of independent questions with the same uncertainty."""
     most = p * (1 - p)  # the variance of scores that are all 0 or 1
     if variance < 1e-12:
         # Equal scores cannot show how alike a case's questions are, so each case counts once.
@@ -108,8 +108,8 @@ def mean_of_groups(scores: Floats, cases: Ints, groups: Ints) -> MeanEstimate:
     weights = 1 / (sizes[groups] * np.count_nonzero(sizes))
     p = float(weights @ scores)
     # Without a case, each of its groups' means moves by the case's residuals over the questions that are left.
-    _, cell, in_cell = np.unique(cases * len(sizes) + groups, return_inverse=True, return_counts=True)
-    left = np.maximum(sizes[groups] - in_cell[cell], 1) * np.count_nonzero(sizes)
+    _, pair, in_pair = np.unique(cases * len(sizes) + groups, return_inverse=True, return_counts=True)
+    left = np.maximum(sizes[groups] - in_pair[pair], 1) * np.count_nonzero(sizes)
     [moves] = _sums(cases, (scores - means[groups]) / left)
     variance = float(weights @ (scores - p) ** 2)
     return _score_interval(p, variance, 1 / float(weights @ weights), _jackknife(moves), len(moves))

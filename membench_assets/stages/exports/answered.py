@@ -1,4 +1,4 @@
-"""What is exported."""
+"""One reader's answers and grades, as the writers of export formats take them."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass

@@ -34,14 +34,14 @@ def write_easylocomo(answered: Answered, folder: Path, name: str) -> list[Path]:
     by_id = {row[0].question_id: row for row in rows}
     samples, scores = [], []
     for case in answered.dataset_cases:
-        asked = [(question, *by_id[question.id]) for question in case.questions if question.id in by_id]
-        if not asked:
+        graded = [(question, *by_id[question.id]) for question in case.questions if question.id in by_id]
+        if not graded:
             continue
         history = answered.history(case)
         turn_ids = _turn_ids(history)
         ends = list(accumulate(len(f"{item.speaker}: {_CAPTION.sub('', item.text)}\n") for item in history))
         entries = []
-        for question, gold, answer, grade in asked:
+        for question, gold, answer, grade in graded:
             entries.append({"question": question.text, **_gold_fields(gold, turn_ids)})
             if grade.score is not None:
                 f1 = round(grade.score, 3)
@@ -102,7 +102,7 @@ def _stats(scores: Sequence[_Scored]) -> dict[str, Any]:
     }
 
 
-def _summary(scores: Sequence[_Scored], asked: int) -> dict[str, Any]:
+def _summary(scores: Sequence[_Scored], total: int) -> dict[str, Any]:
     """As in EasyLocomo, `overall` pools all five categories. Unlike there, 3 is open-domain and 4 single-hop."""
 
     def mean(some: Sequence[_Scored]) -> float | None:
@@ -113,5 +113,5 @@ def _summary(scores: Sequence[_Scored], asked: int) -> dict[str, Any]:
         "categories": {
             kind.capitalize(): {"count": len(some), "accuracy": mean(some)} for kind, some in by_type.items() if some
         },
-        "overall": {"total_questions": len(scores), "accuracy": mean(scores), "unscored": asked - len(scores)},
+        "overall": {"total_questions": len(scores), "accuracy": mean(scores), "unscored": total - len(scores)},
     }

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from typing import Any
 
-from membench_assets.benchmarks.needles.chroma import cell_id
+from membench_assets.benchmarks.needles.chroma import question_id_of
 from membench_assets.errors import MembenchError
 from membench_assets.stages.imports.questions import QuestionFinder
 from membench_assets.stages.imports.rows import ImportedRow, PublishedGrade, score_of, text_of
@@ -46,10 +46,10 @@ def _longmemeval(records: Iterable[Record], questions: QuestionFinder, settings:
     for record in records:
         verdict = record.fields.get("autoeval_label")  # older logs hold the bare label
         label, model = (verdict.get("label"), verdict.get("model")) if isinstance(verdict, dict) else (verdict, None)
-        mark = PublishedGrade.of(score_of(record, label), model=model and str(model))
+        grade = PublishedGrade.of(score_of(record, label), model=model and str(model))
         # The `answers.jsonl` of another membench project has this layout too, with the failures among its rows.
         answer = text_of(record, "hypothesis") if record.fields.get("status") not in _FAILURES else None
-        yield ImportedRow(record, _id(record, questions), answer, mark)
+        yield ImportedRow(record, _id(record, questions), answer, grade)
 
 
 def _id(record: Record, questions: QuestionFinder) -> str | None:
@@ -67,13 +67,17 @@ def _holt(records: Iterable[Record], questions: QuestionFinder, settings: Import
 
 def holt_grades(records: Iterable[Record], questions: QuestionFinder) -> Iterator[ImportedRow]:
     for record in records:
-        mark = None
+        grade = None
         if "nuggets" not in record.fields:
-            mark = PublishedGrade.of(score_of(record, text_of(record, "label")))
+            grade = PublishedGrade.of(score_of(record, text_of(record, "label")))
         elif (score := score_of(record, text_of(record, "score"))) is not None:
             passed, nuggets = record.shaped(bool, "pass"), record.shaped(tuple[float, ...], "nuggets")
-            mark = PublishedGrade({"nugget_score": score, "pass_rate": passed}, passed, nuggets)
-        yield ImportedRow(record, _id(record, questions), mark=mark)
+            grade = PublishedGrade({"nugget_score": score, "pass_rate": passed}, passed, nuggets)
+        yield ImportedRow(record, _id(record, questions), grade=grade)
+
+
+def _grade_in(record: Record, key: str) -> PublishedGrade | None:
+    return PublishedGrade.of(score_of(record, record.fields.get(key)))
 
 
 def _inner(record: Record, key: str) -> Iterator[Record]:
@@ -81,7 +85,7 @@ def _inner(record: Record, key: str) -> Iterator[Record]:
         yield Record(fields, f"{record.place}: {key}[{index}]")
 
 
-def _asked(row: Record, case: str | None, questions: QuestionFinder) -> str | None:
+def _match_in_case(row: Record, case: str | None, questions: QuestionFinder) -> str | None:
     category = row.shaped(int, "category") if row.fields.get("category") is not None else None
     return case and questions.next_in(case, text_of(row, "question") or "", category)
 
@@ -99,7 +103,8 @@ def _locomo(records: Iterable[Record], questions: QuestionFinder, settings: Impo
         if answer and answer.startswith("Error: "):  # EasyLocomo saves a failed call as the prediction
             answer = None
         f1 = score_of(row, row.fields.get(f"{model}_f1"))
-        yield ImportedRow(row, _asked(row, case, questions), answer, None if f1 is None else PublishedGrade({"f1": f1}))
+        grade = None if f1 is None else PublishedGrade({"f1": f1})
+        yield ImportedRow(row, _match_in_case(row, case, questions), answer, grade)
 
 
 def _by_conversation(records: Iterable[Record], questions: QuestionFinder) -> Iterator[tuple[Record, str | None]]:
@@ -110,7 +115,7 @@ def _by_conversation(records: Iterable[Record], questions: QuestionFinder) -> It
             if not number:
                 raise record.error(f"expected each key to end in a conversation's number, not {key!r:.60}")
             case = questions.case_at(int(number[1]))
-            yield from ((row, _asked(row, case, questions)) for row in _inner(record, key))
+            yield from ((row, _match_in_case(row, case, questions)) for row in _inner(record, key))
 
 
 def _mem0(records: Iterable[Record], questions: QuestionFinder, settings: Import) -> Iterator[ImportedRow]:
@@ -121,24 +126,22 @@ def _mem0(records: Iterable[Record], questions: QuestionFinder, settings: Import
 
 def _zep(records: Iterable[Record], questions: QuestionFinder, settings: Import) -> Iterator[ImportedRow]:
     for row, question in _by_conversation(records, questions):
-        yield ImportedRow(
-            row, question, text_of(row, "answer"), PublishedGrade.of(score_of(row, row.fields.get("grade")))
-        )
+        yield ImportedRow(row, question, text_of(row, "answer"), _grade_in(row, "grade"))
 
 
 def _locomo_audit(records: Iterable[Record], questions: QuestionFinder, settings: Import) -> Iterator[ImportedRow]:
     details = (Record(record.shaped(dict[str, Any], "detailed_results"), record.place) for record in records)
     for row, question in _by_conversation(details, questions):
         votes = row.shaped(dict[str, Any], "llm_judgments") if "llm_judgments" in row.fields else {}
-        mark = PublishedGrade.of(*(score_of(row, vote) for vote in votes.values()))
-        yield ImportedRow(row, question, text_of(row, "generated_answer"), mark)
+        grade = PublishedGrade.of(*(score_of(row, vote) for vote in votes.values()))
+        yield ImportedRow(row, question, text_of(row, "generated_answer"), grade)
 
 
 def _chroma(records: Iterable[Record], questions: QuestionFinder, settings: Import) -> Iterator[ImportedRow]:
     for record in records:
-        written = (text_of(record, "custom_id") or "") if "custom_id" in record.fields else cell_id(record)
-        mark = PublishedGrade.of(score_of(record, record.fields.get("llm_judge_output")))
-        yield ImportedRow(record, questions.with_id(written), text_of(record, "output"), mark)
+        written = (text_of(record, "custom_id") or "") if "custom_id" in record.fields else question_id_of(record)
+        grade = _grade_in(record, "llm_judge_output")
+        yield ImportedRow(record, questions.with_id(written), text_of(record, "output"), grade)
 
 
 def _table(records: Iterable[Record], questions: QuestionFinder, settings: Import) -> Iterator[ImportedRow]:
@@ -155,8 +158,8 @@ def _table(records: Iterable[Record], questions: QuestionFinder, settings: Impor
         if question is None:  # such as a row of totals, whose cells need not make sense
             yield ImportedRow(record, None)
             continue
-        grade = record.fields.get(columns.grade) if columns.grade else None
-        yield ImportedRow(record, question, text_of(record, columns.answer), PublishedGrade.of(score_of(record, grade)))
+        answer = text_of(record, columns.answer)
+        yield ImportedRow(record, question, answer, _grade_in(record, columns.grade) if columns.grade else None)
 
 
 LAYOUTS: dict[Format, Layout] = {

@@ -16,8 +16,8 @@ def holt_ids(cases: Sequence[CaseEntry], gold: Sequence[Gold]) -> dict[str, str]
         return {question: question for question in types}
     ids: dict[str, str] = {}
     for case in cases:
-        asked = (question.id for question in case.questions if types[question.id] != "adversarial")
-        ids |= {question: f"{case.id}-{index}" for index, question in enumerate(asked)}
+        kept = (question.id for question in case.questions if types[question.id] != "adversarial")
+        ids |= {question: f"{case.id}-{index}" for index, question in enumerate(kept)}
     return ids
 
 
@@ -50,7 +50,7 @@ class QuestionFinder:
         return self._cases[position].id if position < len(self._cases) else None
 
     def next_in(self, case: str, text: str, category: int | None) -> str | None:
-        """LoCoMo repeats some questions within a conversation: the second such row means the second of them."""
+        """Find a question by case and text. Where LoCoMo repeats one, the nth such row matches the nth copy."""
         key = case, plain_name(text)
         found = [q for q in self._by_text.get(key, ()) if category in (None, LOCOMO_CATEGORIES.get(self._types[q]))]
         self._taken[*key, category] += 1

@@ -39,13 +39,13 @@ class ImportedRow:
     record: Record
     question_id: str | None  # None where the benchmark has no such question
     answer: str | None = None
-    mark: PublishedGrade | None = None
+    grade: PublishedGrade | None = None
     prompt_chars: int | None = None
 
     @property
     def is_blank(self) -> bool:
-        """An empty answer is how many tools record a failed call. It counts as an answer only if they graded it."""
-        return not (self.answer or self.mark)
+        """Whether the row has neither an answer nor a grade, which is how many tools record a failed call."""
+        return not (self.answer or self.grade)
 
 
 def text_of(record: Record, key: str) -> str | None:

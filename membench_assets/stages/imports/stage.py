@@ -59,7 +59,7 @@ def detect_format(settings: Import, workspace: Workspace) -> Format:
 
 
 def holt_grade_files(answers: Path) -> dict[str, Path]:
-    """By judge: Holt keeps the grades of `X.jsonl` beside it, in `X.graded-<judge>.jsonl`."""
+    """Find Holt's grade files, by judge: those of `X.jsonl` are beside it, as `X.graded-<judge>.jsonl`."""
     pattern = re.compile(re.escape(answers.name.rpartition(".jsonl")[0]) + r"\.graded-(.+)\.jsonl(\.gz)?")
     return {found[1]: path for path in sorted(answers.parent.iterdir()) if (found := pattern.fullmatch(path.name))}
 
@@ -72,7 +72,7 @@ def import_answers(
     questions = QuestionFinder(cases, gold)
     layout = LAYOUTS[detect_format(settings, workspace)]
     rows, unmatched = _by_question(layout(_records(path, settings), questions, settings), path, settings)
-    if settings.columns and settings.columns.grade and not any(row.mark for row in rows.values()):
+    if settings.columns and settings.columns.grade and not any(row.grade for row in rows.values()):
         raise MembenchError(f"No row of {path} has a grade under `{settings.columns.grade}`.")
     answers = [_answer(one, rows.get(one.question_id)) for one in gold]
 
@@ -80,7 +80,7 @@ def import_answers(
     for judge, written in settings.grades.items():
         path = workspace.path(written)
         graded[f"{PUBLISHED}-{judge}"], _ = _by_question(holt_grades(read_records(path), questions), path, settings)
-    published = (_published(judge, marked, gold, answers) for judge, marked in graded.items())
+    published = (_published(judge, its_rows, gold, answers) for judge, its_rows in graded.items())
     return Imported(answers, [one for one in published if one], unmatched)
 
 
@@ -96,9 +96,9 @@ def _by_question(rows: Iterable[ImportedRow], path: Path, settings: Import) -> t
             unmatched.append(row.record.place)
             continue
         earlier = found.setdefault(row.question_id, row)
-        if earlier.is_blank:  # a failed call, which this row made good
+        if earlier.is_blank:  # a failed call, which this row replaces
             found[row.question_id] = row
-        elif not row.is_blank and (earlier.answer, earlier.mark) != (row.answer, row.mark):
+        elif not row.is_blank and (earlier.answer, earlier.grade) != (row.answer, row.grade):
             raise row.record.error(f"{row.question_id} has another answer or grade at {earlier.record.place}; keep one")
     if not (found or unmatched):
         raise MembenchError(f"{path} has no rows.")
@@ -119,16 +119,18 @@ def _answer(gold: Gold, row: ImportedRow | None) -> Answer:
 def _published(
     judge: str, rows: Mapping[str, ImportedRow], gold: Sequence[Gold], answers: Sequence[Answer]
 ) -> Published | None:
-    marks = {question: row.mark for question, row in rows.items() if row.mark}
-    if not marks:
+    by_question = {question: row.grade for question, row in rows.items() if row.grade}
+    if not by_question:
         return None
-    first = next(iter(marks.values()))
+    first = next(iter(by_question.values()))
     metric = next(iter(first.scores))
     grades = []
     for one, answer in zip(gold, answers, strict=True):
-        mark = marks.get(one.question_id)
-        if mark and metric in mark.scores and answer.status is Status.OK:
-            grades.append(scored(one, mark.scores, metric, label=mark.label, nuggets=mark.nuggets, votes=mark.votes))
+        given = by_question.get(one.question_id)
+        if given and metric in given.scores and answer.status is Status.OK:
+            grades.append(
+                scored(one, given.scores, metric, label=given.label, nuggets=given.nuggets, votes=given.votes)
+            )
         else:
             grades.append(unscored(one, Unscored(Status.MISSING, "the file has no graded answer")))
     return Published(judge, first.model, metric, grades)

@@ -22,7 +22,7 @@ PAIR = {"id": "vault", "question": "Which word?", "needle": "The vault opens to 
 
 
 def results(name, reply, judge=None, **own):
-    """A real grid, scored by its real scorer. `reply` gives a text, or a status, for a cell's details."""
+    """A real grid, scored by its real scorer. `reply` gives a text, or a status, for a gold's details."""
     benchmark = create_benchmark(name, own)
     cases = list(benchmark.load(Materials(None, [Document("a.txt", "The tide came in.")])))
     gold = [case.gold[0] for case in cases]
@@ -47,9 +47,9 @@ def needles(reply, judge=None, pair=PAIR, **own):
 
 @pytest.fixture(scope="module")
 def rotting():
-    def reply(cell):
-        lost = (cell["length"], cell["depth"]) == (500, 0.5)
-        return Status.OVER_WINDOW if cell["length"] == 1000 else "=1+1" if lost else "marzipan"
+    def reply(details):
+        lost = (details["length"], details["depth"]) == (500, 0.5)
+        return Status.OVER_WINDOW if details["length"] == 1000 else "=1+1" if lost else "marzipan"
 
     return needles(reply, trials=2)
 
@@ -81,12 +81,12 @@ def test_the_charts_are_drawn(rotting):
 
 
 def test_the_chosen_distractor_is_numbered_as_in_the_pair_by_the_scorer_and_by_a_judge():
-    def reply(cell):
-        return {0: "fudge", 0.5: "fudge or marzipan", 1: "marzipan"}[cell["depth"]]
+    def reply(details):
+        return {0: "fudge", 0.5: "fudge or marzipan", 1: "marzipan"}[details["depth"]]
 
-    def judge(cell):
-        shown = cell["distractor_numbers"]
-        return f"distractor-{shown.index(3) + 1}" if 3 in shown and not cell["depth"] else "incorrect"
+    def judge(details):
+        shown = details["distractor_numbers"]
+        return f"distractor-{shown.index(3) + 1}" if 3 in shown and not details["depth"] else "incorrect"
 
     found = needles(reply, judge, PAIR | {"distractors": DECOYS}, lengths=200, distractors=[0, 1, 3], trials=10)
     seen = sum(3 in one.details["distractor_numbers"] for one in found.gold)
@@ -100,7 +100,7 @@ def test_the_chosen_distractor_is_numbered_as_in_the_pair_by_the_scorer_and_by_a
 
 
 def test_repeated_words_report_missing_words_and_refusals():
-    found = results("repeated-words", lambda cell: "apple " * 20 if cell["position"] else "No.", words=25)
+    found = results("repeated-words", lambda details: "apple " * 20 if details["position"] else "No.", words=25)
     by_length, *_, counts = tables(found)
     assert by_length.header[0] == "words"
     assert counts.rows == [["full / small", "25", "5.0", "1 of 25"]]

@@ -25,8 +25,8 @@ class _Page(NamedTuple):
     total: int
 
 
-class _Passing(Exception):
-    """A fault that another attempt may not meet."""
+class _TransientError(Exception):
+    """A failure that is worth a retry, after at least `wait` seconds."""
 
     def __init__(self, cause: str, wait: float = 0) -> None:
         super().__init__(cause)
@@ -69,7 +69,7 @@ class Abstracts(NeedleHaystack):
         while True:
             try:
                 return self._request(start, size)
-            except _Passing as fault:
+            except _TransientError as fault:
                 if attempt == _ATTEMPTS or fault.wait > _LONGEST_WAIT:
                     raise MembenchError(f"Cannot fetch abstracts from {self.url}: {fault}. Try again later.") from None
                 time.sleep(max(fault.wait, PAUSE_SECONDS * attempt))
@@ -82,16 +82,16 @@ class Abstracts(NeedleHaystack):
         try:
             response = requests.get(self.url, {**query, "start": str(start), "max_results": str(size)}, timeout=120)
         except requests.RequestException as error:
-            raise _Passing(type(error).__name__) from None
+            raise _TransientError(type(error).__name__) from None
         if response.status_code == 429 or response.status_code >= 500:
             wait = response.headers.get("Retry-After", "")
-            raise _Passing(f"HTTP {response.status_code}", int(wait) if wait.isdecimal() else 0)
+            raise _TransientError(f"HTTP {response.status_code}", int(wait) if wait.isdecimal() else 0)
         try:
             page = _read_feed(response.content)
         except (ElementTree.ParseError, ValueError):
-            raise _Passing(f"HTTP {response.status_code}, with a reply that is not a whole feed") from None
+            raise _TransientError(f"HTTP {response.status_code}, with a reply that is not a whole feed") from None
         if not page.papers and (start or page.total):  # the API now and then sends an empty page among full ones
-            raise _Passing(f"the page at paper {start:,} is empty")
+            raise _TransientError(f"the page at paper {start:,} is empty")
         return page
 
 

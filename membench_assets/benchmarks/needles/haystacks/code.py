@@ -43,7 +43,7 @@ class PerturbedCode(NeedleHaystack):
 
     @field_validator("changes")
     @classmethod
-    def _a_perturbation(cls, changes: dict[str, str]) -> dict[str, str]:
+    def _valid_changes(cls, changes: dict[str, str]) -> dict[str, str]:
         Perturbation(changes)
         return changes
 
@@ -51,7 +51,7 @@ class PerturbedCode(NeedleHaystack):
         return Perturbation(self.changes).code(modules(DJANGO, "django/core/cache", workspace))
 
     def pairs(self) -> Sequence[NeedlePair]:
-        """Django's own defaults, changed as the code is. One that stays the same could be answered from memory."""
+        """The pairs on Django's defaults, with `changes` applied. Unchanged ones are dropped: models know them."""
         change = Perturbation(self.changes).text
         return [
             NeedlePair(id=pair.id, question=change(pair.question), needle=change(pair.text), answer=number)

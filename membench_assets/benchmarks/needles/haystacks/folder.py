@@ -45,7 +45,7 @@ class Folder(NeedleHaystack):
             yield Document(file.relative_to(root).as_posix(), text)
 
     def _included(self, root: Path, workspace: Workspace) -> Iterator[Path]:
-        """Hidden files stay out, since they hold keys; and so does what membench itself writes."""
+        """The files that match `include`, except hidden ones, which may hold keys, and those that membench writes."""
         written = {workspace.cache, workspace.results, workspace.splits}
         for folder, folders, names in os.walk(root):
             folders[:] = [name for name in folders if not name.startswith(".") and Path(folder, name) not in written]

@@ -15,7 +15,7 @@ from membench_assets.types import Document
 
 
 def wheel(name: str, version: str, sha256: str, size: int) -> Pin:
-    """A pure wheel is the package's source, and unlike an sdist it is fetched without running any of it."""
+    """Pin a pure wheel: it holds the package's source, and unlike an sdist is fetched without running any."""
     return Pin(f"{name}=={version}", sha256, f"niah/packages/{name}-{version}-py3-none-any.whl", size)
 
 
