@@ -49,43 +49,44 @@ class EvolveFlags:
         with blaming("--relay" if self.relay and model.strip() else "--model"):
             return model_entry(model, self.relay)
 
-    def flags(self, workspace: Workspace) -> dict[str, Any]:
-        flags = dict(self.settings)
+    def overrides(self, workspace: Workspace) -> dict[str, Any]:
+        """The settings that replace those of the config's `evolve` section."""
+        overrides = dict(self.settings)
         if self.pipeline_path:
-            if "start" in flags:
+            if "start" in overrides:
                 raise MembenchError("--start and --pipeline-path do not go together.")
-            flags["start"] = workspace.shown(Path(self.pipeline_path).expanduser().resolve())
+            overrides["start"] = workspace.shown(Path(self.pipeline_path).expanduser().resolve())
         if proposer := self.mutation_model or self.model:
-            flags["model"] = self.entry(proposer)
+            overrides["model"] = self.entry(proposer)
         elif self.relay:
             raise MembenchError("--relay needs --model.")
         if self.model and self.mutation_model:
-            flags["pipeline_model"] = self.entry(self.model)
-        return flags
+            overrides["pipeline_model"] = self.entry(self.model)
+        return overrides
 
 
-def open_search(choices: EvolveFlags) -> tuple[Graph, Evolution]:
+def open_search(flags: EvolveFlags) -> tuple[Graph, Evolution]:
     """Start or resume a search. One with wrong settings is not stored, so the mended command needs no --resume."""
     current = current_workspace()
-    workspace, in_project = current or _generated(choices), current is not None
-    flags, named = choices.flags(workspace), choices.dataset if in_project else None
+    workspace, in_project = current or _generated(flags), current is not None
+    overrides, named = flags.overrides(workspace), flags.dataset if in_project else None
     project = Project(workspace)
-    named = named or settings_with(project, flags).benchmark
-    folder = choices.output_dir and choices.output_dir.expanduser().resolve() if in_project else workspace.root
+    named = named or settings_with(project, overrides).benchmark
+    folder = flags.output_dir and flags.output_dir.expanduser().resolve() if in_project else workspace.root
     record = SearchFolder(workspace, folder or default_folder(workspace, chosen_benchmark(project, named)))
     earlier = record.order()
-    if choices.resume and earlier is None:
+    if flags.resume and earlier is None:
         raise MembenchError(f"There is no search to resume in {record.folder}.")
-    if not choices.resume and record.state():
+    if not flags.resume and record.state():
         raise MembenchError(
             f"There is a search in {record.folder}. Go on with --resume, or choose another --output-dir."
         )
-    if earlier and choices.resume:
-        if in_project and choices.dataset not in (None, earlier.benchmark):
+    if earlier and flags.resume:
+        if in_project and flags.dataset not in (None, earlier.benchmark):
             raise MembenchError(f"The search in {record.folder} is on `{earlier.benchmark}`.")
-        order = SearchFlags(earlier.id, chosen_benchmark(project, earlier.benchmark), earlier.flags | flags)
+        order = SearchFlags(earlier.id, chosen_benchmark(project, earlier.benchmark), earlier.flags | overrides)
     else:
-        order = new_order(project, chosen_benchmark(project, named), flags)
+        order = new_order(project, chosen_benchmark(project, named), overrides)
 
     graph = load_graph(workspace)
     search = Search.of(graph, order.benchmark, settings_with(project, order.flags), record)
@@ -98,25 +99,25 @@ def open_search(choices: EvolveFlags) -> tuple[Graph, Evolution]:
     return graph, artifact
 
 
-def _generated(choices: EvolveFlags) -> Workspace:
+def _generated(flags: EvolveFlags) -> Workspace:
     """Outside a project, the output folder becomes one, in which the best pipeline can be run and locked."""
-    folder = (choices.output_dir or _GENERATED).expanduser().resolve()
-    begun = choices.resume or SearchFolder(Workspace(folder), folder).state()
+    folder = (flags.output_dir or _GENERATED).expanduser().resolve()
+    begun = flags.resume or SearchFolder(Workspace(folder), folder).state()
     if begun and not Workspace(folder).config.is_file():
         raise MembenchError(f"There is no search to resume in {folder}.")
     # The folder is not held while the search runs: a search has a lock of its own, and its config is not replaced.
-    with open_project(folder, None if begun else _config(choices), datasets_only=True) as graph:
+    with open_project(folder, None if begun else _config(flags), datasets_only=True) as graph:
         return graph.workspace
 
 
-def _config(choices: EvolveFlags) -> dict[str, Any]:
-    if not (choices.dataset and (model := choices.model or choices.mutation_model)):
+def _config(flags: EvolveFlags) -> dict[str, Any]:
+    if not (flags.dataset and (model := flags.model or flags.mutation_model)):
         raise MembenchError("There is no membench.yaml here. Go to a project's folder, or give --dataset and --model.")
     with blaming("--dataset"):
-        name, benchmark = dataset_entry(choices.dataset, {"tuning": _TUNING})
-    config, objective = {"benchmarks": {name: benchmark}}, choices.settings.get("objective")
+        name, benchmark = dataset_entry(flags.dataset, {"tuning": _TUNING})
+    config, objective = {"benchmarks": {name: benchmark}}, flags.settings.get("objective")
     if objective != "evidence":
-        config["readers"] = {"reader": choices.entry(model)}
+        config["readers"] = {"reader": flags.entry(model)}
     if objective == "judge":
-        config["judges"] = {"judge": choices.entry(model)}
+        config["judges"] = {"judge": flags.entry(model)}
     return config

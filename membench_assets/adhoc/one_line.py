@@ -9,11 +9,11 @@ from typing import Any
 from membench_assets.adhoc.shorthand import (
     Entry,
     blaming,
-    column_names,
     dataset_entry,
     entry_name,
     first_histories,
     host_of,
+    key_values,
     listed,
     model_entry,
     name_of,
@@ -73,7 +73,8 @@ def memory_config(
 
 
 def benchmark_entries(datasets: Sequence[str], columns: Sequence[str], **settings: Any) -> dict[str, Entry]:
-    names = {field: None if name == "null" else name for field, name in column_names(columns, "answer=gold").items()}
+    pairs = key_values("--column", columns, "FIELD=NAME, such as answer=gold")
+    names = {field: None if name == "null" else name for field, name in pairs.items()}
     entries: dict[str, Entry] = {}
     for value in datasets:
         for written in [Path(value)] if Path(value).suffix and Path(value).is_file() else listed([value]):

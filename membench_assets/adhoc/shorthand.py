@@ -41,7 +41,9 @@ def blaming(what: str = "", /, **flags: str) -> Iterator[None]:
     except ValidationError as error:
         place, problem = first_problem(error)
         keys = [str(key) for key in place]
-        blamed = [flags[keys[0]]] if keys and keys[0] in flags else [what, *keys]
+        blamed = [what, *keys]
+        if keys and keys[0] in flags:  # a position in a list says nothing about a flag, and a key inside it does
+            blamed = [flags[keys[0]], *(key for key in place[1:] if isinstance(key, str))]
         raise MembenchError(": ".join(filter(None, (*blamed, problem)))) from None
     except MembenchError as error:
         raise MembenchError(f"{what}: {error}" if what else str(error)) from None
@@ -53,11 +55,11 @@ def listed(values: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(filter(None, parts)))
 
 
-def column_names(pairs: Collection[str], example: str) -> dict[str, str]:
-    """The values of `--column`, by field."""
+def key_values(flag: str, pairs: Collection[str], form: str) -> dict[str, str]:
+    """The values of a repeated `KEY=VALUE` flag, by key. `form` says how to write one."""
     if malformed := [pair for pair in pairs if "=" not in pair]:
-        raise MembenchError(f"--column {malformed[0]}: write FIELD=NAME, such as {example}.")
-    return {field.strip().lower(): name.strip() for field, _, name in (pair.partition("=") for pair in pairs)}
+        raise MembenchError(f"{flag} {malformed[0]}: write {form}.")
+    return {key.strip().lower(): value.strip() for key, _, value in (pair.partition("=") for pair in pairs)}
 
 
 def file_stem(path: Path) -> str:

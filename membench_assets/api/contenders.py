@@ -23,8 +23,8 @@ Model: TypeAlias = str | Mapping[str, Any]  # a name, or settings as in the conf
 _METHODS = ("process", "reset", "ingest", "query")
 
 
-class Live(System):
-    """An object of the caller's. It has no source to hash, so nothing that it returns is stored."""
+class CallerSystem(System):
+    """Wraps an object that the caller passed in. It has no source to hash, so nothing that it returns is stored."""
 
     memory: Any
 
@@ -36,6 +36,9 @@ class Live(System):
         return False
 
 
+Live = CallerSystem
+
+
 @dataclass(frozen=True)
 class Contender:
     name: str
@@ -44,7 +47,7 @@ class Contender:
 
 
 def model_settings(model: Model, *own_keys: str) -> Entry:
-    """`own_keys` are those that a reader or a judge adds to a model's. One that names a file is made absolute."""
+    """The entry of a reader or judge. `own_keys` are its keys beyond a model's; their paths are made absolute."""
     settings = {"model": model} if isinstance(model, str) else dict(model)
     own = {key: settings.pop(key) for key in own_keys if settings.get(key) is not None}
     files = {key: Path(value).expanduser() for key, value in own.items() if isinstance(value, str | Path)}
@@ -93,18 +96,18 @@ def _contender(name: str, given: AnySystem, model: Entry | None, limits: Mapping
     else:
         answers = model is None and hasattr(given, "process") and not hasattr(given, "query")
         returns = getattr(given, "returns", "answer" if answers else "passages")
-        memory = adapt(_borrowed(given), returns)
-        system = Live.model_validate({"kind": name, "returns": returns, "recall": limits, "memory": memory})
+        memory = adapt(_synchronous(given), returns)
+        system = CallerSystem.model_validate({"kind": name, "returns": returns, "recall": limits, "memory": memory})
     if system.returns == "prompt" and model is None:
         raise MembenchError("it returns a prompt, so it needs a `reader`")
     reads = model is not None and system.returns != "answer"
     return Contender(name, system, ReaderSettings.model_validate(model) if reads else None)
 
 
-def _borrowed(instance: object) -> object:
-    """The object's methods, awaited if they are `async`. It has no `close`: the caller may use the object again."""
+def _synchronous(instance: object) -> object:
+    """A proxy that awaits the object's `async` methods. It has no `close`: the caller may use the object again."""
 
-    def lent(name: str) -> Any:
+    def wrapped(name: str) -> Any:
         method = getattr(instance, name)
 
         @wraps(method)
@@ -115,11 +118,11 @@ def _borrowed(instance: object) -> object:
 
         return staticmethod(call)
 
-    return type(type(instance).__name__, (), {name: lent(name) for name in _METHODS if hasattr(instance, name)})()
+    return type(type(instance).__name__, (), {name: wrapped(name) for name in _METHODS if hasattr(instance, name)})()
 
 
 def _with_tokens_read(given: str, result: Any) -> Any:
-    """A changed `context` beside a `response` is what the answer was read from. An unchanged one proves nothing."""
+    """Count the `context` that comes with a `response` as the tokens read, unless it is just the input passed back."""
     if not isinstance(result, Mapping):
         return result
     response, context = result.get("response"), result.get("context")

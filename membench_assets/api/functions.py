@@ -43,7 +43,9 @@ class Options(TypedDict, total=False):
     max_cost: float | None
 
 
-class _Checked(Settings):
+class _CheckedOptions(Settings):
+    """`Options` at run time, with their defaults."""
+
     reader: str | dict[str, Any] | None = None
     judge: str | dict[str, Any] | None = None
     n: PositiveInt | None = None
@@ -96,22 +98,24 @@ def _evaluate(
     by_history: bool,
 ) -> Evaluation:
     with blaming("options"):
-        options = _Checked.model_validate(given)
+        options = _CheckedOptions.model_validate(given)
     metrics = _listed(metrics)
     if strange := [one for one in metrics if isinstance(one, type) or not isinstance(one, Metric)]:
         raise MembenchError(f"metrics: {strange[0]!r:.80} is not an instance with a `compute` method.")
     read_keys()
-    entrants = contenders(systems, options.reader, options.budget_tokens)
+    configurations = contenders(systems, options.reader, options.budget_tokens)
     count, histories = (None, options.n) if by_history else (options.n, None)
     filters = {"first": count, "question_types": options.question_types, "columns": options.columns}
     with open_dataset(dataset, options.cache_dir, histories, **filters) as loaded:
         graders = Graders(loaded, _listed(evaluators), options.judge)
-        _check_scorable(entrants, graders, loaded)
+        _check_scorable(configurations, graders, loaded)
         with Launch(options.overwrite, options.max_calls, options.max_cost).calls(loaded.workspace) as calls:
-            done = [Run(loaded, graders, calls, options.overwrite).entry(one) for one in entrants]
+            done = [Run(loaded, graders, calls, options.overwrite).entry(one) for one in configurations]
 
-    asked, entries = loaded.asked, [entry for entry, _ in done]
-    results = SplitResults(loaded.name, "all", loaded.spec, asked.cases, asked.gold, asked.history, entries)
+    chosen = loaded.asked
+    results = SplitResults(
+        loaded.name, "all", loaded.spec, chosen.cases, chosen.gold, chosen.history, entries=[entry for entry, _ in done]
+    )
     questions = question_frame(results, {entry.system: failures for entry, failures in done})
     figures = leaderboard(results, options.threshold)
     scores_first = sorted(figures, key=lambda row: (not row.main, row.unit != "score"))
@@ -131,10 +135,10 @@ def _listed(things: Any) -> list[Any]:
     return list(things) if isinstance(things, Iterable) and not isinstance(things, str) else [things]
 
 
-def _check_scorable(entrants: Sequence[Contender], graders: Graders, loaded: Loaded) -> None:
-    """Refuse, before any call, what could give no score."""
+def _check_scorable(configurations: Sequence[Contender], graders: Graders, loaded: Loaded) -> None:
+    """Raise, before any call is made, if a system could get no score."""
     has_evidence = any(gold.evidence for gold in loaded.asked.gold)
-    for one in entrants:
+    for one in configurations:
         if one.reader or one.system.returns == "answer":
             if not graders:
                 raise MembenchError(f"{loaded.name} has no model-free score. Give a `judge` or an evaluator.")

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from membench_assets.adhoc.shorthand import blaming, column_names
+from membench_assets.adhoc.shorthand import blaming, key_values
 from membench_assets.assets.graph import Graph
 from membench_assets.engine.planning import open_planning
 from membench_assets.engine.state import States
@@ -26,9 +26,10 @@ def one_benchmark(graph: Graph, named: str | None) -> str:
 
 def file_settings(graph: Graph, benchmark: str, file: Path, columns: Sequence[str], **others: Any) -> Import:
     """The settings to import `file` with. `columns` are the values of `--column`."""
-    written = {"benchmark": benchmark, "path": graph.workspace.shown(file.resolve())}
-    with blaming(format="--format"):
-        return Import.model_validate({**written, "columns": column_names(columns, "answer=reply") or None, **others})
+    names = key_values("--column", columns, "FIELD=NAME, such as answer=reply")
+    written = {"benchmark": benchmark, "path": graph.workspace.shown(file.resolve()), "columns": names or None}
+    with blaming(format="--format", columns="--column"):
+        return Import.model_validate(written | others)
 
 
 @contextmanager

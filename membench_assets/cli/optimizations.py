@@ -30,12 +30,13 @@ def print_optimizations(artifacts: Sequence[Optimization], form: Format) -> None
         everything += rows
         if not for_programs:
             click.echo("\n" * bool(index) + render(tables(rows), form) + "\n")
-        click.echo(_hand_over(group, rows), err=for_programs)
+        click.echo(_save_best(group, rows), err=for_programs)
     if for_programs:
         click.echo(serialised(everything, RunRow, form))
 
 
-def _hand_over(artifacts: Sequence[Optimization], rows: Sequence[RunRow]) -> str:
+def _save_best(artifacts: Sequence[Optimization], rows: Sequence[RunRow]) -> str:
+    """Write the best prompt to a file, if there is one, and return what to tell the user."""
     if not any(row.best for row in rows):
         changed = any(row.reworded or row.examples for row in rows)
         found = "No new prompt beat the starting one on validation" if changed else "Nothing changed"

@@ -8,10 +8,11 @@ from typing import Any
 import click
 
 
-def _finite(context: click.Context, option: click.Parameter, amount: float | None) -> float | None:
-    if amount is not None and not math.isfinite(amount):
-        raise click.BadParameter("expected an amount of US dollars")
-    return amount
+def finite(context: click.Context, option: click.Parameter, number: float | None) -> float | None:
+    """The callback of a `FloatRange`, which by itself lets `nan` through."""
+    if number is not None and not math.isfinite(number):
+        raise click.BadParameter("expected a finite number")
+    return number
 
 
 def generated_folder(flag: str, command: str) -> Callable[[Any], Any]:
@@ -28,7 +29,7 @@ dry_run = click.option("--dry-run", is_flag=True, help="List the calls, tokens a
 overwrite = click.option("--overwrite", is_flag=True, help="Ask the models again, past the cache.")
 max_calls = click.option("--max-calls", type=click.IntRange(0), help="Stop after this many model calls.")
 max_cost = click.option(
-    "--max-cost", type=click.FloatRange(0), callback=_finite, metavar="USD", help="Stop before spending more than this."
+    "--max-cost", type=click.FloatRange(0), callback=finite, metavar="USD", help="Stop before spending more than this."
 )
 columns = click.option(
     "--column",

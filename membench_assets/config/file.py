@@ -67,7 +67,7 @@ class ConfigFile:
         return data
 
     def _index(self, node: yaml.Node, place: tuple[str, ...]) -> None:
-        """Note each key's line, and refuse what would only fail later or silently."""
+        """Note each key's line. Raise on a repeated key, a date that does not exist, or too many values."""
         self._values += 1
         if len(place) > MAX_DEPTH or self._values > MAX_VALUES:
             raise MembenchError(

@@ -10,7 +10,7 @@ from membench_assets.registry import unknown
 
 
 def _listed(value: object) -> object:
-    """People write `a, b` or a bare `a` where a list is meant."""
+    """Accept `a, b` or a bare `a` where a list is meant."""
     if isinstance(value, str):
         return [part.strip() for part in value.split(",") if part.strip()]
     return [value] if isinstance(value, int) else value

@@ -42,7 +42,7 @@ class Workspace:
             raise MembenchError(f"{file} is not UTF-8 text. Save it as UTF-8.") from error
 
     def path(self, written: str) -> Path:
-        """A path as the config writes it: relative to the project, with either kind of slash."""
+        """Resolve a path from the config, which is relative to the project and may have either kind of slash."""
         return self.root / Path(written.replace("\\", "/")).expanduser()
 
     def shown(self, path: Path) -> str:
@@ -50,7 +50,7 @@ class Workspace:
         return (path.relative_to(self.root) if path.is_relative_to(self.root) else path).as_posix()
 
     def guard(self, name: str) -> Path:
-        """The file that processes lock, to take turns at whatever `name` stands for."""
+        """The path of the lock file called `name`."""
         return self.results / ".guards" / f"{name}.lock"
 
     @property

@@ -1,4 +1,4 @@
-"""The files of a new project: those of the sample project, less its locks."""
+"""The files of a new project: those of the sample project, without its locks."""
 
 from pathlib import Path
 

@@ -112,26 +112,25 @@ def test_128k_under_30k_a_minute_is_paced_or_refused_while_another_provider_goes
     assert "Limit 30000" in result.stderr
 
 
-@pytest.mark.parametrize("mode", [[], ["--dry-run"], ["--report-only"]], ids=["run", "dry-run", "report-only"])
-def test_it_waits_for_another_run_in_its_folder(own, tmp_path, monkeypatch, mode):
+def test_a_run_a_dry_run_and_a_report_each_wait_for_another_run_in_the_folder(own, tmp_path, monkeypatch):
     folder = Workspace(tmp_path / "out")
     flags = ["niah", "--results-dir", "out", "--needle-positions", "0", "--context-lengths"]
     lock, seen = FileLock(folder.guard("generated")), []
 
     def end_the_other_run(message):
-        seen.append((message, folder.config.read_bytes(), len(server.requests)))
+        seen.append((message.partition(".")[0], folder.config.read_bytes(), len(server.requests)))
         lock.release()
 
+    monkeypatch.setattr("membench_assets.adhoc.project.say", end_the_other_run)
     with OpenAIServer("marzipan") as server:
         own.config["readers"] = {"small": served(server)}
         own.cli(*flags, "200")
         config = folder.config.read_bytes()
-        monkeypatch.setattr("membench_assets.adhoc.project.say", end_the_other_run)
-        lock.acquire()
-        own.cli(*flags, "300", *mode)
-    [(message, config_meanwhile, calls_meanwhile)] = seen
-    assert message.startswith("Waiting for another run in out") and (config_meanwhile, calls_meanwhile) == (config, 1)
-    assert (folder.config.read_bytes() == config) == bool(mode)
+        for mode in (["--dry-run"], ["--report-only"], []):
+            lock.acquire()
+            own.cli(*flags, "300", *mode)
+    assert seen == [("Waiting for another run in out", config, 1)] * 3
+    assert len(server.requests) == 2
 
 
 def test_a_dry_run_leaves_nothing_to_report_on(own):

@@ -31,19 +31,19 @@ from membench_assets.cli import options
 @click.option("--resume", is_flag=True, help="Go on with the search in --output-dir, under the flags that it had.")
 @click.option("--queue", is_flag=True, help="Leave the search to `membench ui`, which restarts it after a kill.")
 @click.option("--allow-unsandboxed", is_flag=True, default=None, help="Run model-written code with no sandbox.")
-def command(queue: bool, **choices: Any) -> None:
+def command(queue: bool, **flags: Any) -> None:
     """Have a model rewrite a pipeline, and keep each change that unseen tuning questions confirm.
 
-    Flags stand above the config's `evolve` section. The caps are for the whole search, restarts included.
+    Flags take precedence over the config's `evolve` section. The caps are for the whole search, restarts included.
     """
     from membench_assets.adhoc.evolve import EvolveFlags, open_search
-    from membench_assets.cli.evolving import outcome
+    from membench_assets.cli.searches import format_evolution
     from membench_assets.defs import materialize
     from membench_assets.progress import say
     from membench_assets.tuning.evolve.queue import enqueue
     from membench_assets.workflows.refresh import refresh
 
-    graph, artifact = open_search(EvolveFlags.of(choices))
+    graph, artifact = open_search(EvolveFlags.of(flags))
     if queue:
         enqueue(artifact.record)
         root = graph.workspace.root
@@ -51,6 +51,6 @@ def command(queue: bool, **choices: Any) -> None:
         return
     undone = refresh(graph, materialize, targets=[artifact])
     if state := artifact.record.state():
-        click.echo(outcome(graph, artifact, state))
+        click.echo(format_evolution(graph, artifact, state))
     if undone:
         raise click.ClickException("\n".join(undone))

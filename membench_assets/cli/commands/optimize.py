@@ -1,16 +1,10 @@
 import sys
 from contextlib import redirect_stdout
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from membench_assets.cli import options, tables
-
-if TYPE_CHECKING:
-    from membench_assets.assets.graph import Graph
-    from membench_assets.tuning.optimize.artifacts import Optimization
-
-_FLAGS = {"optimizers": "optimizer", "budgets": "budget", "prompt_model": "prompt-model"}
 
 
 @click.command()
@@ -38,6 +32,7 @@ _FLAGS = {"optimizers": "optimizer", "budgets": "budget", "prompt_model": "promp
 @tables.form
 def command(
     readers: tuple[str, ...],
+    relay: str | None,
     dry_run: bool,
     max_calls: int | None,
     max_cost: float | None,
@@ -49,23 +44,18 @@ def command(
     With no READERS, it tunes those under `optimize:` in the config, or else the only reader. Flags replace the
     config's settings.
     """
-    from membench_assets.assets.graph import Graph
-    from membench_assets.assets.project import Project
-    from membench_assets.assets.wiring import add_systems
+    from membench_assets.adhoc.searches import open_optimizations
     from membench_assets.cli.optimizations import print_optimizations
     from membench_assets.cli.plans import print_plan
-    from membench_assets.config import Workspace
     from membench_assets.defs import materialize
     from membench_assets.engine.state import States
     from membench_assets.engine.steps import Launch
     from membench_assets.tuning.optimize.search import require_dspy
-    from membench_assets.tuning.optimize.wiring import add_optimizations
     from membench_assets.workflows.refresh import refresh
 
-    graph = Graph(Project(Workspace.find()))
-    add_systems(graph)
-    artifacts = _artifacts(graph, readers, _settings(flags))
-    add_optimizations(graph, artifacts)
+    if relay is not None and flags["prompt_model"] is None:
+        raise click.UsageError("--relay is the server of --prompt-model, which is missing.")
+    graph, artifacts = open_optimizations(readers, relay, flags)
     if dry_run:
         print_plan(graph, form, artifacts)
         return
@@ -81,42 +71,3 @@ def command(
         print_optimizations(done, form)
     if undone:
         raise click.ClickException("\n".join(undone))
-
-
-def _settings(flags: dict[str, Any]) -> dict[str, Any]:
-    """The flags that were given, as the config would have them."""
-    from membench_assets.adhoc.shorthand import blaming, model_entry
-
-    given = {key: value for key, value in flags.items() if value not in (None, ())}
-    if "prompt_model" in given:
-        with blaming("--prompt-model"):
-            given["prompt_model"] = model_entry(given["prompt_model"], given.pop("relay", None))
-    elif "relay" in given:
-        raise click.UsageError("--relay is the server of --prompt-model, which is missing.")
-    return {key: ",".join(value) if isinstance(value, tuple) else value for key, value in given.items()}
-
-
-def _artifacts(graph: "Graph", readers: tuple[str, ...], given: dict[str, Any]) -> list["Optimization"]:
-    from pydantic import ValidationError
-
-    from membench_assets.config.file import first_problem
-    from membench_assets.errors import MembenchError
-    from membench_assets.tuning.optimize.settings import OptimizeSettings
-    from membench_assets.tuning.optimize.wiring import optimizations
-
-    project = graph.project
-    configured = project.entries(
-        "optimize", lambda _, written: OptimizeSettings.model_validate(written).model_dump(exclude_unset=True)
-    )
-    if not (readers or configured) and len(project.readers) != 1:
-        choices = ", ".join(project.readers) or "the config has none"
-        raise MembenchError(f"Name the reader whose prompt is to be tuned: {choices}.")
-    try:
-        return [
-            artifact
-            for reader in dict.fromkeys(readers or configured or project.readers)
-            for artifact in optimizations(graph, reader, configured.get(reader, {}) | given)
-        ]
-    except ValidationError as error:
-        (key, *_), problem = first_problem(error)
-        raise MembenchError(f"--{_FLAGS.get(str(key), key)}: {problem}") from None

@@ -1,12 +1,6 @@
-from typing import TYPE_CHECKING
-
 import click
 
 from membench_assets.cli import tables
-
-if TYPE_CHECKING:
-    from membench_assets.assets.graph import Graph
-    from membench_assets.tuning.grid.settings import Grid
 
 
 @click.command()
@@ -37,22 +31,16 @@ def command(
 
     With no SYSTEMS, it searches those under `tune:` in the config, or else every one that can be searched.
     """
-    from membench_assets.assets.graph import Graph
-    from membench_assets.assets.project import Project
-    from membench_assets.assets.wiring import add_systems
+    from membench_assets.adhoc.searches import open_grids
     from membench_assets.cli.searches import SearchResults, format_searches
-    from membench_assets.config import Workspace
     from membench_assets.defs import materialize
     from membench_assets.errors import MembenchError
     from membench_assets.progress import say
-    from membench_assets.tuning.grid.artifacts import GridSearch, add_searches
+    from membench_assets.tuning.grid.artifacts import GridSearch
     from membench_assets.tuning.grid.front import winner
     from membench_assets.workflows.refresh import refresh
 
-    graph = Graph(Project(Workspace.find()))
-    add_systems(graph)
-    grids = _grids(graph, systems, grid, history)
-    add_searches(graph, grids)
+    graph, grids = open_grids(systems, grid, history)
     searches = {
         name: [artifact for artifact in graph.searches[name] if isinstance(artifact, GridSearch)] for name in grids
     }
@@ -74,33 +62,3 @@ def command(
         best = own[0].pasted(winner([artifact.rows() for artifact in own], limit))
         within = f" within {limit:,} tokens" if limit else ""
         click.echo(f"\nBest for `{name}`{within}:\n\n    {best}", err=form in ("csv", "json"))
-
-
-def _grids(graph: "Graph", names: tuple[str, ...], pairs: tuple[str, ...], history: bool) -> dict[str, "Grid"]:
-    """The grid of each system that is meant."""
-    from pydantic import ValidationError
-
-    from membench_assets.config.file import first_problem
-    from membench_assets.errors import MembenchError
-    from membench_assets.registry import unknown
-    from membench_assets.tuning.grid.artifacts import configured_grids, grid_for, searchable
-
-    if malformed := [pair for pair in pairs if "=" not in pair]:
-        raise MembenchError(f"--grid {malformed[0]}: write KEY=VALUES, such as k=16,32.")
-    written = {key.strip(): values for key, _, values in (pair.partition("=") for pair in pairs)}
-    systems, configured = graph.project.systems, configured_grids(graph)
-    grids = {}
-    for name in names or (not history and configured) or searchable(graph):
-        if name not in systems:
-            raise MembenchError(unknown("system", name, systems))
-        try:
-            grids[name] = configured[name] if name in configured and not written else grid_for(graph, name, written)
-        except ValidationError as error:
-            place, problem = first_problem(error)
-            raise MembenchError(f"--grid {'.'.join(map(str, place))}, for `{name}`: {problem}") from None
-    if not grids:
-        raise MembenchError(
-            "There is nothing to search. It takes a benchmark that sets `tuning`, "
-            "and a `hybrid`, `bm25`, `embedding`, `holt` or `rlm` system."
-        )
-    return grids

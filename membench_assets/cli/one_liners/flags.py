@@ -1,33 +1,22 @@
 """The flags that `bench`, `memory` and `locomo` share."""
 
-import math
 from collections.abc import Callable
+from functools import reduce
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
 from membench_assets.cli import options
 
-F = TypeVar("F", bound=Callable[..., Any])
+Decorator = Callable[[Any], Any]
 
 
-def _a_number(context: click.Context, option: click.Parameter, share: float | None) -> float | None:
-    if share is not None and math.isnan(share):
-        raise click.BadParameter("expected a number from 0 to 1")
-    return share
+def _together(*decorators: Decorator) -> Decorator:
+    return lambda function: reduce(lambda inner, decorator: decorator(inner), reversed(decorators), function)
 
 
-def _together(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
-    def decorate(function: F) -> F:
-        for decorator in reversed(decorators):
-            function = decorator(function)
-        return function
-
-    return decorate
-
-
-def running_flags(name: str) -> Callable[[F], F]:
+def running_flags(name: str) -> Decorator:
     """The flags that `runs.run` takes for itself."""
     return _together(
         options.generated_folder("--cache-dir", name),
@@ -52,7 +41,7 @@ scoring_flags = _together(
     click.option(
         "--threshold",
         type=click.FloatRange(0, 1),
-        callback=_a_number,
+        callback=options.finite,
         help="The score that counts as a pass.  [default: a judge's verdict, or else 0.7]",
     ),
     click.option("--judge-url", metavar="URL", help="Also grade by a model at this OpenAI-compatible server."),
