@@ -30,8 +30,7 @@ def command(
     set, on pg and arxiv. Lists are separated by commas.
     """
     from membench_assets.adhoc.niah import NeedleFlags, needle_config
-    from membench_assets.adhoc.project import open_project
-    from membench_assets.adhoc.running import run_project
+    from membench_assets.adhoc.project import open_project, run_project
     from membench_assets.cli.one_liners.scores import show_needles
     from membench_assets.cli.plans import print_plan
     from membench_assets.cli.tables import say_missing

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 from membench_assets.adhoc import project
-from membench_assets.adhoc.running import Show, run_project
 from membench_assets.assets.graph import Graph
 from membench_assets.cli.plans import print_plan
 from membench_assets.engine.state import States
@@ -16,7 +15,7 @@ from membench_assets.reporting.results import Results
 
 def run(
     make_config: Callable[..., project.Config],
-    show: Show,
+    show: project.Show,
     *,
     cache_dir: Path,
     overwrite: bool,
@@ -45,7 +44,7 @@ def run(
         finally:
             say(f"Results, and the report: {graph.workspace.results}")
 
-    run_project(cache_dir, config, launch, show_with_notes)
+    project.run_project(cache_dir, config, launch, show_with_notes)
 
 
 def _say_reused(graph: Graph, launch: Launch) -> None:

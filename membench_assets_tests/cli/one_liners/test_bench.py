@@ -1,19 +1,13 @@
-import gzip
 import json
 import shutil
-import threading
 
 import pytest
 import yaml
 
-from membench_assets.adhoc.one_line import benchmark_entries
-from membench_assets.adhoc.project import open_project
-from membench_assets.adhoc.shorthand import model_entry
-from membench_assets.benchmarks.standard import SETS
 from membench_assets.llm import Message
 from membench_assets.llm.windows import prompt_tokens
 from membench_assets.workflows.loading import load_graph
-from membench_assets_tests.elsewhere import FACTS, SAMPLE, cells, figures, from_context, membench
+from membench_assets_tests.elsewhere import SAMPLE, cells, figures, from_context, membench
 from membench_assets_tests.servers import OpenAIServer, Response, Scripted
 
 
@@ -94,21 +88,6 @@ def test_each_kind_of_dataset_runs_with_its_own_scorer(here, server, mirror):
     assert len(server.requests) == 2 + 4 + 1
 
 
-def test_every_standard_set_and_file_format_is_a_dataset(here):
-    (here / "facts.json.gz").write_bytes(gzip.compress(json.dumps(FACTS).encode()))
-    (here / "long.json").write_text(json.dumps([{"question_id": "a", "haystack_sessions": []}]))
-    files = ["facts.jsonl", "facts.json.gz", "long.json", str(SAMPLE)]
-    found = benchmark_entries([*SETS, "bbh:causal_judgement", "longmemeval", *files, "./facts.jsonl"], ())
-    assert list(found)[:-4] == [*SETS, "bbh:causal_judgement", "longmemeval-s"]
-    formats = {name: entry["format"] for name, entry in found.items() if "path" in entry}
-    assert formats == {"facts": "jsonl", "facts-2": "jsonl", "long": "longmemeval", "sample": "locomo"}
-
-
-@pytest.mark.parametrize("path", ["", "/", "/v1", "/v1/", "/v1/chat/completions"])
-def test_a_url_is_taken_as_people_write_it(path):
-    assert model_entry("m", f"http://127.0.0.1:8080{path}")["base_url"] == "http://127.0.0.1:8080/v1"
-
-
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
@@ -145,16 +124,3 @@ def test_it_warns_inside_a_project_that_holds_out_the_same_data(here, server):
     line = f"bench --proxy {server.url} --dry-run --dataset"
     assert "holds out questions of `own`" in membench(f"{line} sample.json").stderr
     assert "holds out" not in membench(f"{line} facts.jsonl").stderr
-
-
-def test_two_runs_in_one_folder_take_turns(here):
-    entered, config = threading.Event(), {"benchmarks": benchmark_entries(["facts.jsonl"], ())}
-
-    def second():
-        with open_project(here, config):
-            entered.set()
-
-    with open_project(here, config):
-        threading.Thread(target=second).start()
-        assert not entered.wait(0.2)
-    assert entered.wait(30)

@@ -4,7 +4,6 @@ import pytest
 import yaml
 
 from membench_assets.adhoc.one_line import system_entries
-from membench_assets.adhoc.shorthand import first_histories
 from membench_assets_tests.elsewhere import SAMPLE, cells, figures, membench
 
 OWN = """
@@ -59,11 +58,6 @@ def test_the_relay_also_writes_memories(here, server):
     model = {"model": "openai:haiku", "base_url": server.url}
     assert config["readers"] == {"haiku": model}
     assert config["systems"]["entity"]["ingest"] == {"model": model} and config["systems"]["rlm"] == {"kind": "rlm"}
-
-
-def test_on_longmemeval_types_are_chosen_before_the_count():
-    assert first_histories({"dataset": "longmemeval-s"}, 3)["first"] == 3
-    assert first_histories({"dataset": "locomo"}, 3)["cases"] == 3
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,3 @@
+from membench_assets_tests.elsewhere import here
+
+__all__ = ["here"]
