@@ -50,7 +50,7 @@ def _grades(entry: Entry) -> dict[str, Sequence[Grade]]:
 
 
 def _score_columns(entries: Iterable[Entry]) -> dict[tuple[str, str], str]:
-    """A score goes by its own name, unless that is taken or it is the judge's."""
+    """The column of each grader's score: its name, after the grader's if that is taken or it is the judge's."""
     graded = (pair for entry in entries for pair in _grades(entry).items())
     found = ((judge, name) for judge, grades in graded for grade in grades for name in grade.metrics)
     columns: dict[tuple[str, str], str] = {}
@@ -108,13 +108,13 @@ def figure_frame(rows: Iterable[LeaderboardRow]) -> pl.DataFrame:
 
 
 def metric_frame(questions: pl.DataFrame, metrics: Sequence[Metric]) -> pl.DataFrame:
-    """Like the headline figures, these leave out failures and the types that are reported apart."""
+    """The caller's own metrics. Like the headline, they leave out failures and the types that are reported apart."""
     records = []
     counted = questions.filter(pl.col("headline") & (pl.col("status") != Status.UNSCORABLE.value))
     for rows in counted.partition_by("system"):
         scored = rows.filter(pl.col("status") == Status.OK.value)
         gaps = rows.filter(pl.col("status") != Status.OK.value)["status"].value_counts(sort=True).rows()
-        spec = {
+        common = {
             **rows.select("dataset", "system").row(0, named=True),
             "question_type": OVERALL,
             "n": rows.height,
@@ -122,7 +122,7 @@ def metric_frame(questions: pl.DataFrame, metrics: Sequence[Metric]) -> pl.DataF
             "gaps": ", ".join(f"{count} {status}" for status, count in gaps) or None,
         }
         for metric in metrics if scored.height else ():
-            records += [spec | {"metric": name, "value": value} for name, value in _computed(metric, scored).items()]
+            records += [common | {"metric": name, "value": value} for name, value in _computed(metric, scored).items()]
     return pl.DataFrame(records, schema=_FIGURES)
 
 

@@ -1,4 +1,4 @@
-"""A notebook's thread already runs an event loop, and cannot start another."""
+"""Runs async work in other threads, since a notebook's thread already has an event loop and cannot start another."""
 
 import asyncio
 import inspect
@@ -15,14 +15,14 @@ T = TypeVar("T")
 
 @cache
 def _loop() -> asyncio.AbstractEventLoop:
-    """One for the whole process: an async client is tied to its loop, and outlives an evaluation."""
+    """The process's one loop: an async client is tied to its loop, and outlives an evaluation."""
     loop = asyncio.new_event_loop()
     threading.Thread(target=loop.run_forever, name="membench's async systems", daemon=True).start()
     return loop
 
 
 def awaited(result: Any) -> Any:
-    """What a user's method gave, be it plain or `async`."""
+    """The result of a user's method, awaited if the method is `async`."""
     if not inspect.isawaitable(result):
         return result
 
@@ -37,7 +37,7 @@ def awaited(result: Any) -> Any:
 
 
 def in_a_thread(work: Callable[[], T]) -> T:
-    """For a system that starts a loop of its own."""
+    """Run `work` in a new thread, where a system can start an event loop of its own."""
     try:
         with ThreadPoolExecutor(1) as thread:
             try:

@@ -41,7 +41,7 @@ class Evaluator(Protocol):
 
 @runtime_checkable
 class Metric(Protocol):
-    """Sums up one system."""
+    """Computes figures from all the rows of one system."""
 
     def compute(self, rows: pl.DataFrame, /) -> Mapping[str, float]:
         """Named figures, from those of the system's `Evaluation.rows` that were scored."""

@@ -63,7 +63,7 @@ class Answering:
     model: ModelSettings
     template: str
     max_tokens: int | None = None  # the reply that the benchmark needs
-    drop: bool = True  # whether the lowest ranked passages make way when the window is full
+    drop: bool = True  # whether the lowest ranked passages are dropped when the window is full
     shared: bool = False  # whether every question of a case has the same recall
 
     def requests(self, questions: QuestionSet, recalls: Sequence[Recall]) -> Iterator[Request]:

@@ -70,7 +70,7 @@ def given_answers(name: str, right: bool, questions: QuestionSet, answers: Seque
 
 
 def calibrate(judge: Judge, known: KnownAnswers, size: int, calls: ModelClient) -> Calibration:
-    """On up to `size` of the answers that the protocol covers. A larger sample holds every smaller one."""
+    """Grade up to `size` of the answers that the protocol covers. A larger sample holds every smaller one."""
     sample = list(islice(judge.covered(_shuffled(known.attempts)), size))
     judged = list(track(judge.grade(sample, calls), known.name, len(sample)))
     return Calibration(judge, known, [one.grade for one in judged], [one.failure for one in judged if one.failure])
@@ -85,6 +85,6 @@ def _shuffled(attempts: Iterable[Attempt]) -> list[Attempt]:
 
 
 def _replying(attempt: Attempt, text: str) -> Attempt:
-    """Only the first turn has a known answer."""
+    """The attempt with this reply, and without follow-ups: only the first turn has a known answer."""
     question = structs.replace(attempt.question, follow_ups=())
     return replace(attempt, question=question, answer=Answer(question.id, text, None, Status.OK))

@@ -1,4 +1,4 @@
-"""Tries a system on two small made-up histories, for the faults that would spoil a benchmark without a sign."""
+"""Tries a system on two small made-up histories, for the faults that would silently spoil a benchmark."""
 
 import multiprocessing
 from collections.abc import Callable, Iterator, Sequence
@@ -34,7 +34,7 @@ class _Failed(Exception):
 
 
 class _Skipped(Exception):
-    """The check could not have failed, so it does not pass either."""
+    """The check does not apply to this system, so it neither passes nor fails."""
 
 
 @dataclass(frozen=True)
@@ -161,7 +161,7 @@ CHECKS: dict[str, Callable[[_Subject], str]] = {
 
 
 def run_check(name: str, system: System, services: Services) -> CheckResult:
-    """Each check starts the system anew, so that one fault is not reported as several."""
+    """Run one check on a newly started system, so that one fault is not reported as several."""
     with closing(system.open(services)) as memory:
         try:
             return CheckResult(name, "pass", CHECKS[name](_Subject(system, services, memory)))

@@ -73,13 +73,13 @@ class Recheck(Struct, frozen=True, kw_only=True):
 
 
 def fixed_sample(graded: Iterable[GradedAnswer], size: int) -> list[GradedAnswer]:
-    """Chosen by hash, so it stays the same while the answers do. Equal answers of several systems count once."""
+    """A sample by hash, which stays the same while the answers do. Equal answers of several systems count once."""
     distinct = {one.key: one for one in graded if one.grade.score is not None}
     return sorted((distinct[key] for key in heapq.nsmallest(size, distinct)), key=lambda one: one.benchmark)
 
 
 def recheck(name: str, judge_hash: str, sample: Sequence[GradedAnswer], calls: ModelClient, time: str) -> Recheck:
-    """A trial of its own gets past the cache, and leaves the replies behind the results as they are."""
+    """Grade the sample again under a new trial, which misses the cache and leaves the cached replies alone."""
     trial = int(fingerprint(time)[:7], 16)
     judgements: list[Judgement] = []
     for judge, some in groupby(sample, key=lambda one: one.judge):

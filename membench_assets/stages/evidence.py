@@ -31,7 +31,7 @@ def in_headline(gold: Gold) -> bool:
 
 
 def basis_of(recalls: Iterable[Recall]) -> Basis:
-    """Decide once for all of a system's recalls, so that an empty one is graded like its neighbours."""
+    """Decide the basis once for all of a system's recalls, so that an empty one is graded like its neighbours."""
     writes = quotes = False
     for recall in recalls:
         own = recall.prompt is not None or recall.answer is not None
@@ -45,7 +45,7 @@ def basis_of(recalls: Iterable[Recall]) -> Basis:
 
 
 def grade_recall(gold: Gold, recall: Recall, history: Sequence[Item], basis: Basis | None = None) -> Grade:
-    """A metric is present only where it is defined, so each has its own n."""
+    """Grade one recall. A metric is present only where it is defined, so each has its own n."""
     basis = basis or basis_of([recall])
     if why := _unscorable(gold, recall, basis):
         return unscored(gold, why)
@@ -90,7 +90,7 @@ def _metrics(unit: str, wanted: Set[int], ranked: Sequence[int]) -> dict[str, fl
 
 
 def _longmemeval(evidence: Set[int], whole: Sequence[int], history: Sequence[Item]) -> dict[str, float]:
-    """The authors' protocol ranks the user's turns alone, and skips questions with no evidence among them."""
+    """LongMemEval's own metrics, which rank only the user's turns, and skip questions with no evidence there."""
     wanted = {item for item in evidence if history[item].role == "user"}
     if not wanted:
         return {}

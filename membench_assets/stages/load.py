@@ -24,7 +24,7 @@ def index_cases(cases: Iterable[Case], benchmark: str) -> Iterator[tuple[CaseEnt
         if history not in tokens:
             tokens[history] = count_tokens(Context(case.history).render_all())
         entry = CaseEntry(
-            case.id, history, len(case.history), tokens[history], case.questions, case.stratum, case.links
+            case.id, history, len(case.history), tokens[history], case.questions, stratum=case.stratum, links=case.links
         )
         yield entry, case
     if not any(kind == "question" for kind, _ in seen):

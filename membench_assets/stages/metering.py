@@ -15,7 +15,7 @@ from membench_assets.types import Failure, Status, Usage
 
 
 class Meter:
-    """Unless `raising`, a system's own exception becomes `failure`, so that one case or question ends no step."""
+    """Measures a block. Unless `raising`, a system's exception becomes `failure`, and the other questions go on."""
 
     def __init__(self, row_id: str, calls: ModelClient, *, raising: bool = False) -> None:
         self._calls = calls
@@ -48,12 +48,12 @@ class Meter:
 
 
 def reused(usage: Usage, row_id: str) -> Usage:
-    """Stored work keeps its first time and cost, but this run made none of its calls."""
+    """The usage of stored work: its first time and cost, with all its calls counted as reused."""
     return replace(usage, id=row_id, calls=0, reused=usage.calls + usage.reused)
 
 
 def reported(system: System, usage: list[Usage]) -> list[Usage]:
-    """Where a system spends out of the harness's sight, its tokens and cost are unknown, not zero."""
+    """The usage to report. If the system pays outside the harness, its tokens and cost are unknown, not zero."""
     if system.metered():
         return usage
     return [replace(row, input_tokens=None, output_tokens=None, cost=None) for row in usage]

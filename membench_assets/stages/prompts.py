@@ -69,7 +69,7 @@ class CasePrompts:
         return ReaderPrompt(text, len(passages) - kept, fits=kept > 0)
 
     def _common_context(self, passages: Sequence[Passage]) -> tuple[int, str]:
-        """Cut for a question of a fixed size, so that the case's prompts share a cacheable prefix."""
+        """The context, cut to leave a fixed room for the question, so that the prompts share a cacheable prefix."""
         if self._common is None:
             self._common = self._first(passages, len(passages))
             if self._window and self._drop:

@@ -1,4 +1,4 @@
-"""Asks a memory each question of its case, and holds what it returns to `k` and the budget."""
+"""Asks a memory each question of its case, and limits what it returns to `k` and the budget."""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
@@ -149,7 +149,7 @@ def recall_case(
 
 
 def query_for(system: System, question: Question) -> Query:
-    """A system that writes the prompt or the answer itself also needs what a reader is told, such as the options."""
+    """What the system is asked. One that writes the prompt or answer also gets the instruction, such as options."""
     return question.query if system.returns == "passages" else Query(question.in_full, question.date)
 
 

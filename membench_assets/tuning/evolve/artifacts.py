@@ -59,19 +59,19 @@ class Evolution(Artifact):
         return BuildResult(len(state.log), [self.record.best], [self.record.chart], facts=known, usage=calls.spent)
 
     def estimate(self, planning: object) -> None:
-        """Candidates that are not written yet decide it."""
+        """Unknown: the calls depend on candidates that are not written yet."""
 
     def calls(self) -> ModelClient:
-        """The cap is the search's own, so it holds over every restart."""
+        """A client whose cap is keyed by the search's id, so that it holds over every restart."""
         order = self.record.order() or self.order
         return ModelClient(self.workspace, cap=Cap(order.id, self.settings.max_calls, self.settings.max_cost))
 
     def advance(self, calls: ModelClient, *, one_step: bool = False) -> SearchState:
-        from membench_assets.tuning.evolve.loop import Loop
+        from membench_assets.tuning.evolve.loop import SearchLoop
         from membench_assets.tuning.evolve.search import Search
 
         search = Search.of(self._graph, self.benchmark, self.settings, self.record)
-        loop = Loop(search, self.record, self.questions.read(), Services(self.workspace, calls))
+        loop = SearchLoop(search, self.record, self.questions.read(), Services(self.workspace, calls))
         if self.record.order() is None:
             self.record.put_order(self.order)
         return loop.advance(one_step=one_step)
@@ -87,7 +87,7 @@ def settings_with(project: Project, flags: Mapping[str, Any]) -> EvolveSettings:
 
 
 def chosen_benchmark(project: Project, name: str | None) -> str:
-    """The one that is named, or else the only one with a tuning split."""
+    """The named benchmark, or else the only one with a tuning split."""
     split = [one for one in project.benchmarks if project.open_split(one) == "tuning"]
     if name is not None and name not in project.benchmarks:
         raise MembenchError(unknown("benchmark", name, project.benchmarks))
@@ -103,7 +103,7 @@ def default_folder(workspace: Workspace, benchmark: str) -> Path:
 
 
 def new_order(project: Project, benchmark: str, flags: Mapping[str, Any]) -> SearchFlags:
-    """It names its start, which a system that is added to the config later must not replace."""
+    """The flags of a new search. They fix its start, so that adding a system to the config cannot change that."""
     start = settings_with(project, flags).start_among(project.systems)
     return SearchFlags(uuid.uuid4().hex, benchmark, {**flags, "start": start})
 

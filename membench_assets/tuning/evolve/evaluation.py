@@ -1,4 +1,4 @@
-"""Scores one pipeline on some tuning questions. It runs in a new sandboxed process, and the grading stays here."""
+"""Scores one pipeline on some tuning questions. It runs in a new sandboxed process, and is graded outside it."""
 
 import math
 from collections.abc import Generator, Iterator, Sequence

@@ -35,7 +35,7 @@ _OUTAGES = 3  # in one candidate's evaluation; after that, its own requests are 
 _LOCK_SECONDS = 5
 
 
-class Loop:
+class SearchLoop:
     def __init__(self, search: Search, record: SearchFolder, questions: QuestionSet, services: Services) -> None:
         self._search = search
         self._settings = search.settings
@@ -46,10 +46,10 @@ class Loop:
         self._sandboxed = sandbox_works()
 
     def advance(self, *, one_step: bool = False) -> SearchState:
-        """Go on from where the search stands. A step is the baseline or an iteration."""
+        """Run the remaining iterations. With `one_step`, run only the baseline or the next iteration."""
         with self._session() as restarts:
             stored = self._record.state()
-            state = self._taken_up(stored) if stored else self._baseline()
+            state = self._resumed(stored) if stored else self._baseline()
             steps = self._settings.iterations - len(state.log)
             try:
                 for _ in range(min(steps, int(stored is not None)) if one_step else steps):
@@ -60,6 +60,7 @@ class Loop:
 
     @contextmanager
     def _session(self) -> Iterator[int]:
+        """Hold the search's lock, and yield how often the search has been restarted."""
         record = self._record
         lock = FileLock(record.workspace.guard(fingerprint(["evolve", str(record.folder)])[:32]))
         try:
@@ -72,17 +73,17 @@ class Loop:
             record.put_session(session)
             if before.running:
                 done = len(state.log) if (state := record.state()) else 0
-                record.tell(f"Restart {session.restarts}: the search was broken off. Iterations done: {done}.")
+                record.report(f"Restart {session.restarts}: the search was broken off. Iterations done: {done}.")
             try:
                 yield session.restarts
             except BaseException as error:
-                record.tell(f"Stopped: {str(error) or type(error).__name__}")
+                record.report(f"Stopped: {str(error) or type(error).__name__}")
                 raise
             record.put_session(Session(restarts=session.restarts))
         finally:
             lock.release()
 
-    def _taken_up(self, state: SearchState) -> SearchState:
+    def _resumed(self, state: SearchState) -> SearchState:
         self._search.check_same(state, self._sides, self._record)
         self._record.publish(state)  # a kill may have come between the state and the files that follow from it
         return state
@@ -90,7 +91,7 @@ class Loop:
     def _baseline(self) -> SearchState:
         source, metric, (shown, unseen) = self._search.start.source, self._search.objective.metric, self._sides
         if not self._sandboxed:
-            self._record.tell("warning: there is no sandbox. Candidates can read gold answers, keys and your files.")
+            self._record.report("warning: there is no sandbox. Candidates can read gold answers, keys and your files.")
         try:
             on_shown = [one for batch in self._evaluation.batches(source, shown, explained=True) for one in batch]
             if mean_score(on_shown) is None:
@@ -99,17 +100,19 @@ class Loop:
         except Rejected as error:
             raise MembenchError(f"The starting pipeline fails in the sandbox: {error}") from None
         scored = ScoredPipeline(source, on_shown, on_unseen)
-        state = SearchState(self._search.terms(self._sides), metric, scored, scored, self._sandboxed)
+        state = SearchState(self._search.fixed_inputs(self._sides), metric, scored, scored, self._sandboxed)
         state.tried.append(program_hash(source))
         self._record.put_state(state)
         cases = len({one.case.id for one in unseen})
-        self._record.tell(
+        self._record.report(
             f"Baseline: {metric} {mean_score(on_shown):.3f} on {len(shown):,} shown questions. Changes are confirmed "
             f"on {len(unseen):,} unseen ones, from {cases:,} case{'s' * (cases > 1)}."
             + (" With so few cases, a confirmed gain holds for these histories only." * (cases < rule.MIN_CASES))
         )
         if self._search.objective.by_evidence and not mean_score(on_shown):
-            self._record.tell("warning: evidence counts quoted turns only. For one that writes notes, use f1 or judge.")
+            self._record.report(
+                "warning: evidence counts quoted turns only. For one that writes notes, use f1 or judge."
+            )
         return state
 
     def _iterate(self, state: SearchState, restarts: int) -> None:
@@ -118,7 +121,7 @@ class Loop:
         before, began = self._calls.spent, time.monotonic()
         try:
             with time_limit(self._settings.iteration_seconds) as deadline:
-                winner = self._try(state, row, deadline)
+                winner = self._propose_and_test(state, row, deadline)
             state.best, row.accepted = winner, True
         except Rejected as rejected:
             row.reason, row.error = rejected.reason, rejected.detail
@@ -131,13 +134,13 @@ class Loop:
         state.outages = 0
         self._record.put_state(state)
         verdict = "kept" if row.accepted else f"rejected ({row.reason}{f': {row.error:.200}' if row.error else ''})"
-        self._record.tell(
+        self._record.report(
             f"Iteration {row.iteration} of {self._settings.iterations}: {verdict}, best {row.best_score:.3f}. "
             f"{row.mutation}"
         )
 
-    def _try(self, state: SearchState, row: Iteration, deadline: float) -> ScoredPipeline:
-        """The candidate, if it is to be kept. What is learnt on the way goes into `row`."""
+    def _propose_and_test(self, state: SearchState, row: Iteration, deadline: float) -> ScoredPipeline:
+        """Return a candidate that is to be kept, or raise `Rejected`. Its figures go into `row` either way."""
         start, seed = self._search.start, self._settings.seed
         prompt = prompt_for(state, start.system, start.system.helpers(self._record.workspace), seed)
         row.mutation, source = propose(self._calls, self._search.proposer, prompt, seed)
@@ -164,7 +167,7 @@ class Loop:
         return winner
 
     def _screen(self, source: str, best: ScoredPipeline, row: Iteration, deadline: float) -> list[QuestionScore]:
-        results, found = self._race(source, self._sides.shown, best.shown, deadline, explained=True)
+        results, found = self._evaluate(source, self._sides.shown, best.shown, deadline, explained=True)
         row.n, row.score, row.mean_input_tokens = len(results), mean_score(results), mean_tokens(results)
         row.delta, row.p = round(found.gain, 6), found.p_gain
         if rule.clearly_loses(found):
@@ -176,14 +179,14 @@ class Loop:
     def _confirm(
         self, source: str, best: ScoredPipeline, row: Iteration, deadline: float, level: float
     ) -> list[QuestionScore]:
-        results, found = self._race(source, self._sides.unseen, best.unseen, deadline, explained=False)
+        results, found = self._evaluate(source, self._sides.unseen, best.unseen, deadline, explained=False)
         row.confirmation_score = mean_score(results)
         row.confirmation_delta, row.confirmation_p = round(found.gain, 6), found.p_gain
         if found.p_gain > level:
             raise Rejected("unconfirmed")
         return results
 
-    def _race(
+    def _evaluate(
         self,
         source: str,
         chosen: Sequence[TuningQuestion],
@@ -192,7 +195,7 @@ class Loop:
         *,
         explained: bool,
     ) -> tuple[list[QuestionScore], rule.GainTest]:
-        """Results until the questions run out, or the candidate clearly loses."""
+        """Score a candidate batch by batch against the best pipeline, and stop early if it clearly loses."""
         results: list[QuestionScore] = []
         old, cases = [result.score for result in best], self._evaluation.questions.subset(chosen).case_numbers()
         with closing(self._evaluation.batches(source, chosen, deadline, explained=explained)) as batches:

@@ -1,4 +1,4 @@
-"""Searches whose next step waits for Dagster's daemon. A ticket is a file, so the daemon may start later."""
+"""Searches whose next step waits for Dagster's daemon. Each is a file, so the daemon may start later."""
 
 import uuid
 from pathlib import Path

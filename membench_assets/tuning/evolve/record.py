@@ -1,11 +1,11 @@
-"""A search's folder. `state.json` is replaced whole after each iteration, and the other files follow from it."""
+"""A search's folder. `state.json` is replaced whole after each iteration, and the others are derived from it."""
 
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
 from typing import Any, TypeVar
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from membench_assets.clock import now
 from membench_assets.config import Workspace
@@ -25,7 +25,7 @@ S = TypeVar("S", bound=Stored)
 
 
 class SearchFlags(Stored):
-    """`search.json`: the flags that the search was given, which stand above the config's `evolve`."""
+    """`search.json`: the flags that the search was given, which override the config's `evolve`."""
 
     id: str
     benchmark: str
@@ -35,7 +35,7 @@ class SearchFlags(Stored):
 class QuestionScore(Struct, frozen=True, omit_defaults=True):
     score: float | None
     tokens: int | None
-    failure: str | None = None  # as the proposer reads it; never for an unseen question
+    failure: str | None = None  # what went wrong, for the proposer; never set for an unseen question
 
 
 class ScoredPipeline(Struct, frozen=True):
@@ -72,24 +72,24 @@ class Iteration(Struct, kw_only=True):
 
 
 class SearchState(Stored):
-    terms: dict[str, Any]  # what the scores depend on
+    fixed_inputs: dict[str, Any] = field(name="terms")  # what the scores depend on
     metric: str
     baseline: ScoredPipeline
     best: ScoredPipeline
-    sandboxed: bool  # whether every candidate was
+    sandboxed: bool  # whether every candidate ran in the sandbox
     log: list[Iteration] = []
     tried: list[str] = []  # the hashes of the programs that were evaluated
     outages: int = 0  # in the evaluation of the present candidate
 
     @property
     def failed_confirmations(self) -> int:
-        """Since the best pipeline became the best."""
+        """How many candidates have failed on the unseen questions since the last one was kept."""
         since = max((row.iteration for row in self.log if row.accepted), default=0)
         return sum(row.confirmation_level is not None for row in self.log[since:])
 
 
 class Session(Stored):
-    """`session.json`. Found `running` by one who holds the search's lock, it tells of a kill."""
+    """`session.json`. If it says `running` when a process takes the search's lock, the last process was broken off."""
 
     running: bool = False
     restarts: int = 0
@@ -158,16 +158,18 @@ class SearchFolder:
         self.publish(state)
 
     def publish(self, state: SearchState) -> None:
+        """Write the files that are derived from the state."""
         write_rows(self.log, state.log)
         write_text(self.best, with_heading(state.best.source, self.shown, sandboxed=state.sandboxed))
-        terms = {"format": FORMAT, "metric": state.metric, "sandboxed": state.sandboxed}
-        write_json(self.folder / "baseline_score.json", terms | summary(state.baseline))
+        header = {"format": FORMAT, "metric": state.metric, "sandboxed": state.sandboxed}
+        write_json(self.folder / "baseline_score.json", header | summary(state.baseline))
 
     def put_candidate(self, iteration: int, source: str, *, sandboxed: bool) -> None:
         text = with_heading(source, self.shown, sandboxed=sandboxed)
         write_text(self.folder / "candidates" / f"{iteration:04}.py", text)
 
-    def tell(self, message: str) -> None:
+    def report(self, message: str) -> None:
+        """Print a line, and add it to `run.log`."""
         # A candidate's own words may be in it, and must not steer a terminal or pass for a line of the log.
         line = "".join(letter if letter.isprintable() else " " for letter in message)
         say(line)

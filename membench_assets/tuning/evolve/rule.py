@@ -23,7 +23,7 @@ class GainTest(NamedTuple):
 
 
 def compare(candidate: Scores, best: Scores, cases: Sequence[int]) -> GainTest:
-    """A question that only the candidate leaves unscored counts against it, or dodging hard ones would pay."""
+    """Test the gain. A question that only the candidate leaves unscored counts as 0, or dodging hard ones would pay."""
     pairs = [
         ((new or 0.0) - old, case) for new, old, case in zip(candidate, best, cases, strict=True) if old is not None
     ]
@@ -44,7 +44,7 @@ def passes_screen(shown: GainTest) -> bool:
 
 
 def confirmation_level(alpha: float, failed: int) -> float:
-    """The p that a candidate must reach after `failed` others could not unseat the same best pipeline.
+    """The p that a candidate must reach after `failed` others did not beat the same best pipeline.
 
     The levels are alpha / 2, alpha / 6, alpha / 12 and so on, which add up to alpha. So however many candidates
     meet the same questions, the chance that a best pipeline gives way to one that is no better stays below alpha.

@@ -16,15 +16,15 @@ class TuningQuestion(NamedTuple):
     gold: Gold
 
 
-class Sides(NamedTuple):
-    """In each, a case's questions stand together."""
+class ShownAndUnseen(NamedTuple):
+    """In each list, the questions of one case are adjacent."""
 
     shown: list[TuningQuestion]
     unseen: list[TuningQuestion]
 
 
-def divide(questions: QuestionSet, usable: Callable[[Gold], bool], eval_n: int, seed: int) -> Sides:
-    """By whole cases, so that what a proposer learns of one history is worth nothing in the confirmation."""
+def divide(questions: QuestionSet, usable: Callable[[Gold], bool], eval_n: int, seed: int) -> ShownAndUnseen:
+    """Divide by whole cases, so that what the proposer learns of one history cannot help in the confirmation."""
 
     def rank(name: str) -> str:
         return fingerprint([seed, name])
@@ -43,4 +43,4 @@ def divide(questions: QuestionSet, usable: Callable[[Gold], bool], eval_n: int, 
             f"The tuning split has {len(shown)} questions to show and {len(unseen)} to confirm on that this objective "
             f"can score. Each side needs {MIN_QUESTIONS}: raise `tuning`, or choose another objective."
         )
-    return Sides(*(sorted(side, key=lambda one: rank(one.case.id)) for side in (shown[:eval_n], unseen)))
+    return ShownAndUnseen(*(sorted(side, key=lambda one: rank(one.case.id)) for side in (shown[:eval_n], unseen)))

@@ -25,14 +25,14 @@ class Rejected(Exception):
 
 
 class CapReached(MembenchError):
-    """The iteration does not count, and is taken up again under a higher cap."""
+    """The iteration does not count, and runs again under a higher cap."""
 
     def __init__(self) -> None:
         super().__init__("The cap on spending is reached. To go on, raise it and use --resume.")
 
 
 class Outage(MembenchError):
-    """A model did not answer. The iteration does not count, and is taken up again."""
+    """A model did not answer. The iteration does not count, and runs again on resuming."""
 
 
 class Busy(MembenchError):
@@ -50,7 +50,7 @@ def check_answered(failures: Iterable[Failure]) -> None:
 
 @contextmanager
 def time_limit(seconds: float) -> Iterator[float]:
-    """Yields the deadline, for the sandbox. Waits for models are broken off here."""
+    """Yield the deadline, which the sandbox enforces. Model calls are interrupted when it passes."""
     deadline = time.monotonic() + seconds
     alarm = threading.Timer(seconds, interrupt)
     alarm.daemon = True

@@ -31,7 +31,7 @@ _OUTPUT = "search.jsonl"
 
 
 class PastSearch(Struct, frozen=True):
-    """A row of `searches.jsonl`, which keeps every search after the grid or the system has moved on."""
+    """A row of `searches.jsonl`, which keeps every search, also after the grid or the system has changed."""
 
     id: str
     made: str
@@ -81,12 +81,12 @@ class GridSearch(RowsArtifact[SearchRow]):
         return {**manifest.facts, "front": front, "best": best, "plot": self.workspace.shown(self.plot)}
 
     def pasted(self, settings: Mapping[str, Any]) -> str:
-        """These settings for the config, without defaults that the grid left alone."""
+        """These settings as a line for the config, without defaults that the grid left alone."""
         changed = self.grid.system.recall.model_validate(settings).recipe()
         return to_paste({key: value for key, value in settings.items() if key in changed or key in self.grid.values})
 
     def past(self) -> list[PastSearch]:
-        """Oldest first."""
+        """Every search so far, oldest first."""
         return read_rows(self._record, PastSearch) if self._record.exists() else []
 
     def _keep(self, rows: list[SearchRow], search_id: str) -> None:

@@ -13,7 +13,7 @@ from membench_assets.tuning.grid.search import SearchRow
 
 
 def pareto_front(rows: Sequence[SearchRow]) -> list[SearchRow]:
-    """By tokens, each setting that recalls more than every cheaper one."""
+    """Each setting that recalls more than every cheaper one, cheapest first."""
     front: list[SearchRow] = []
     for row in sorted(rows, key=lambda row: (row.tokens, -row.evidence_all)):
         if not front or row.evidence_all > front[-1].evidence_all:

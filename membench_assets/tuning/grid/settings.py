@@ -17,7 +17,7 @@ _SHARES_OF_BUDGET = (0.25, 0.5, 1, 2)
 
 @dataclass(frozen=True)
 class Grid:
-    """Keys that it does not name keep the system's own values."""
+    """The values to try for some recall settings. The other settings keep the system's own values."""
 
     system: SearchSystem
     values: dict[str, list[Any]]
@@ -44,7 +44,7 @@ class Grid:
         return [_changed(self.system.recall, dict(zip(self.values, point, strict=True))) for point in points]
 
     def recipe(self) -> dict[str, Any]:
-        """It holds no value that the grid replaces, so taking up the winner does not outdate the search."""
+        """Leaves out the values that the grid replaces, so that adopting the winner does not outdate the search."""
         fixed = {key: value for key, value in self.system.recall.recipe().items() if key not in self.values}
         return {"grid": list(self.values.items()), "fixed": fixed}
 

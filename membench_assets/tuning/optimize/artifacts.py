@@ -24,12 +24,12 @@ from membench_assets.tuning.optimize.examples import EXCERPT_TOKENS
 from membench_assets.tuning.optimize.origins import origin_of, remember_origin
 from membench_assets.tuning.optimize.parts import Parts, divide
 from membench_assets.tuning.optimize.results import OptimizeResult, mean_after, mean_before
-from membench_assets.tuning.optimize.scoring import Scoring, one_at_a_time
+from membench_assets.tuning.optimize.scoring import Scoring, unbatched
 from membench_assets.tuning.optimize.settings import OptimizeRun, OptimizeSettings
 from membench_assets.tuning.optimize.transcript import transcript
 
 FOLDER = "optimize"
-ORDER_FILE = "order.json"
+FLAGS_FILE = "order.json"
 
 _WITHOUT_PROPOSALS = ("labeled", "bootstrap", "random-search")
 
@@ -85,7 +85,7 @@ class Optimization(Artifact):
 
     def place_order(self) -> None:
         settings = self._settings.model_dump(mode="json", exclude_unset=True)
-        write_json(self.output.with_name(ORDER_FILE), OptimizeFlags(self.run, settings))
+        write_json(self.output.with_name(FLAGS_FILE), OptimizeFlags(self.run, settings))
 
     def build(self, step: BuildContext) -> BuildResult:
         questions, grades = self.answers.on_split.questions.read(), self._grades
@@ -119,8 +119,8 @@ class Optimization(Artifact):
         turns = answers * (1 + max(len(question.follow_ups) for question in every))
         reply = max(map(self.answers.longest_reply, every))
         return (
-            estimate_blind(one_at_a_time(self.answers.reader.settings), turns, round(turns * tokens), reply)
-            + estimate_blind(one_at_a_time(self._proposer), proposals, proposals * _PROPOSAL_TOKENS)
+            estimate_blind(unbatched(self.answers.reader.settings), turns, round(turns * tokens), reply)
+            + estimate_blind(unbatched(self._proposer), proposals, proposals * _PROPOSAL_TOKENS)
             + self._judging(questions, answers, reply)
         )
 
@@ -130,7 +130,7 @@ class Optimization(Artifact):
             return Estimate()
         calls = -(-answers * len(sizes) // len(questions.gold))
         tokens, limit = reply + fmean(tokens for tokens, _ in sizes), sizes[0][1]
-        return estimate_blind(one_at_a_time(grades.judge.settings), calls, round(calls * tokens), limit)
+        return estimate_blind(unbatched(grades.judge.settings), calls, round(calls * tokens), limit)
 
     def _parts(self, questions: QuestionSet) -> Parts:
         try:

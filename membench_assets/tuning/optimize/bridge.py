@@ -1,4 +1,4 @@
-"""DSPy's two doors to a model, both led through membench's calls. Importing this imports DSPy."""
+"""Adapters that send DSPy's reader and proposer calls through membench's client. Importing this imports DSPy."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
@@ -11,9 +11,9 @@ from dspy.utils.exceptions import AdapterParseError
 
 from membench_assets.llm import Message, ModelSettings, Request
 from membench_assets.store.files import fingerprint
-from membench_assets.tuning.optimize.halting import stopped
 from membench_assets.tuning.optimize.layout import Demo, Layout
-from membench_assets.tuning.optimize.scoring import Scoring, one_at_a_time
+from membench_assets.tuning.optimize.scoring import Scoring, unbatched
+from membench_assets.tuning.optimize.stopping import stopped
 from membench_assets.types import Status
 
 Fields = dict[str, Any]
@@ -23,7 +23,7 @@ _DRAWS_PER_SEED = 1_000_000
 
 
 def unconnected_lm() -> Any:
-    """DSPy wants a model, but only the adapters below ask one. With no engine, this cannot get past them."""
+    """The model that DSPy requires. It has no connection, so no call can bypass the adapters below."""
     return dspy.BaseLM("membench", cache=False, num_retries=0)
 
 
@@ -31,6 +31,7 @@ def demos_of(examples: Iterable[Mapping[str, str]]) -> list[Demo]:
     return [Demo(one["context"], one["question"], one["answer"]) for one in examples if one["answer"]]
 
 
+# SIMBA puts this class's source, name included, in its prompts: any edit misses the cached replies.
 class Reading(dspy.Module):  # type: ignore[misc]
     """Answers a question from a context. Only an excerpt of that context is shown here."""
 
@@ -58,9 +59,9 @@ class ReaderAdapter(dspy.Adapter):  # type: ignore[misc]
 
     def __call__(self, lm: Any, lm_kwargs: Fields, signature: Any, demos: list[Fields], inputs: Fields) -> list[Fields]:
         template = self._layout.template(signature.instructions, demos_of(demos))
-        tried = self._scoring.try_one(template, self._question_id, lm.kwargs.get("rollout_id"))
-        self.outcome = {"status": tried.status.value, "graded": tried.score, "reason": tried.reason}
-        return [{"answer": tried.reply}]
+        answer = self._scoring.score(template, self._question_id, lm.kwargs.get("rollout_id"))
+        self.outcome = {"status": answer.status.value, "graded": answer.score, "reason": answer.reason}
+        return [{"answer": answer.reply}]
 
 
 class ProposerAdapter(dspy.XMLAdapter):  # type: ignore[misc]
@@ -69,12 +70,12 @@ class ProposerAdapter(dspy.XMLAdapter):  # type: ignore[misc]
     def __init__(self, scoring: Scoring, model: ModelSettings, seed: int) -> None:
         super().__init__()
         self._scoring = scoring
-        self._model = one_at_a_time(model)
+        self._model = unbatched(model)
         self._seed = seed
         self._draws: Counter[str] = Counter()
 
     def __call__(self, lm: Any, lm_kwargs: Fields, signature: Any, demos: list[Fields], inputs: Fields) -> list[Fields]:
-        with self._scoring.halt.call():
+        with self._scoring.stop_on_failure.call():
             written = prompt_to_openai_messages(self.format(signature, demos, inputs))
             messages = tuple(Message(one["role"], one["content"]) for one in written)
             readable = partial(self._readable, signature)
@@ -91,7 +92,7 @@ class ProposerAdapter(dspy.XMLAdapter):  # type: ignore[misc]
             return [self.parse(signature, reply.text) for reply in replies]
 
     def _draw(self, messages: tuple[Message, ...]) -> int:
-        """A repeated prompt gets a new reply, and a search that is run again gets the same ones in turn."""
+        """A request's trial: a repeated prompt gets a new reply, and a repeated search gets the cached ones in turn."""
         key = fingerprint(messages)
         self._draws[key] += 1
         return self._seed * _DRAWS_PER_SEED + self._draws[key]

@@ -31,7 +31,7 @@ _PRESETS = {
 }
 
 
-class Bound(NamedTuple):
+class CallCounts(NamedTuple):
     answers: int
     proposals: int = 0
 
@@ -40,30 +40,30 @@ def preset(run: OptimizeRun) -> Preset:
     return _PRESETS[run.optimizer][BUDGETS.index(run.budget)]
 
 
-def most_calls(run: OptimizeRun, train: int, validation: int) -> Bound:
-    """Of the search itself, as if no prompt came up twice."""
+def most_calls(run: OptimizeRun, train: int, validation: int) -> CallCounts:
+    """The most calls that the optimizer itself can make, if no prompt comes up twice."""
     _, count, rounds = preset(run)
     match run.optimizer:
         case "labeled":
-            return Bound(0)
+            return CallCounts(0)
         case "bootstrap":
-            return Bound(train * rounds)
+            return CallCounts(train * rounds)
         case "random-search":
-            return Bound((count + 1) * train + (count + 2) * validation)
+            return CallCounts((count + 1) * train + (count + 2) * validation)
         case "copro":
-            return Bound(count * rounds * validation, count * rounds)
+            return CallCounts(count * rounds * validation, count * rounds)
         case "miprov2":
             trials = _trials(count)
             scored = trials * validation if validation <= 50 else trials * _MINIBATCH + (trials // 5 + 2) * validation
             summaries = min(math.ceil(train / 10), 10) + 1
-            return Bound((count - 2) * train + scored, summaries + count // 2)
+            return CallCounts((count - 2) * train + scored, summaries + count // 2)
         case "simba":
             batch = min(SIMBA_BATCH, train)
-            return Bound(rounds * batch * (2 * count + 1) + count * train, rounds * (count + 1))
+            return CallCounts(rounds * batch * (2 * count + 1) + count * train, rounds * (count + 1))
     trials = _trials(count)
     budget = validation + 5 * count + trials * _MINIBATCH + ((trials + 1) // 5 + 1) * validation
     # GEPA looks at its budget between rounds, so the last one can run over.
-    return Bound(budget + 2 * _REFLECTION_BATCH + validation, budget // _REFLECTION_BATCH)
+    return CallCounts(budget + 2 * _REFLECTION_BATCH + validation, budget // _REFLECTION_BATCH)
 
 
 def _trials(candidates: int) -> int:

@@ -49,7 +49,7 @@ class RunRow(Struct, frozen=True):
 
 
 def compare(artifacts: Sequence[Optimization]) -> list[RunRow]:
-    """Validation alone picks the best, so that its test score has not been selected for."""
+    """A row for each run. Validation alone picks the best, so that its test score is unbiased."""
     results = [artifact.result() for artifact in artifacts]
     gains = {index: gain for index, result in enumerate(results) if (gain := _gain(result))}
     adjusted = dict(zip(gains, holm([gain.p for gain in gains.values()]), strict=True))
@@ -78,7 +78,7 @@ def tables(rows: Sequence[RunRow]) -> Iterator[Table]:
     if first.left_out:
         notes.append(f"Left out, with no score under the starting prompt: {plural(first.left_out, 'question')}.")
     title = f"{first.reader} on {first.system}, {first.benchmark}: {first.metric}"
-    yield Table(title, header, [start, *map(_artifacts, rows)], keys=4, notes=notes)
+    yield Table(title, header, [start, *map(_table_row, rows)], keys=4, notes=notes)
     if any(row.seed for row in rows):
         groups = groupby(rows, lambda row: (row.optimizer, row.budget))
         header = ["optimizer", "budget", "seeds", "changed", "mean test", "sd", "lowest", "highest"]
@@ -134,7 +134,7 @@ def _row(
     )
 
 
-def _artifacts(row: RunRow) -> list[str]:
+def _table_row(row: RunRow) -> list[str]:
     changes = ["wording" * row.reworded, plural(row.examples, "example") if row.examples else ""]
     gain = [value for value in (row.gain, row.gain_low, row.gain_high) if value is not None]
     return [

@@ -2,7 +2,7 @@
 
 from membench_assets.systems.context import Context, spell_date
 from membench_assets.tuning.optimize.layout import Demo
-from membench_assets.tuning.optimize.scoring import Scoring, Tried
+from membench_assets.tuning.optimize.scoring import ScoredAnswer, Scoring
 from membench_assets.types import Gold, Passage
 
 EXCERPT_TOKENS = 300
@@ -12,7 +12,7 @@ _ABSTAINS = "Not mentioned"
 
 
 def demo_of(scoring: Scoring, question_id: str) -> Demo:
-    """A whole recall in each example would multiply the cost of every later answer.
+    """A question as an example, with a short excerpt: a whole recall would multiply the cost of every answer.
 
     The excerpt is the evidence, so that the answer follows from it, or else the best of the recall.
     """
@@ -25,11 +25,11 @@ def demo_of(scoring: Scoring, question_id: str) -> Demo:
     return Demo("\n".join(filter(None, (excerpt, today))), question.in_full, _label(gold))
 
 
-def feedback(scoring: Scoring, question_id: str, tried: Tried) -> str:
+def feedback(scoring: Scoring, question_id: str, answer: ScoredAnswer) -> str:
     (_, _, gold), passages = scoring.questions[question_id], scoring.recalls[question_id].passages
     recalled = {item for passage in passages for item in (passage.item, *passage.sources)}
     lines = [
-        f"No score: the answer was `{tried.status}`." if tried.score is None else f"Score: {tried.score:.2f} of 1."
+        f"No score: the answer was `{answer.status}`." if answer.score is None else f"Score: {answer.score:.2f} of 1."
     ]
     if gold.abstention:
         lines.append("The history does not say, and the right reply admits that.")
@@ -37,13 +37,13 @@ def feedback(scoring: Scoring, question_id: str, tried: Tried) -> str:
         lines.append(f"Expected: {' | '.join(gold.answers)}")
     if gold.rubric:
         lines.append(f"A good reply covers: {'; '.join(gold.rubric)}")
-    if tried.score is not None and tried.reason:
-        lines.append(f"The grader said: {tried.reason}")
+    if answer.score is not None and answer.reason:
+        lines.append(f"The grader said: {answer.reason}")
     if not gold.abstention and not recalled.issuperset(gold.evidence):
         lines.append("The assistant was not given all of this context, which no instruction can mend.")
     return "\n".join(lines)
 
 
 def _label(gold: Gold) -> str:
-    """Empty where there is only a rubric or a test to pass."""
+    """The answer that an example shows. It is empty where there is only a rubric or a test to pass."""
     return _ABSTAINS if gold.abstention else next(iter(gold.answers), "")

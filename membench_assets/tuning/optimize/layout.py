@@ -52,7 +52,7 @@ def _example(number: int, demo: Demo) -> str:
 
 
 def _inert(text: str) -> str:
-    """With nothing that a prompt file would take for a slot, and the line ends that reading a file gives."""
+    """Escape whatever looks like a slot, and normalise line ends as reading a file does."""
     spaced = fill(text, {name: f"{{ {name} }}" for name in slots(text)})
     return spaced.replace("\r\n", "\n").replace("\r", "\n").strip()
 

@@ -12,7 +12,7 @@ from membench_assets.tuning.optimize.budgets import SIMBA_BATCH, preset
 from membench_assets.tuning.optimize.examples import demo_of, feedback
 from membench_assets.tuning.optimize.layout import Demo, Layout
 from membench_assets.tuning.optimize.parts import Parts
-from membench_assets.tuning.optimize.scoring import Scoring, Tried
+from membench_assets.tuning.optimize.scoring import ScoredAnswer, Scoring
 from membench_assets.tuning.optimize.settings import OptimizeRun
 from membench_assets.types import Status
 
@@ -39,8 +39,8 @@ def compile_prompt(
     random.Random(run.seed).shuffle(train)  # the few-shot optimizers take no seed
 
     def explained(example: Any, prediction: Any, *trace: Any) -> Any:
-        tried = Tried(prediction.answer, Status(prediction.status), prediction.graded, prediction.reason, 0)
-        text = feedback(scoring, ids[example.number], tried)
+        answer = ScoredAnswer(prediction.answer, Status(prediction.status), prediction.graded, prediction.reason, 0)
+        text = feedback(scoring, ids[example.number], answer)
         return dspy.Prediction(score=_credit(example, prediction), feedback=text)
 
     program = Reading(layout.instruction, lambda number: ReaderAdapter(scoring, layout, ids[number]))
@@ -51,7 +51,7 @@ def compile_prompt(
 
 
 def _credit(example: Any, prediction: Any, *trace: Any) -> float:
-    """A prompt that leaves a question unanswered must not outrank one that answers it."""
+    """The score that DSPy sees. A gap is 0, so that leaving a question unanswered never outranks answering it."""
     return float(prediction.graded or 0)
 
 

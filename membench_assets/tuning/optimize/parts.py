@@ -10,7 +10,7 @@ from membench_assets.types import CaseEntry
 
 
 class Parts(NamedTuple):
-    """Question ids."""
+    """The question ids of each part."""
 
     train: list[str]
     validation: list[str]
@@ -18,7 +18,7 @@ class Parts(NamedTuple):
 
 
 def divide(cases: Sequence[CaseEntry], settings: OptimizeSettings) -> Parts:
-    """A half and two quarters, the same for every optimizer and seed.
+    """Divide into a half and two quarters, the same for every optimizer and seed.
 
     Examples quote their case's history, so cases stay whole where there are enough of them.
     """

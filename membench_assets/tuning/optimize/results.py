@@ -42,6 +42,6 @@ def mean_before(pairs: Sequence[ScorePair]) -> float:
 
 
 def mean_after(pairs: Sequence[ScorePair]) -> float | None:
-    """None if there is a gap: a mean of the rest would flatter the prompt."""
+    """The new prompt's mean, or None if there is a gap: a mean of the rest would flatter it."""
     scores = [pair.after for pair in pairs if pair.after is not None]
     return round(fmean(scores), 6) if len(scores) == len(pairs) else None

@@ -1,4 +1,4 @@
-"""Scores a prompt on one question, through the very stages that `membench run` answers and grades with."""
+"""Scores a prompt on one question, through the stages that `membench run` answers and grades with."""
 
 import threading
 from collections.abc import Callable, Iterable, Sequence
@@ -13,18 +13,19 @@ from membench_assets.llm import ModelClient, ModelSettings
 from membench_assets.stages.answer import Answering, answer_questions
 from membench_assets.stages.grade import Grader, JudgeGrader, ScorerGrader
 from membench_assets.stages.question_set import QuestionSet
-from membench_assets.tuning.optimize.halting import Halt, stopped
 from membench_assets.tuning.optimize.settings import sampling
+from membench_assets.tuning.optimize.stopping import StopOnFailure, stopped
 from membench_assets.types import Answer, Grade, Recall, Status
 
 M = TypeVar("M", bound=ModelSettings)
 
-# These say nothing about a prompt. A refusal, or a reply that is empty or too long, may well be its doing.
+# These stop a search, since they say nothing about a prompt.
+# A refusal, or a reply that is empty or too long, may well be its doing.
 _FAILURES = (Status.FAILED, Status.NOT_ASKED, Status.TRUNCATED)
 _HISTORIES_KEPT = 256
 
 
-class Tried(NamedTuple):
+class ScoredAnswer(NamedTuple):
     reply: str
     status: Status
     score: float | None
@@ -32,28 +33,28 @@ class Tried(NamedTuple):
     prompt_tokens: int
 
 
-def one_at_a_time(model: M) -> M:
-    """A search waits for each reply, which a provider's batch can take a day to give."""
+def unbatched(model: M) -> M:
+    """The model without batching: a search waits for each reply, and a provider's batch can take a day."""
     return model.model_copy(update={"batch": False})
 
 
 def _for_a_search(grader: Grader) -> Grader:
-    """A search reads only the main score, and cannot wait for a batch."""
+    """The grader with only its main scorer, or with its judge unbatched."""
     if isinstance(grader, ScorerGrader):
         return ScorerGrader({grader.protocol: grader.scorer})
     assert isinstance(grader, JudgeGrader)
     judge = copy(grader.judge)
-    judge.settings = one_at_a_time(judge.settings)
+    judge.settings = unbatched(judge.settings)
     return JudgeGrader(judge)
 
 
 class Scoring:
-    """Threads may share one."""
+    """Answers and grades single questions under candidate prompts, each once. Threads may share one."""
 
     def __init__(
         self, questions: QuestionSet, recalls: Iterable[Recall], reader: Answering, grader: Grader, calls: ModelClient
     ) -> None:
-        self.halt = Halt()
+        self.stop_on_failure = StopOnFailure()
         self.calls = calls
         cases = {case.id: case for case in questions.cases}
         self.history = lru_cache(_HISTORIES_KEPT)(lambda case_id: questions.history(cases[case_id]))
@@ -62,29 +63,31 @@ class Scoring:
         self.threads = reader.model.concurrency
         self.on_answer: Callable[[int], None] = lambda count: None
         self._all = replace(questions, history=lambda case: self.history(case.id))
-        self._reader = replace(reader, model=one_at_a_time(reader.model))
+        self._reader = replace(reader, model=unbatched(reader.model))
         self._grader = _for_a_search(grader)
         # Some scorers hold a model or start a process, so they grade one answer at a time.
         self._grading = nullcontext() if grader.model else threading.Lock()
-        self._tried: dict[tuple[str, str, int | None], Tried] = {}
+        self._scored: dict[tuple[str, str, int | None], ScoredAnswer] = {}
 
-    def try_all(self, template: str, question_ids: Sequence[str]) -> dict[str, Tried]:
+    def score_all(self, template: str, question_ids: Sequence[str]) -> dict[str, ScoredAnswer]:
         pool = ThreadPoolExecutor(self.threads)
         try:
-            return dict(zip(question_ids, pool.map(partial(self.try_one, template), question_ids), strict=True))
+            return dict(zip(question_ids, pool.map(partial(self.score, template), question_ids), strict=True))
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
 
-    def try_one(self, template: str, question_id: str, sample: int | None = None) -> Tried:
+    def score(self, template: str, question_id: str, sample: int | None = None) -> ScoredAnswer:
         """`sample` numbers a draw at temperature 1, with which some optimizers explore."""
         key = (template, question_id, sample)
-        with self.halt.call():
-            if key not in self._tried:
+        with self.stop_on_failure.call():
+            if key not in self._scored:
                 answer = self._answer(template, question_id, sample)
                 grade, reply = self._grade(answer), answer.hypothesis or ""
-                self._tried[key] = Tried(reply, grade.status, grade.score, grade.reason, answer.prompt_tokens or 0)
-                self.on_answer(len(self._tried))
-            return self._tried[key]
+                self._scored[key] = ScoredAnswer(
+                    reply, grade.status, grade.score, grade.reason, answer.prompt_tokens or 0
+                )
+                self.on_answer(len(self._scored))
+            return self._scored[key]
 
     def _answer(self, template: str, question_id: str, sample: int | None) -> Answer:
         model = self._reader.model

@@ -24,8 +24,8 @@ def optimize(
     from membench_assets.tuning.optimize.optimizers import compile_prompt
 
     layout = Layout(start)
-    with scoring.halt.search():
-        before = scoring.try_all(start, [question_id for part in parts for question_id in part])
+    with scoring.stop_on_failure.search():
+        before = scoring.score_all(start, [question_id for part in parts for question_id in part])
         scores = {question_id: one.score for question_id, one in before.items() if one.score is not None}
         usable = Parts(*([question_id for question_id in part if question_id in scores] for part in parts))
         for name, part, kept in zip(Parts._fields, parts, usable, strict=True):
@@ -36,14 +36,20 @@ def optimize(
                 )
         instruction, demos = compile_prompt(run, scoring, layout, usable, proposer)
         prompt = layout.template(instruction, demos)
-        after = scoring.try_all(prompt, [*usable.validation, *usable.test])
+        after = scoring.score_all(prompt, [*usable.validation, *usable.test])
 
     def pair(question_id: str) -> ScorePair:
         case, old, new = scoring.questions[question_id][0], before[question_id], after[question_id]
         return ScorePair(question_id, case.id, scores[question_id], new.score, old.prompt_tokens, new.prompt_tokens)
 
     validation, test = list(map(pair, usable.validation)), list(map(pair, usable.test))
-    left_out = len(before) - len(scores)
     return prompt, OptimizeResult(
-        run, metric, layout.rewords(instruction), len(demos), len(usable.train), left_out, validation, test
+        run,
+        metric,
+        reworded=layout.rewords(instruction),
+        demos=len(demos),
+        train=len(usable.train),
+        left_out=len(before) - len(scores),
+        validation=validation,
+        test=test,
     )

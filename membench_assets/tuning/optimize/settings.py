@@ -68,7 +68,7 @@ class OptimizeSettings(Settings):
         return (OptimizeRun(*choice) for choice in product(self.optimizers, self.budgets, range(self.seeds)))
 
     def proposer(self, reader: ModelSettings) -> ModelSettings:
-        """Proposals need variety and room, which a reader's own temperature and reply limit would deny them."""
+        """The model that writes instructions. By default it is the reader's, sampled and with no reply limit."""
         if self.prompt_model and "temperature" in self.prompt_model.model_fields_set:
             return self.prompt_model
         if self.prompt_model:
@@ -78,7 +78,7 @@ class OptimizeSettings(Settings):
 
 
 def sampling(model: ModelSettings) -> ModelSettings:
-    """At temperature 1, unless the model is one that must be sent none."""
+    """The model at temperature 1, unless it is one that takes no temperature."""
     return model if model.temperature is None else model.model_copy(update={"temperature": 1.0})
 
 

@@ -14,7 +14,7 @@ from membench_assets.assets.project import METRICS
 from membench_assets.errors import MembenchError
 from membench_assets.registry import unknown
 from membench_assets.store.files import read_json
-from membench_assets.tuning.optimize.artifacts import FOLDER, ORDER_FILE, Optimization, OptimizeFlags
+from membench_assets.tuning.optimize.artifacts import FLAGS_FILE, FOLDER, Optimization, OptimizeFlags
 from membench_assets.tuning.optimize.settings import OptimizeRun, OptimizeSettings
 
 
@@ -38,7 +38,7 @@ def add_optimizations(graph: Graph, requested: Iterable[Optimization] = ()) -> N
     for artifact in [
         *requested,
         *(artifact for own in configured.values() for artifact in own),
-        *_ordered_before(graph),
+        *_stored_runs(graph),
     ]:
         artifacts.setdefault(str(artifact), artifact)
     answers = [target.answers for target in _targets(graph)] if artifacts else []
@@ -89,10 +89,10 @@ def _targets(graph: Graph) -> Iterator[_Target]:
                 yield _Target(reader.answers, reader.grades)
 
 
-def _ordered_before(graph: Graph) -> Iterator[Optimization]:
+def _stored_runs(graph: Graph) -> Iterator[Optimization]:
     for target in _targets(graph):
-        for path in sorted(target.answers.output.parent.glob(f"{FOLDER}/*/{ORDER_FILE}")):
-            # An order whose judge has left the config is an orphan, like any other result that it no longer has.
+        for path in sorted(target.answers.output.parent.glob(f"{FOLDER}/*/{FLAGS_FILE}")):
+            # A run whose judge is not in the config stays out of the graph, like any result that nothing asks for.
             with suppress(MembenchError, ValidationError):
-                order = read_json(path, OptimizeFlags)
-                yield target.artifact(OptimizeSettings.model_validate(order.settings), order.run)
+                flags = read_json(path, OptimizeFlags)
+                yield target.artifact(OptimizeSettings.model_validate(flags.settings), flags.run)

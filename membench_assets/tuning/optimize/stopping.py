@@ -8,11 +8,11 @@ from membench_assets.errors import MembenchError
 from membench_assets.types import Status
 
 
-class _Halted(BaseException):
+class _SearchStopped(BaseException):
     """Not an `Exception`, since DSPy catches all of those."""
 
 
-class Halt:
+class StopOnFailure:
     def __init__(self) -> None:
         self._cause: BaseException | None = None
         self._busy = 0
@@ -20,7 +20,7 @@ class Halt:
 
     @contextmanager
     def search(self) -> Iterator[None]:
-        """Around a whole search. Raises what stopped it, once the calls under way have reached the cache."""
+        """Wrap a whole search. Raise its first failure, once the calls under way have reached the cache."""
         try:
             yield
         except BaseException as error:
@@ -33,16 +33,16 @@ class Halt:
 
     @contextmanager
     def call(self) -> Iterator[None]:
-        """Around whatever DSPy has membench do, in any thread."""
+        """Wrap one call from DSPy into membench, in any thread. After a failure, no further call starts."""
         with self._changed:
             if self._cause:
-                raise _Halted
+                raise _SearchStopped
             self._busy += 1
         try:
             yield
         except Exception as error:
             self._cause = self._cause or error
-            raise _Halted from error
+            raise _SearchStopped from error
         finally:
             with self._changed:
                 self._busy -= 1
