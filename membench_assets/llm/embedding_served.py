@@ -9,6 +9,7 @@ from membench_assets.errors import MembenchError
 from membench_assets.llm.calls import ModelClient
 from membench_assets.llm.messages import Message, Request
 from membench_assets.llm.prices import cost_of
+from membench_assets.llm.providers.base import Completion
 from membench_assets.llm.providers.embeddings import EmbeddingModel
 from membench_assets.llm.settings import ModelSettings
 from membench_assets.llm.spending import Estimate
@@ -44,7 +45,9 @@ def embed(
 
 def estimate(embedder: Settings, texts: Sequence[str]) -> Estimate:
     tokens = sum(count_tokens(text) for text in texts)
-    cost = cost_of(_model(embedder, None), tokens, 0) if texts else 0.0
+    cost = (
+        cost_of(_model(embedder, None), Completion(Status.OK, input_tokens=tokens, output_tokens=0)) if texts else 0.0
+    )
     return Estimate(sum(1 for _ in _batches(texts)), 0, tokens, 0, cost)
 
 

@@ -44,7 +44,7 @@ def checked(model: ModelSettings, call: Call, completion: Completion) -> Complet
         text=text,
         error=error and masked(error, strictly=True),
         redactions=redactions,
-        cost=_cost(model, completion) if completion.cost is None else completion.cost,
+        cost=cost_of(model, completion) if completion.cost is None else completion.cost,
     )
 
 
@@ -68,7 +68,7 @@ def reply_to(call: Call, model: ModelSettings, completion: Completion, reused: b
         input_tokens=completion.input_tokens,
         output_tokens=completion.output_tokens,
         cached_tokens=completion.cached_tokens,
-        cost=_cost(model, completion) if model.price else completion.cost,
+        cost=cost_of(model, completion) if model.price else completion.cost,
         seconds=completion.seconds,
         temperature=completion.temperature,
         redactions=completion.redactions,
@@ -78,15 +78,3 @@ def reply_to(call: Call, model: ModelSettings, completion: Completion, reused: b
 
 def unsent(status: Status, error: str | None) -> Reply:
     return Reply(status, error=error, input_tokens=0, output_tokens=0, cost=0.0, sent=False)
-
-
-def _cost(model: ModelSettings, completion: Completion) -> float | None:
-    return cost_of(
-        model,
-        completion.input_tokens,
-        completion.output_tokens,
-        cached_tokens=completion.cached_tokens,
-        cache_write_tokens=completion.cache_write_tokens,
-        batched=completion.batched,
-        answered_by=completion.model,
-    )

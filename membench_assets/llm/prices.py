@@ -3,32 +3,24 @@
 from functools import cache
 from typing import Any
 
+from membench_assets.llm.providers.base import Completion
 from membench_assets.llm.settings import ModelSettings
 
 
-def cost_of(
-    model: ModelSettings,
-    input_tokens: int | None,
-    output_tokens: int | None,
-    *,
-    cached_tokens: int = 0,
-    cache_write_tokens: int = 0,
-    batched: bool = False,
-    answered_by: str | None = None,
-) -> float | None:
-    """`input_tokens` includes those read from and written to the provider's prompt cache."""
+def cost_of(model: ModelSettings, completion: Completion) -> float | None:
+    """The cost of a completion's tokens, at the model's own `price` or else at the listed one."""
+    input_tokens, output_tokens = completion.input_tokens, completion.output_tokens
     if model.provider == "local" and model.price is None:
         return 0.0
     if input_tokens is None or output_tokens is None:
         return None
-    cached_tokens = min(cached_tokens, input_tokens)
+    cached_tokens = min(completion.cached_tokens, input_tokens)
     if price := model.price:
         cached_price = price.input if price.cached_input is None else price.cached_input
         fresh = input_tokens - cached_tokens
         return (fresh * price.input + cached_tokens * cached_price + output_tokens * price.output) / 1e6
-    listed = (answered_by and _listing(answered_by, model.service.vendor, model.base_url)) or _listing(
-        model.model_name, model.service.vendor, model.base_url
-    )
+    places = model.service.vendor, model.base_url
+    listed = (completion.model and _listing(completion.model, *places)) or _listing(model.model_name, *places)
     if not listed:
         return None
     from genai_prices import Usage
@@ -37,9 +29,9 @@ def cost_of(
         input_tokens=input_tokens,
         output_tokens=output_tokens,
         cache_read_tokens=cached_tokens,
-        cache_write_tokens=min(cache_write_tokens, input_tokens - cached_tokens),
+        cache_write_tokens=min(completion.cache_write_tokens, input_tokens - cached_tokens),
     )
-    context = {"processing": "batch"} if batched else None
+    context = {"processing": "batch"} if completion.batched else None
     return float(listed.model.calc_price(usage, listed.provider, price_context=context).total_price)
 
 

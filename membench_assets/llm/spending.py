@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 from membench_assets.llm.messages import Reply
 from membench_assets.llm.prices import cost_of
+from membench_assets.llm.providers.base import Completion
 from membench_assets.llm.settings import ModelSettings
 from membench_assets.llm.windows import REPLY_ROOM
 from membench_assets.types import Status, Usage
@@ -57,7 +58,8 @@ def estimate_calls(model: ModelSettings, calls: int, input_tokens: int, max_toke
         return Estimate()
     reply = model.max_tokens or max_tokens or (REPLY_ROOM if model.provider == "local" else _UNLIMITED_REPLY)
     # Priced call by call: long prompts have a higher rate, which a sum of short ones does not pay.
-    each = cost_of(model, -(-input_tokens // calls), reply, batched=model.batch)
+    one = Completion(Status.OK, input_tokens=-(-input_tokens // calls), output_tokens=reply, batched=model.batch)
+    each = cost_of(model, one)
     return Estimate(calls, 0, input_tokens, calls * reply, None if each is None else calls * each)
 
 
