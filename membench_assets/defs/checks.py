@@ -6,7 +6,7 @@ import dagster as dg
 
 from membench_assets.assets.audit import publish_audit
 from membench_assets.assets.graph import Graph
-from membench_assets.errors import MembenchError
+from membench_assets.defs.steps import errors_as_failures
 from membench_assets.hygiene.audit import CLAIMS
 from membench_assets.progress import say
 
@@ -18,10 +18,8 @@ def audit_checks(graph: Graph) -> dg.AssetChecksDefinition:
 
     @dg.multi_asset_check(specs=specs, can_subset=True)
     def audit(context: dg.AssetCheckExecutionContext) -> Iterator[dg.AssetCheckResult]:
-        try:
+        with errors_as_failures():
             found = publish_audit(graph)
-        except MembenchError as error:
-            raise dg.Failure(str(error), allow_retries=False) from None
         if found.violated:
             say("The held-out audit found a violation. `membench audit` lists it.")
         for check in found.checks:

@@ -1,4 +1,4 @@
-"""A search by night: each step is a Dagster run, with its own time limit and retries, and a sensor starts the next."""
+"""Unattended `evolve`: each iteration is a Dagster run with a time limit and retries, and a sensor starts the next."""
 
 import time
 from collections.abc import Iterator
@@ -96,5 +96,5 @@ def evolve() -> None:
     description="Starts the next iteration of each queued search. Turn it off to pause them.",
 )
 def evolve_queue() -> Iterator[dg.RunRequest]:
-    for ticket in tickets(Workspace.find()):
-        yield dg.RunRequest(ticket.id, dg.RunConfig(ops={"evolve_one_step": EvolveRun(folder=ticket.folder)}))
+    for search in tickets(Workspace.find()):
+        yield dg.RunRequest(search.id, dg.RunConfig(ops={"evolve_one_step": EvolveRun(folder=search.folder)}))

@@ -24,19 +24,20 @@ def artifact_assets(graph: Graph, due: Sequence[Artifact]) -> Iterator[dg.Assets
     by_key: defaultdict[Key, dict[str | None, Artifact]] = defaultdict(dict)
     for artifact in graph.artifacts:
         by_key[artifact.key][artifact.benchmark] = artifact
-    tickets: dict[Key, Key] = {
+    lock_keys: dict[Key, Key] = {
         ("heldout", lock.system, lock.name): ("locks", lock.system, lock.name) for lock in graph.locks
     }
     outdated = _outdated_tags(due)
     for key, artifacts in by_key.items():
         deps = {parent.key for artifact in artifacts.values() for parent in _nearest_parents(artifact)}
-        if (ticket := tickets.get(key[:3])) and not any(dep[:3] == key[:3] for dep in deps):
-            deps.add(ticket)
+        # The first held-out asset of a round depends on its lock.
+        if (lock_key := lock_keys.get(key[:3])) and not any(dep[:3] == key[:3] for dep in deps):
+            deps.add(lock_key)
         yield _asset(key, artifacts, sorted(deps), None if None in artifacts else partitions, outdated[key])
 
 
 def lock_specs(graph: Graph) -> Iterator[dg.AssetSpec]:
-    """A lock is never executed. Its edges show which of the tuning assets behind it still exist."""
+    """Each lock as an asset that is never executed. Its parents are the tuning assets behind it that still exist."""
     for lock in graph.locks:
         behind = [artifact for artifact in graph.artifacts if artifact.name in lock.rests_on]
         further = {ancestor.key for artifact in behind for ancestor in artifact.ancestors}
@@ -61,12 +62,11 @@ def _asset(
     tags: Mapping[str, str],
 ) -> dg.AssetsDefinition:
     first = next(iter(artifacts.values()))
+    versions = [[benchmark, artifact.code_version] for benchmark, artifact in artifacts.items()]
     spec: dict[str, Any] = {
         "key": dg.AssetKey(key),
         "partitions_def": partitions,
-        "code_version": fingerprint([[benchmark, artifact.code_version] for benchmark, artifact in artifacts.items()])[
-            :16
-        ],
+        "code_version": fingerprint(versions)[:16],
         "description": inspect.getdoc(type(first)),
         "group_name": _group(key),
         "tags": tags,

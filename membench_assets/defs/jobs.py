@@ -3,7 +3,7 @@
 import dagster as dg
 
 from membench_assets.defs.runner import runner_of
-from membench_assets.errors import MembenchError
+from membench_assets.defs.steps import errors_as_failures
 from membench_assets.workflows import refresh as workflow
 from membench_assets.workflows.loading import load_graph
 from membench_assets.workflows.locking import lock_systems
@@ -21,10 +21,8 @@ def bring_up_to_date(context: dg.OpExecutionContext) -> None:
 
 @dg.op
 def lock_for_a_round(context: dg.OpExecutionContext, config: LockSettings) -> None:
-    try:
+    with errors_as_failures():
         locks = lock_systems(load_graph(), config.systems)
-    except MembenchError as error:
-        raise dg.Failure(str(error), allow_retries=False) from None
     for lock, new in locks:
         context.log.info(
             f"{lock.system}: round {lock.round} {'is locked' if new else 'stands, as nothing has changed'}."

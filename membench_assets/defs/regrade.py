@@ -4,8 +4,8 @@ import dagster as dg
 
 from membench_assets.assets.graph import Graph
 from membench_assets.defs.runner import runner_of
+from membench_assets.defs.steps import errors_as_failures
 from membench_assets.engine.steps import Launch
-from membench_assets.errors import MembenchError
 from membench_assets.workflows.loading import load_graph
 from membench_assets.workflows.regrading import RegradeSettings, capped, run_regrade
 
@@ -13,13 +13,11 @@ from membench_assets.workflows.regrading import RegradeSettings, capped, run_reg
 @dg.op(required_resource_keys={"launch"})
 def regrade_and_recheck(context: dg.OpExecutionContext) -> None:
     given: Launch = context.resources.launch
-    try:
+    with errors_as_failures():
         graph = load_graph()
         launch = capped(graph.project, given.max_calls, given.max_cost)
         launch.id = given.id
         regraded = run_regrade(graph, runner_of(context), launch)
-    except MembenchError as error:
-        raise dg.Failure(str(error), allow_retries=False) from None
     context.log.info(regraded.summary)
     for warning in regraded.warnings:
         context.log.warning(warning)

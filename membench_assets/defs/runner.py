@@ -25,7 +25,7 @@ _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}  # the 
 def worker_job(
     root: str, overwrite: bool, max_calls: int | None, max_cost: float | None, launch_id: str
 ) -> dg.JobDefinition:
-    """How a worker makes the job again, from the project on the shared folder."""
+    """The job that a Celery worker runs, built from the project on the shared folder."""
     definitions = _definitions(load_graph(Path(root)), Launch(overwrite, max_calls, max_cost, launch_id))
     job = dg.define_asset_job("on_workers")
     return dg.Definitions.merge(definitions, dg.Definitions(jobs=[job])).resolve_job_def(job.name)

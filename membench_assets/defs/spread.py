@@ -7,7 +7,7 @@ from typing import Any
 import dagster as dg
 
 from membench_assets.assets.memories import Memories
-from membench_assets.defs.steps import failing_plainly, step
+from membench_assets.defs.steps import noting_errors, step
 from membench_assets.engine.artifact import Artifact
 from membench_assets.engine.state import States
 from membench_assets.engine.steps import Launch
@@ -46,7 +46,7 @@ def spread_by_case(
         assert isinstance(launch, Launch)
         share = set(case_ids)
         cases = [case for case in artifact.on_split.questions.read().cases if case.id in share]
-        with failing_plainly(artifact, launch), launch.calls(artifact.workspace) as calls:
+        with noting_errors(artifact, launch), launch.calls(artifact.workspace) as calls:
             artifact.ingest(cases, calls)  # a case that fails here is tried once more, and reported, by the last step
             return calls.spent.calls
 

@@ -26,15 +26,24 @@ def step(artifact: Artifact | None, launch: Launch) -> tuple[dict[str, Any], dg.
 
 def build(artifact: Artifact, launch: Launch) -> StepOutcome:
     """A step's work. It touches no Dagster run or instance, so any thread may do it."""
-    with failing_plainly(artifact, launch):
+    with noting_errors(artifact, launch):
         launch.outcomes[artifact] = outcome = run_step(artifact, launch, _connect)
     say(outcome.summary(artifact))
     return outcome
 
 
 @contextmanager
-def failing_plainly(artifact: Artifact, launch: Launch) -> Iterator[None]:
-    """What a user can mend fails the step with one message. A bad key also stops the steps beside it."""
+def errors_as_failures() -> Iterator[None]:
+    """Fail the op with the message of an error that a user can mend, with no traceback and no retry."""
+    try:
+        yield
+    except MembenchError as error:
+        raise dg.Failure(str(error), allow_retries=False) from None
+
+
+@contextmanager
+def noting_errors(artifact: Artifact, launch: Launch) -> Iterator[None]:
+    """Like `errors_as_failures`, and note the message in the launch. A bad key also stops the steps beside it."""
     try:
         yield
     except RunStopped as error:

@@ -38,7 +38,7 @@ def serve(workspace: Workspace, steps: int) -> None:
 
 
 def _lease_keeper() -> type:
-    """Redis hands a step out again a fixed time after its start, dead worker or not. Renewing makes that a lease."""
+    """Redis hands a step out again a fixed time after its start. While this worker lives, keep moving that start."""
     from celery import bootsteps
     from celery.worker import state
 

@@ -124,7 +124,7 @@ def test_refresh_takes_a_cap(project, server):
     assert len(server.requests) == 3
 
 
-def test_an_edited_lock_opens_no_door(project, server):
+def test_an_edited_lock_stops_its_held_out_steps(project, server):
     project.cli("run")
     project.cli("lock")
     path = project.root / "splits/locks/bm25/round-1.json"
