@@ -10,8 +10,8 @@ _SYSTEMS = {
     "baselines": "bm25 embedding fixed holt hybrid rlm rlm_store",
     "model_memories": "asking blocks entity notes triples",
     "retrieval": "dense hybrid_signals keywords periods ranking search speakers words",
-    "services": "graphiti graphiti_library hosted mem0 mem0_format mem0_library mem0_platform relay remote zep",
-    "worker": "adapter evolved evolved_file evolved_memory harness plugin returned user_code",
+    "services": "graphiti hosted mem0 remote zep",
+    "worker": "evolved harness plugin",
 }
 MOVED = {
     f"{__package__}.systems.{name}": f"{__package__}.systems.{folder}.{name}"

@@ -36,7 +36,7 @@ def test_every_form_of_import_finds_a_moved_module_in_the_sandbox():
     assert Sandbox(Limits()).run(EVERY_FORM) is None
 
 
-@pytest.mark.parametrize("old", [name for name in MOVED if not name.endswith("graphiti_library")])  # it needs an extra
+@pytest.mark.parametrize("old", MOVED)
 def test_a_moved_module_is_the_same_module_and_keeps_its_own_spec(old):
     module = import_module(old)
     assert module is import_module(MOVED[old])

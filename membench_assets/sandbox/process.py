@@ -26,7 +26,7 @@ class Limits:
 
 
 class Stopped(Exception):
-    """The process ended, passed a limit or sent nonsense. It is no longer running."""
+    """The process ended, passed a limit or sent invalid JSON. It is no longer running."""
 
 
 class Process:
@@ -70,7 +70,7 @@ class Process:
         self._selector.unregister(self._input)
 
     def receive(self) -> Any:
-        """The next message. It is the untrusted code's word: check its shape before use."""
+        """The next message. It comes from untrusted code, so check its shape before use."""
         deadline = self._deadline()
         while not self._whole_lines:
             if not self._selector.get_map():
@@ -98,7 +98,7 @@ class Process:
         return time.monotonic() + self.limits.seconds
 
     def _wait(self, deadline: float) -> bool:
-        """Take in what the process has written. Returns whether it can be written to."""
+        """Read what the process has written. Returns whether it can be written to."""
         if (left := deadline - time.monotonic()) <= 0:
             raise self._stop(f"passed the limit of {self.limits.seconds:g} seconds")
         writable = False

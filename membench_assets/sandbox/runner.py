@@ -101,12 +101,12 @@ def _start(bwrap: str | None, script: Path, limits: Limits, readable: Sequence[P
         with tempfile.TemporaryFile(buffering=0) as rules:
             rules.write(seccomp.program(platform.machine()))
             rules.seek(0)
-            walls = _walls([*libraries, script, *readable], limits.disk)
-            command = [bwrap, *walls, "--seccomp", str(rules.fileno()), "--", *python]
+            options = _bwrap_options([*libraries, script, *readable], limits.disk)
+            command = [bwrap, *options, "--seccomp", str(rules.fileno()), "--", *python]
             process = Process(_spawn(command, "/tmp", rules.fileno()), limits)
 
     process.limits = replace(limits, seconds=_SECONDS_TO_START)
-    process.receive()  # the launcher's word that the script is loaded
+    process.receive()  # the launcher sends a message once the script is loaded
     process.limits = limits
     return process
 
@@ -137,16 +137,16 @@ def _resource_limits(limits: Limits, isolated: bool) -> dict[str, int]:
     return {name: value for name, value in wanted.items() if value is not None}
 
 
-def _walls(readable: Sequence[Path | str], disk: int) -> list[str]:
+def _bwrap_options(readable: Sequence[Path | str], disk: int) -> list[str]:
     # Parts of each prefix, not the whole: a virtual environment can be the project's own folder.
     prefixes = dict.fromkeys((sys.base_prefix, sys.prefix))
     python = [Path(prefix, part) for prefix in prefixes for part in ("bin", "lib", "lib64", "pyvenv.cfg")]
-    walls = ["--unshare-all", "--unshare-user", "--cap-drop", "ALL", "--die-with-parent"]
-    walls += ["--proc", "/proc", "--dev", "/dev", "--size", str(disk), "--tmpfs", "/tmp", "--chdir", "/tmp"]
+    options = ["--unshare-all", "--unshare-user", "--cap-drop", "ALL", "--die-with-parent"]
+    options += ["--proc", "/proc", "--dev", "/dev", "--size", str(disk), "--tmpfs", "/tmp", "--chdir", "/tmp"]
     for path in (*_SYSTEM, *python, _PACKAGE, *readable):
-        walls += ["--ro-bind-try", str(path), str(path)]
+        options += ["--ro-bind-try", str(path), str(path)]
     for path in filter(Path.is_dir, _GOLD):
-        walls += ["--tmpfs", str(path), "--remount-ro", str(path)]
+        options += ["--tmpfs", str(path), "--remount-ro", str(path)]
     for path in ("/proc", "/dev", "/"):
-        walls += ["--remount-ro", path]
-    return walls
+        options += ["--remount-ro", path]
+    return options

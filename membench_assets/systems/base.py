@@ -10,9 +10,10 @@ from pydantic import PositiveInt
 
 from membench_assets.config import Names, Settings, Workspace
 from membench_assets.llm import Estimate, ModelClient, Reply
+from membench_assets.llm.embedding import Embedder, Embeddings
 from membench_assets.types import Item, OwnAnswer, Passage, Prompt, Query
 
-_ESTIMATES = ("ingest_estimate", "recall_estimate")
+_ESTIMATES = ("predictable", "ingest_estimate", "recall_estimate")
 
 Recalled = Sequence[Passage] | Prompt | OwnAnswer
 
@@ -27,10 +28,13 @@ class CallFailed(Exception):
 
 @dataclass(frozen=True)
 class Services:
-    """What the harness lends a system. Calls made through `calls` are cached, limited and counted."""
+    """What the harness gives a running system. Calls made through `calls` are cached, limited and counted."""
 
     workspace: Workspace
     calls: ModelClient
+
+    def embeddings(self, embedder: Embedder) -> Embeddings:
+        return Embeddings(embedder, self.workspace, self.calls)
 
 
 class Memory(ABC):
@@ -38,7 +42,7 @@ class Memory(ABC):
 
     @abstractmethod
     def reset(self) -> None:
-        """Forget everything about the case before."""
+        """Forget everything about the previous case."""
 
     @abstractmethod
     def ingest(self, items: Sequence[Item]) -> None: ...
@@ -48,18 +52,18 @@ class Memory(ABC):
         """Return passages, best first. The harness holds them to `k` and to the budget, in tokens."""
 
     def expect(self, questions: Sequence[Query]) -> None:  # noqa: B027
-        """Hear a case's questions just before they are asked, to embed them in one batch."""
+        """Called with a case's questions before the first `query`, so that they can be embedded in one batch."""
 
     def save(self, folder: Path) -> None:
         """Write what `ingest` built into an empty folder, which is renamed afterwards."""
         raise NotImplementedError
 
     def load(self, folder: Path, items: Sequence[Item]) -> None:
-        """Stand in for `ingest`, given what `save` wrote. The folder is shared: do not change it."""
+        """Read what `save` wrote, in place of `ingest`. The folder is shared: do not change it."""
         raise NotImplementedError
 
     def close(self) -> None:  # noqa: B027
-        """Let go of clients and files after the last case."""
+        """Close clients and files after the last case."""
 
 
 class IngestSettings(Settings):
@@ -84,6 +88,7 @@ class System(Settings, ABC):
     VERSION: ClassVar[int] = 1  # bump it when the same settings give other memories or recalls
     SHARED_CONTEXT: ClassVar[bool] = False  # recalls the same for every question of a case
     COSTLY_RECALL: ClassVar[bool] = False  # slow or paid outside the call cache, so recalls are kept per case
+    SAVES: ClassVar[bool] = False  # its memory has `save` and `load`
     OPERATIONAL = frozenset({"benchmarks"})
 
     kind: str
@@ -98,25 +103,29 @@ class System(Settings, ABC):
 
     def saves(self, workspace: Workspace) -> bool:
         """Whether its memory has `save` and `load`. Without them, each recall pass ingests again."""
-        return False
+        return self.SAVES
 
     def metered(self) -> bool:
         """Whether all its model calls go through the harness. If not, its cost is unknown, not zero."""
         return True
 
     def asks_models(self) -> bool:
-        """Whether it has estimates of its own to give. If not, a plan need not read any history."""
+        """Whether it may call a model, judged by whether it overrides an estimate. If not, a plan reads no history."""
         return any(getattr(type(self), name) is not getattr(System, name) for name in _ESTIMATES)
+
+    def predictable(self, workspace: Workspace) -> bool:
+        """Whether its model calls can be counted without running it. If not, a plan shows them as unknown."""
+        return True
 
     def ingest_estimate(self, services: Services, history: Sequence[Item]) -> Estimate | None:
         """The model calls that ingesting one history takes. None where that cannot be known beforehand."""
-        return Estimate()
+        return Estimate() if self.predictable(services.workspace) else None
 
     def recall_estimate(self, services: Services, questions: Sequence[Query]) -> Estimate | None:
-        return Estimate()
+        return Estimate() if self.predictable(services.workspace) else None
 
     def code(self, workspace: Workspace) -> dict[str, Any]:
-        """What identifies the code: it enters recipes, and a lock's round closes when it changes."""
+        """What identifies the system's code in recipes. A change outdates its assets and closes its held-out round."""
         return {"version": self.VERSION}
 
     def ingest_recipe(self, workspace: Workspace) -> dict[str, Any]:

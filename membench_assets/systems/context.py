@@ -54,7 +54,7 @@ class Context:
     """
 
     def __init__(self, history: Sequence[Item], item_costs: Sequence[int] = ()) -> None:
-        """`item_costs` spares counting again what `cost` once gave for each whole item."""
+        """`item_costs` are the saved results of `cost` for each whole item, which are then not counted again."""
         self.history = history
         self._costs = {Passage(item): cost for item, cost in enumerate(item_costs)}
         self._lines: dict[Passage, str] = {}

@@ -61,9 +61,9 @@ def _vector(text):
 
 def ingest(system, services, memory, history):
     workspace = services.workspace
-    shelf = MemoryStore(workspace.cache, system.ingest_recipe(workspace)) if system.saves(workspace) else None
+    store = MemoryStore(workspace.cache, system.ingest_recipe(workspace)) if system.saves(workspace) else None
     return ingest_case(
-        memory, CaseEntry("case", fingerprint(history), len(history), 0, ()), history, services.calls, shelf
+        memory, CaseEntry("case", fingerprint(history), len(history), 0, ()), history, services.calls, store
     )
 
 

@@ -10,7 +10,7 @@ from membench_assets.systems.retrieval.search import SearchMemory, SearchSystem,
 from membench_assets.types import Item, Passage, Query
 
 
-class _Memory(SearchMemory[RecallSettings]):
+class _Bm25Memory(SearchMemory[RecallSettings]):
     def ingest(self, items: Sequence[Item]) -> None:
         self._keywords = KeywordIndex.build(stems(searched_text(item) for item in items))
         self._picker = Picker(items)
@@ -32,5 +32,5 @@ class _Memory(SearchMemory[RecallSettings]):
 class Bm25(SearchSystem):
     """BM25 over stemmed words. An item that shares no word with the question is never recalled."""
 
-    def open(self, services: Services) -> _Memory:
-        return _Memory(self.recall)
+    def open(self, services: Services) -> _Bm25Memory:
+        return _Bm25Memory(self.recall)

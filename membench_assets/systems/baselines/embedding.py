@@ -19,21 +19,21 @@ class EmbeddingRecall(RecallSettings):
     recency_weight: float = Field(default=0.0, ge=0, le=1)
 
 
-class _Memory(SearchMemory[EmbeddingRecall]):
+class _EmbeddingMemory(SearchMemory[EmbeddingRecall]):
     def __init__(self, settings: EmbeddingRecall, embeddings: Embeddings) -> None:
         super().__init__(settings)
         self._embeddings = embeddings
 
     def ingest(self, items: Sequence[Item]) -> None:
-        self._hold(items, Picker(items))
+        self._set_up(items, Picker(items))
 
     def save(self, folder: Path) -> None:
         self._picker.save(folder)
 
     def load(self, folder: Path, items: Sequence[Item]) -> None:
-        self._hold(items, Picker.load(folder, items))
+        self._set_up(items, Picker.load(folder, items))
 
-    def _hold(self, items: Sequence[Item], picker: Picker) -> None:
+    def _set_up(self, items: Sequence[Item], picker: Picker) -> None:
         self._dense = DenseIndex(self._embeddings, [searched_text(item) for item in items])
         self._picker = picker
 
@@ -55,5 +55,5 @@ class Embedding(DenseSystem):
 
     recall: EmbeddingRecall = EmbeddingRecall()
 
-    def open(self, services: Services) -> _Memory:
-        return _Memory(self.recall, self.embeddings(services))
+    def open(self, services: Services) -> _EmbeddingMemory:
+        return _EmbeddingMemory(self.recall, self.embeddings(services))

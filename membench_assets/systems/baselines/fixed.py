@@ -1,4 +1,4 @@
-"""The floor and the ceilings: no memory, the whole history, and the evidence itself."""
+"""The lower and upper bounds: no memory, the whole history, and the evidence itself."""
 
 from collections.abc import Sequence
 
@@ -6,7 +6,7 @@ from membench_assets.systems.base import Memory, Services, System
 from membench_assets.types import Item, Passage, Query
 
 
-class _Empty(Memory):
+class _EmptyMemory(Memory):
     def reset(self) -> None:
         pass
 
@@ -17,7 +17,7 @@ class _Empty(Memory):
         return ()
 
 
-class _Everything(Memory):
+class _FullMemory(Memory):
     def reset(self) -> None:
         self._newest_first: tuple[Passage, ...] = ()
 
@@ -32,7 +32,7 @@ class NoMemory(System):
     """Recalls nothing: what the reader knows or guesses by itself."""
 
     def open(self, services: Services) -> Memory:
-        return _Empty()
+        return _EmptyMemory()
 
 
 class FullHistory(System):
@@ -41,7 +41,7 @@ class FullHistory(System):
     SHARED_CONTEXT = True
 
     def open(self, services: Services) -> Memory:
-        return _Everything()
+        return _FullMemory()
 
 
 class Oracle(NoMemory):

@@ -40,25 +40,25 @@ class HoltRecall(RecallSettings):
 
     @property
     def passage_limit(self) -> None:
-        """`k` counts hits. Their neighbours come on top."""
+        """No limit, since `k` counts only the hits and not their neighbours."""
 
 
-class _Memory(SearchMemory[HoltRecall]):
+class _HoltMemory(SearchMemory[HoltRecall]):
     def __init__(self, system: "Holt", embeddings: Embeddings | None) -> None:
         super().__init__(system.recall)
         self._texts = system.ingest.texts
         self._embeddings = embeddings
 
     def ingest(self, items: Sequence[Item]) -> None:
-        self._hold(items, KeywordIndex.build([_TOKEN.findall(searched_text(item).lower()) for item in items]))
+        self._set_up(items, KeywordIndex.build([_TOKEN.findall(searched_text(item).lower()) for item in items]))
 
     def save(self, folder: Path) -> None:
         self._keywords.save(folder)
 
     def load(self, folder: Path, items: Sequence[Item]) -> None:
-        self._hold(items, KeywordIndex.load(folder))
+        self._set_up(items, KeywordIndex.load(folder))
 
-    def _hold(self, items: Sequence[Item], keywords: KeywordIndex) -> None:
+    def _set_up(self, items: Sequence[Item], keywords: KeywordIndex) -> None:
         self._items = items
         self._keywords = keywords
         self._dense = self._embeddings and DenseIndex(self._embeddings, self._texts(items))
@@ -122,5 +122,5 @@ class Holt(DenseSystem):
     ingest: HoltIngest = HoltIngest()
     recall: HoltRecall = HoltRecall()
 
-    def open(self, services: Services) -> _Memory:
-        return _Memory(self, self.embeddings(services) if self.ingest.embedder else None)
+    def open(self, services: Services) -> _HoltMemory:
+        return _HoltMemory(self, self.embeddings(services) if self.ingest.embedder else None)

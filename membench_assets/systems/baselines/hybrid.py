@@ -1,4 +1,4 @@
-"""`hybrid`: keywords and meaning together, read in the light of who spoke, when, and in reply to what."""
+"""`hybrid`: a weighted sum of keyword and vector scores, speaker, date and place in the conversation."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -23,7 +23,7 @@ class HybridIngest(DenseIngest):
     embed: Literal["gists", "everything"] = "gists"
 
     def pieces(self, item: Item) -> list[str]:
-        """An assistant's turns are most of a chat, and keep to the topic of the turn before them."""
+        """`gists` skips an assistant's turns: they are most of a chat, and keep to the previous turn's topic."""
         text = searched_text(item, speaker=False)
         if self.embed == "everything":
             return [text]
@@ -48,7 +48,7 @@ class HybridRecall(RecallSettings):
         return tuple(value for name, value in self if name not in RecallSettings.model_fields)
 
 
-class _Memory(SearchMemory[HybridRecall]):
+class _HybridMemory(SearchMemory[HybridRecall]):
     def __init__(self, system: "Hybrid", embeddings: Embeddings) -> None:
         super().__init__(system.recall)
         self._pieces = system.ingest.pieces
@@ -56,16 +56,16 @@ class _Memory(SearchMemory[HybridRecall]):
 
     def ingest(self, items: Sequence[Item]) -> None:
         keywords = KeywordIndex.build(stems(searched_text(item, speaker=False) for item in items))
-        self._hold(items, keywords, Picker(items))
+        self._set_up(items, keywords, Picker(items))
 
     def save(self, folder: Path) -> None:
         self._keywords.save(folder)
         self._picker.save(folder)
 
     def load(self, folder: Path, items: Sequence[Item]) -> None:
-        self._hold(items, KeywordIndex.load(folder), Picker.load(folder, items))
+        self._set_up(items, KeywordIndex.load(folder), Picker.load(folder, items))
 
-    def _hold(self, items: Sequence[Item], keywords: KeywordIndex, picker: Picker) -> None:
+    def _set_up(self, items: Sequence[Item], keywords: KeywordIndex, picker: Picker) -> None:
         pieces = [(item.id, text) for item in items for text in self._pieces(item)]
         self._keywords, self._picker = keywords, picker
         self._owners = np.array([item for item, _ in pieces], np.intp)
@@ -107,7 +107,7 @@ class _Memory(SearchMemory[HybridRecall]):
 
 
 class Hybrid(DenseSystem):
-    """The most evidence for the tokens that membench can recall without a language model."""
+    """Of the systems that ask no language model, the one that recalls the most evidence for its tokens."""
 
     GRID = MappingProxyType(
         {
@@ -121,5 +121,5 @@ class Hybrid(DenseSystem):
     ingest: HybridIngest = HybridIngest()
     recall: HybridRecall = HybridRecall()
 
-    def open(self, services: Services) -> _Memory:
-        return _Memory(self, self.embeddings(services))
+    def open(self, services: Services) -> _HybridMemory:
+        return _HybridMemory(self, self.embeddings(services))

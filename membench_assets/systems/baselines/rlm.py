@@ -32,7 +32,7 @@ class RlmRecall(RecallSettings):
     neighbours: NonNegativeInt = 2
 
 
-class _Memory(SearchMemory[RlmRecall]):
+class _RlmMemory(SearchMemory[RlmRecall]):
     def __init__(self, settings: RlmRecall, embeddings: Embeddings) -> None:
         super().__init__(settings)
         self._embeddings = embeddings
@@ -102,5 +102,5 @@ class Rlm(DenseSystem):
 
     recall: RlmRecall = RlmRecall()
 
-    def open(self, services: Services) -> _Memory:
-        return _Memory(self.recall, self.embeddings(services))
+    def open(self, services: Services) -> _RlmMemory:
+        return _RlmMemory(self.recall, self.embeddings(services))

@@ -33,7 +33,7 @@ class Block:
         return self.parts[0][0].kind == "turn"
 
     def note(self, text: str) -> Passage:
-        """Something that a system wrote from this block."""
+        """A passage of text that a system wrote from this block, with the block's sources and date."""
         return Passage(text=text, sources=self.sources, date=self.date)
 
 

@@ -8,9 +8,7 @@ from typing import Literal
 from msgspec import Struct
 from pydantic import PositiveInt
 
-from membench_assets.config import Workspace
 from membench_assets.llm import Estimate, Request
-from membench_assets.llm.embedding import Embeddings
 from membench_assets.store.files import read_rows, write_rows
 from membench_assets.systems.base import Memory, Services, System
 from membench_assets.systems.model_memories.asking import ask_json, json_request
@@ -38,7 +36,7 @@ _NAMES_TO_FOLLOW = 5
 _FILE = "facts.jsonl"
 
 
-class _Facts(Struct):
+class _FactsReply(Struct):
     facts: list[str]
 
 
@@ -48,7 +46,7 @@ class EntityIngest(NoteIngest):
 
     def request(self, block: Block) -> Request:
         prompt = fill(_PROMPT, {"limit": str(self.per_block), "excerpt": block.text})
-        return json_request(prompt, _Facts, max_tokens=400 + 100 * self.per_block)
+        return json_request(prompt, _FactsReply, max_tokens=400 + 100 * self.per_block)
 
 
 class EntityRecall(NoteRecall):
@@ -57,14 +55,13 @@ class EntityRecall(NoteRecall):
 
 
 class Entity(System):
+    SAVES = True
+
     ingest: EntityIngest
     recall: EntityRecall = EntityRecall()
 
     def open(self, services: Services) -> Memory:
         return _FactMemory(self, services)
-
-    def saves(self, workspace: Workspace) -> bool:
-        return True
 
     def ingest_estimate(self, services: Services, history: Sequence[Item]) -> Estimate | None:
         blocks = cut_blocks(history, self.ingest.block_items)
@@ -76,14 +73,14 @@ class _FactMemory(Memory):
         self._ingest = system.ingest
         self._recall = system.recall
         self._calls = services.calls
-        self._embeddings = Embeddings(system.ingest.embedder, services.workspace, services.calls)
+        self._embeddings = services.embeddings(system.ingest.embedder)
 
     def reset(self) -> None:
         self._index = NoteIndex((), self._embeddings)
 
     def ingest(self, items: Sequence[Item]) -> None:
         blocks = cut_blocks(items, self._ingest.block_items)
-        replies = ask_json(self._calls, self._ingest.model, map(self._ingest.request, blocks), _Facts)
+        replies = ask_json(self._calls, self._ingest.model, map(self._ingest.request, blocks), _FactsReply)
         facts = [
             block.note(fact.strip())
             for block, reply in zip(blocks, replies, strict=True)
@@ -115,6 +112,6 @@ class _FactMemory(Memory):
 
 
 def _new_names(facts: Sequence[Passage], question: str) -> list[str]:
-    """Capitalised names that the question lacks. A fact's first word is capitalised anyway, so it is passed over."""
+    """Capitalised names that the question lacks. A fact's first word is capitalised anyway, so it is skipped."""
     found = (match[0] for fact in facts for match in _NAME.finditer(fact.text or "", pos=1))
     return list(dict.fromkeys(name for name in found if name not in question))[:_NAMES_TO_FOLLOW]

@@ -38,7 +38,7 @@ class NoteRecall(RecallSettings):
 
 
 class NoteIndex:
-    """Finds notes by meaning."""
+    """Ranks notes by the cosine of their vectors with a query's."""
 
     def __init__(self, notes: Sequence[Passage], embeddings: Embeddings) -> None:
         self.notes = notes

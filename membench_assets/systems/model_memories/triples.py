@@ -11,9 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 from pydantic import PositiveInt
 
-from membench_assets.config import Workspace
 from membench_assets.llm import Estimate, Reply, Request
-from membench_assets.llm.embedding import Embeddings
 from membench_assets.store.files import read_json, write_json
 from membench_assets.systems.base import Memory, Services, System
 from membench_assets.systems.context import Context
@@ -62,7 +60,7 @@ _COMPOUND = re.compile(r"\b(and|or|both|before|after|between|while|whose|than|in
 _PRESENT = re.compile(r"\b(now|currently|current|latest|recent|recently|still|today|these days)\b", re.I)
 _PAST = re.compile(r"\b(first|originally|initially|earliest|previously|used to)\b", re.I)
 _WORD = re.compile(r"\w+")
-# They mean someone else in every mouth, whatever a model says.
+# Never aliases, even if a model lists them: whom they mean depends on the speaker.
 _PRONOUNS = frozenset({"i", "me", "my", "you", "he", "him", "she", "her", "it", "we", "us", "they", "them"})
 _MAX_PARTS = 3
 _ALIAS_ITEMS, _ALIAS_CHARS = 60, 3000
@@ -150,7 +148,7 @@ class _PartsReply(Struct):
     questions: list[str]
 
 
-class _Stored(Struct):
+class _SavedTriples(Struct):
     aliases: dict[str, str]
     triples: list[_Triple]
     notes: list[Passage]  # parallel to `triples`
@@ -175,14 +173,13 @@ class TriplesRecall(NoteRecall):
 
 
 class Triples(System):
+    SAVES = True
+
     ingest: TriplesIngest
     recall: TriplesRecall = TriplesRecall()
 
     def open(self, services: Services) -> Memory:
         return _TripleMemory(self, services)
-
-    def saves(self, workspace: Workspace) -> bool:
-        return True
 
     def ingest_estimate(self, services: Services, history: Sequence[Item]) -> Estimate | None:
         requests = map(self.ingest.request, cut_blocks(history, self.ingest.block_items))
@@ -206,16 +203,16 @@ class _TripleMemory(Memory):
         self._ingest = system.ingest
         self._recall = system.recall
         self._calls = services.calls
-        self._embeddings = Embeddings(system.ingest.embedder, services.workspace, services.calls)
+        self._embeddings = services.embeddings(system.ingest.embedder)
 
     def reset(self) -> None:
         self._splits: dict[str, Reply] = {}
-        self._hold(_Stored({}, [], []))
+        self._set_up(_SavedTriples({}, [], []))
 
     def ingest(self, items: Sequence[Item]) -> None:
         model = self._ingest.model
         found = ask_json(self._calls, model, _alias_requests(items), _AliasReply)
-        stored = _Stored(found[0].aliases if found else {}, [], [])
+        stored = _SavedTriples(found[0].aliases if found else {}, [], [])
         aliases = _Aliases(stored.aliases)
         blocks = cut_blocks(items, self._ingest.block_items)
         replies = ask_json(self._calls, model, map(self._ingest.request, blocks), _TriplesReply)
@@ -223,15 +220,15 @@ class _TripleMemory(Memory):
             for triple in dict.fromkeys(triple.renamed(aliases) for triple in reply.triples[: self._ingest.per_block]):
                 stored.triples.append(triple)
                 stored.notes.append(block.note(triple.sentence))
-        self._hold(stored)
+        self._set_up(stored)
 
     def save(self, folder: Path) -> None:
         write_json(folder / _FILE, self._stored)
 
     def load(self, folder: Path, items: Sequence[Item]) -> None:
-        self._hold(read_json(folder / _FILE, _Stored))
+        self._set_up(read_json(folder / _FILE, _SavedTriples))
 
-    def _hold(self, stored: _Stored) -> None:
+    def _set_up(self, stored: _SavedTriples) -> None:
         self._stored = stored
         self._aliases = _Aliases(stored.aliases)
         self._graph = _Graph(stored.triples)

@@ -17,7 +17,7 @@ class DenseIngest(IngestSettings):
     embedder: Embedder = MINILM
 
     def pieces(self, item: Item) -> list[str]:
-        """What is embedded of an item."""
+        """The texts that are embedded for an item."""
         return [searched_text(item)]
 
     def texts(self, items: Sequence[Item]) -> list[str]:
@@ -30,7 +30,7 @@ class DenseSystem(SearchSystem):
     ingest: DenseIngest = DenseIngest()
 
     def embeddings(self, services: Services) -> Embeddings:
-        return Embeddings(self.ingest.embedder, services.workspace, services.calls)
+        return services.embeddings(self.ingest.embedder)
 
     def asks_models(self) -> bool:
         return self.ingest.embedder is not None and self.ingest.embedder.served
@@ -43,7 +43,7 @@ class DenseSystem(SearchSystem):
 
 
 class DenseIndex:
-    """Nothing needs saving: the vectors are in the cache, by text."""
+    """The vectors of some texts. It needs no saving, since the cache keeps vectors by text."""
 
     def __init__(self, embeddings: Embeddings, texts: Sequence[str]) -> None:
         self._embeddings = embeddings

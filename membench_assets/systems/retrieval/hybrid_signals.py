@@ -1,4 +1,4 @@
-"""The evidence that `hybrid` weighs: for one question, an array for each signal with a value for each item."""
+"""The signals that `hybrid` weighs: for one question, an array for each signal with a value for each item."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -32,7 +32,7 @@ def _share_of_best(scores: Scores) -> Scores:
 
 
 class Conversation:
-    """The shape of a history that has at least one item: its sessions, speakers, questions and dates."""
+    """The structure of a history that is not empty: its sessions, speakers, questions and dates."""
 
     def __init__(self, items: Sequence[Item], keywords: KeywordIndex) -> None:
         self.speakers = Speakers(items)
@@ -70,8 +70,8 @@ class Conversation:
 
     def of_question_before(self, scores: Scores) -> Scores:
         """For each item that follows a question, that question's score. An answer seldom repeats its words."""
-        lent: Scores = np.roll(np.maximum(scores, 0), 1) * self._replies
-        return lent
+        inherited: Scores = np.roll(np.maximum(scores, 0), 1) * self._replies
+        return inherited
 
     def best_of_session(self, scores: Scores) -> Scores:
         best: Scores = np.maximum.reduceat(scores, self._starts)[self._session]
@@ -83,7 +83,7 @@ class Conversation:
         return sums
 
     def _meaning(self, cosines: Scores, owners: Positions) -> Scores:
-        """An item counts as its best piece. One that was not embedded counts as the turn that it answers."""
+        """Each item's best cosine, standardised. One that was not embedded takes that of the turn that it answers."""
         if not len(owners):
             return np.zeros(len(self._positions))
         best = np.full(len(self._positions), -np.inf)

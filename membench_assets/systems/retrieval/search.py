@@ -21,7 +21,7 @@ def searched_text(item: Item, *, speaker: bool = True) -> str:
 
 
 class SearchMemory(Memory, Generic[SettingsT]):
-    """A memory whose scores for a question serve many settings, which is what makes `membench tune` quick."""
+    """A memory that scores a question once for many recall settings, which makes `membench tune` quick."""
 
     def __init__(self, settings: SettingsT) -> None:
         self._settings = settings
@@ -40,13 +40,11 @@ class SearchMemory(Memory, Generic[SettingsT]):
 class SearchSystem(System):
     """A system that asks no language model, so its recall settings can be searched for free."""
 
+    SAVES = True
     GRID: ClassVar[Mapping[str, Sequence[float]]] = {}  # what `membench tune` tries by default, besides budgets
 
     @abstractmethod
     def open(self, services: Services) -> SearchMemory[Any]: ...
-
-    def saves(self, workspace: Workspace) -> bool:
-        return True
 
     def code(self, workspace: Workspace) -> dict[str, Any]:
         return {**super().code(workspace), "context": context.VERSION}  # a memory keeps its items' rendered sizes

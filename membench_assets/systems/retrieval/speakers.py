@@ -1,4 +1,4 @@
-"""Finds in a question whose words it asks about."""
+"""Finds the speakers that a question asks about."""
 
 import re
 from collections.abc import Sequence
@@ -35,7 +35,7 @@ class Speakers:
         return [name for name, pattern in self._patterns.items() if pattern.search(question)]
 
     def topic(self, question: str) -> str:
-        """The question without the names of a dialogue's two sides, which they use only to address each other."""
+        """The question without the speakers' names, if there are at most two: in a dialogue, names mark no topic."""
         if len(self._patterns) <= 2:
             for pattern in self._patterns.values():
                 question = pattern.sub("", question)

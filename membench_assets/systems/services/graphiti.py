@@ -9,12 +9,13 @@ from membench_assets.errors import import_extra
 from membench_assets.llm import Estimate
 from membench_assets.systems.base import Memory, Services, System
 from membench_assets.systems.model_memories.notes import NoteIngest, NoteRecall
-from membench_assets.systems.services.relay import Relay, installed_version
+from membench_assets.systems.services.library_models import LibraryModels, installed_version
 from membench_assets.types import Item
 
 
 class Graphiti(System):
     COSTLY_RECALL = True
+    SAVES = True
 
     ingest: NoteIngest
     recall: NoteRecall = NoteRecall()
@@ -22,11 +23,9 @@ class Graphiti(System):
     def open(self, services: Services) -> Memory:
         os.environ["GRAPHITI_TELEMETRY_ENABLED"] = "false"
         library = import_extra(f"{__package__}.graphiti_library", "graphiti")
-        memory: Memory = library.GraphMemory(Relay(services, self.ingest.model, self.ingest.embedder), self.recall)
+        models = LibraryModels(services, self.ingest.model, self.ingest.embedder)
+        memory: Memory = library.GraphMemory(models, self.recall)
         return memory
-
-    def saves(self, workspace: Workspace) -> bool:
-        return True
 
     def code(self, workspace: Workspace) -> dict[str, Any]:
         return super().code(workspace) | {"graphiti-core": installed_version("graphiti-core")}

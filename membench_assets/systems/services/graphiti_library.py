@@ -27,7 +27,7 @@ from membench_assets.store.files import read_json, write_json
 from membench_assets.systems.base import Memory
 from membench_assets.systems.model_memories.blocks import cut_blocks, in_utc
 from membench_assets.systems.model_memories.notes import NoteRecall, facts_and_entities, graph_fact
-from membench_assets.systems.services.relay import Relay
+from membench_assets.systems.services.library_models import LibraryModels
 from membench_assets.types import Item, Passage, Query
 
 # An episode must have a time. For an undated history the clock's would make every prompt new, and so paid again.
@@ -35,10 +35,10 @@ _UNDATED = datetime(2000, 1, 1, tzinfo=UTC)
 _GRAPH, _ARCHIVE, _SOURCES = "graph.kuzu", "graph.zip", "sources.json"
 
 
-class _Model(LLMClient):  # type: ignore[misc]
-    def __init__(self, relay: Relay) -> None:
+class _GraphitiModel(LLMClient):  # type: ignore[misc]
+    def __init__(self, models: LibraryModels) -> None:
         super().__init__(config=None)
-        self._relay = relay
+        self._models = models
 
     async def _generate_response(self, messages: list[Any], response_model: Any = None, *_: Any, **__: Any) -> Any:
         def readable(text: str) -> bool:
@@ -49,18 +49,18 @@ class _Model(LLMClient):  # type: ignore[misc]
             return True
 
         sent = [(message.role, message.content) for message in messages]
-        return json.loads(await asyncio.to_thread(self._relay.ask, sent, readable))
+        return json.loads(await asyncio.to_thread(self._models.ask, sent, readable))
 
 
-class _Embedder(EmbedderClient):  # type: ignore[misc]
-    def __init__(self, relay: Relay) -> None:
-        self._relay = relay
+class _GraphitiEmbedder(EmbedderClient):  # type: ignore[misc]
+    def __init__(self, models: LibraryModels) -> None:
+        self._models = models
 
     async def create(self, input_data: str | list[str]) -> list[float]:
         return (await self.create_batch([input_data] if isinstance(input_data, str) else input_data))[0]
 
     async def create_batch(self, input_data_list: list[str]) -> list[list[float]]:
-        return self._relay.embed(input_data_list, query=False)
+        return self._models.embed(input_data_list, query=False)
 
 
 class _NoReranker(CrossEncoderClient):  # type: ignore[misc]
@@ -71,8 +71,8 @@ class _NoReranker(CrossEncoderClient):  # type: ignore[misc]
 
 
 class GraphMemory(Memory):
-    def __init__(self, relay: Relay, recall: NoteRecall) -> None:
-        self._relay = relay
+    def __init__(self, models: LibraryModels, recall: NoteRecall) -> None:
+        self._models = models
         self._recall = recall
         self._loop = asyncio.Runner()
         self._scratch = TemporaryDirectory(prefix="membench-graphiti-")
@@ -89,7 +89,7 @@ class GraphMemory(Memory):
         self._dated = any(item.date for item in items)
         with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
             driver = KuzuDriver(str(self._folder / _GRAPH))
-        clients = {"llm_client": _Model(self._relay), "embedder": _Embedder(self._relay)}
+        clients = {"llm_client": _GraphitiModel(self._models), "embedder": _GraphitiEmbedder(self._models)}
         self._graph = Graphiti(graph_driver=driver, cross_encoder=_NoReranker(), **clients)
 
     def _disconnect(self) -> None:
@@ -111,7 +111,7 @@ class GraphMemory(Memory):
                 # Earlier episodes are looked up by time, so the blocks of one session must not tie.
                 reference_time=in_utc(block.date or _UNDATED) + timedelta(microseconds=number),
             )
-            with self._relay.watch():
+            with self._models.watch():
                 self._sources[self._loop.run(adding).episode.uuid] = block.sources
 
     def save(self, folder: Path) -> None:
@@ -126,7 +126,7 @@ class GraphMemory(Memory):
         self._connect(items)
 
     def expect(self, questions: Sequence[Query]) -> None:
-        self._relay.embed(questions, query=True)
+        self._models.embed(questions, query=True)
 
     def query(self, question: Query, budget: int | None) -> Sequence[Passage]:
         search = SearchConfig(
@@ -136,7 +136,7 @@ class GraphMemory(Memory):
         )
         # Kuzu reads `?` as a wildcard, so a question's last word would match nothing; nor would a longer query.
         keywords = " ".join(re.findall(r"\w+", question)[:MAX_QUERY_LENGTH])
-        [vector] = self._relay.embed([question], query=True)
+        [vector] = self._models.embed([question], query=True)
         found = self._loop.run(self._graph.search_(keywords, search, query_vector=vector))
         return facts_and_entities([self._fact(edge) for edge in found.edges], found.nodes)
 

@@ -1,17 +1,16 @@
 """What the memory services have in common: a key, and work that finishes some time after it is accepted."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Annotated, TypeVar
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator
 
+from membench_assets.config import Workspace
 from membench_assets.errors import MembenchError
-from membench_assets.llm import Estimate
 from membench_assets.llm.credentials import read_key
-from membench_assets.systems.base import Services, System
-from membench_assets.types import Item, Query
+from membench_assets.systems.base import System
 
 T = TypeVar("T")
 
@@ -31,7 +30,7 @@ Address = Annotated[str, AfterValidator(_address)]
 
 
 class Hosted(System):
-    """A system behind an address. What it spends there cannot be foreseen or counted."""
+    """A system that can run on a server. What it spends there cannot be estimated or counted."""
 
     COSTLY_RECALL = True
     OPERATIONAL = System.OPERATIONAL | {"api_key_env", "timeout"}
@@ -39,11 +38,8 @@ class Hosted(System):
     def metered(self) -> bool:
         return False
 
-    def ingest_estimate(self, services: Services, history: Sequence[Item]) -> Estimate | None:
-        return None
-
-    def recall_estimate(self, services: Services, questions: Sequence[Query]) -> Estimate | None:
-        return None
+    def predictable(self, workspace: Workspace) -> bool:
+        return self.metered()
 
 
 def api_key(variable: str, kind: str) -> str:
@@ -53,7 +49,7 @@ def api_key(variable: str, kind: str) -> str:
 
 
 def wait_for(attempt: Callable[[], T | None], timeout: float, what: str) -> T:
-    """Try again, less and less often, until there is a result."""
+    """Call `attempt`, with growing pauses, until it returns something other than None."""
     deadline = time.monotonic() + timeout
     pause = _FIRST_PAUSE
     while (result := attempt()) is None:

@@ -11,15 +11,15 @@ from membench_assets.config import Workspace
 from membench_assets.errors import MembenchError, import_extra
 from membench_assets.llm import Estimate, estimate_blind
 from membench_assets.llm.embedding import MINILM, Embedder
-from membench_assets.systems.base import IngestSettings, Memory, Services, System
+from membench_assets.systems.base import IngestSettings, Memory, Services
 from membench_assets.systems.model_memories.asking import Model
 from membench_assets.systems.model_memories.blocks import cut_blocks
 from membench_assets.systems.model_memories.notes import NoteRecall
 from membench_assets.systems.services import mem0_library, mem0_platform
-from membench_assets.systems.services.hosted import Address, api_key
-from membench_assets.systems.services.relay import MAX_REPLY_TOKENS, Relay, installed_version
+from membench_assets.systems.services.hosted import Address, Hosted, api_key
+from membench_assets.systems.services.library_models import MAX_REPLY_TOKENS, LibraryModels, installed_version
 from membench_assets.tokens import count_tokens
-from membench_assets.types import Item, Query
+from membench_assets.types import Item
 
 _PROMPT_TOKENS = 8500  # mem0's instructions, and the earlier messages and memories that it adds to them
 
@@ -29,9 +29,8 @@ class Mem0Ingest(IngestSettings):
     embedder: Embedder = MINILM
 
 
-class Mem0(System):
-    COSTLY_RECALL = True
-    OPERATIONAL = System.OPERATIONAL | {"api_key_env", "timeout"}
+class Mem0(Hosted):
+    SAVES = True
 
     ingest: Mem0Ingest = Mem0Ingest()
     recall: NoteRecall = NoteRecall()
@@ -52,13 +51,10 @@ class Mem0(System):
 
     def open(self, services: Services) -> Memory:
         if model := self.ingest.model:
-            relay = Relay(services, model, self.ingest.embedder)
-            return mem0_library.LibraryMemory(_import(services.workspace), relay, self.recall)
+            models = LibraryModels(services, model, self.ingest.embedder)
+            return mem0_library.LibraryMemory(_import(services.workspace), models, self.recall)
         key = api_key(self.api_key_env, self.kind)
         return mem0_platform.PlatformMemory(_import(services.workspace), self.base_url, key, self.timeout, self.recall)
-
-    def saves(self, workspace: Workspace) -> bool:
-        return True
 
     def metered(self) -> bool:
         return not self.platform
@@ -74,9 +70,6 @@ class Mem0(System):
         blocks = cut_blocks(history)
         tokens = sum(_PROMPT_TOKENS + count_tokens(block.text) for block in blocks)
         return estimate_blind(self.ingest.model, len(blocks), tokens, MAX_REPLY_TOKENS)
-
-    def recall_estimate(self, services: Services, questions: Sequence[Query]) -> Estimate | None:
-        return None if self.platform else Estimate()
 
 
 def _import(workspace: Workspace) -> Any:

@@ -10,13 +10,13 @@ from membench_assets.systems.model_memories.blocks import Block
 from membench_assets.types import Passage
 
 
-class _Found(Struct):
+class _SearchHit(Struct):
     memory: str
     metadata: dict[str, Any] | None = None
 
 
-class _Results(Struct):
-    results: list[_Found]
+class _SearchReply(Struct):
+    results: list[_SearchHit]
 
 
 def messages(block: Block) -> list[dict[str, str]]:
@@ -33,9 +33,9 @@ def messages(block: Block) -> list[dict[str, str]]:
 
 
 def passages(reply: object, blocks: Sequence[Block]) -> list[Passage]:
-    """Each memory carries the number of its block, and so its date and sources."""
+    """Read a search reply. A memory's metadata names its block, which gives its date and sources."""
     recalled = []
-    for found in msgspec.convert(reply, _Results).results:
+    for found in msgspec.convert(reply, _SearchReply).results:
         number = (found.metadata or {}).get("block")
         recalled.append(Passage(text=found.memory) if number is None else blocks[int(number)].note(found.memory))
     return recalled

@@ -16,8 +16,8 @@ from membench_assets.systems.base import Memory
 from membench_assets.systems.model_memories.asking import readable_as
 from membench_assets.systems.model_memories.blocks import cut_blocks
 from membench_assets.systems.model_memories.notes import NoteRecall
+from membench_assets.systems.services.library_models import LibraryModels, installed_version
 from membench_assets.systems.services.mem0_format import messages, passages
-from membench_assets.systems.services.relay import Relay, installed_version
 from membench_assets.types import Item, Passage, Query
 
 OPTIONAL = {"spacy": "entity search", "fastembed": "keyword search"}  # mem0 uses each if it is installed
@@ -33,36 +33,36 @@ class _Extraction(Struct):
     memory: list[_Extracted]
 
 
-class _Models:
+class _Mem0Client:
     """Has the methods that mem0 calls on its model and on its embedder."""
 
-    def __init__(self, relay: Relay) -> None:
-        self._relay = relay
+    def __init__(self, models: LibraryModels) -> None:
+        self._models = models
         self.day = ""
 
     def generate_response(self, messages: list[dict[str, str]], **_: object) -> str:
         # mem0 tells its model that the conversation took place today, and `add` accepts no other date.
         *before, last = ((message["role"], message["content"]) for message in messages)
         prompt, replaced = _TODAY.subn(f"## Observation Date\n{self.day}\n\n## Current Date\n{self.day}", last[1])
-        with self._relay.noting_failure():
+        with self._models.noting_failure():
             if not replaced:
                 raise MembenchError("This mem0ai words its prompt anew, so it cannot be given dates. Install 2.2.")
-        return self._relay.ask([*before, (last[0], prompt)], readable_as(_Extraction))
+        return self._models.ask([*before, (last[0], prompt)], readable_as(_Extraction))
 
     def embed(self, text: str, memory_action: str | None = None) -> list[float]:
         return self.embed_batch([text], memory_action)[0]
 
     def embed_batch(self, texts: list[str], memory_action: str | None = None) -> list[list[float]]:
-        return self._relay.embed(texts, query=memory_action == "search")
+        return self._models.embed(texts, query=memory_action == "search")
 
 
 class LibraryMemory(Memory):
-    def __init__(self, mem0: Any, relay: Relay, recall: NoteRecall) -> None:
+    def __init__(self, mem0: Any, models: LibraryModels, recall: NoteRecall) -> None:
         self._mem0 = mem0
-        self._relay = relay
+        self._models = models
         self._recall = recall
-        self._models = _Models(relay)
-        self._dimensions = len(self._models.embed(_USER))
+        self._client = _Mem0Client(models)
+        self._dimensions = len(self._client.embed(_USER))
         self._scratch = TemporaryDirectory(prefix="membench-mem0-")
         self._folder = Path(self._scratch.name) / "store"
         self._store: Any = None
@@ -85,7 +85,7 @@ class LibraryMemory(Memory):
         qdrant = {"path": str(self._folder), "embedding_model_dims": self._dimensions}
         config = {"llm": unused, "embedder": unused, "vector_store": {"provider": "qdrant", "config": qdrant}}
         self._store = self._mem0.Memory.from_config({**config, "history_db_path": ":memory:"})
-        self._store.llm = self._store.embedding_model = self._models
+        self._store.llm = self._store.embedding_model = self._client
         loaders = (import_module("mem0.utils.spacy_models").get_nlp_full, self._store.vector_store._get_bm25_encoder)
         for name, load_model in zip(OPTIONAL, loaders, strict=True):
             if installed_version(name) and load_model() is None:  # mem0 would only log it, and search with less
@@ -94,8 +94,8 @@ class LibraryMemory(Memory):
     def ingest(self, items: Sequence[Item]) -> None:
         self._start(items)
         for number, block in enumerate(self._blocks):
-            self._models.day = block.date.date().isoformat() if block.date else "unknown"
-            with self._relay.watch():
+            self._client.day = block.date.date().isoformat() if block.date else "unknown"
+            with self._models.watch():
                 self._store.add(messages(block), user_id=_USER, metadata={"block": number})
         # Vectors come back from disk with other last digits, so a new memory would rank ties unlike a loaded one.
         self._stop()
@@ -109,10 +109,10 @@ class LibraryMemory(Memory):
         self._start(items)
 
     def expect(self, questions: Sequence[Query]) -> None:
-        self._relay.embed([question.strip() for question in questions], query=True)
+        self._models.embed([question.strip() for question in questions], query=True)
 
     def query(self, question: Query, budget: int | None) -> Sequence[Passage]:
-        with self._relay.watch():
+        with self._models.watch():
             reply = self._store.search(str(question), filters={"user_id": _USER}, top_k=self._recall.wanted(budget))
         return passages(reply, self._blocks)
 

@@ -14,7 +14,7 @@ from membench_assets.llm.credentials import masked
 from membench_assets.systems.base import Memory, Recalled, Services
 from membench_assets.systems.services.hosted import Address, Hosted, api_key
 from membench_assets.systems.worker.plugin import OwnIngest, OwnRecall
-from membench_assets.systems.worker.returned import Returned
+from membench_assets.systems.worker.recall_parser import RecallParser
 from membench_assets.types import Item, Query
 
 PROTOCOL = 1
@@ -71,20 +71,20 @@ class _RemoteMemory(Memory):
     def ingest(self, items: Sequence[Item]) -> None:
         self._check_version()  # the server may have been replaced since the last case
         self._memory = uuid.uuid4().hex  # steps that run side by side share the server
-        self._returned = Returned(self._system.base_url, self._system.returns, items)
+        self._parser = RecallParser(self._system.base_url, self._system.returns, items)
         settings = self._system.ingest.model_dump(mode="json")
         self._send("ingest", {"memory": self._memory, "items": list(map(asdict, items)), "settings": settings})
 
     def query(self, question: Query, budget: int | None) -> Recalled:
         settings = self._system.recall.model_dump(mode="json", exclude={"budget_tokens"}, exclude_none=True)
-        asked = {"question": str(question), "date": question.date, "budget": budget, "settings": settings}
-        reply = self._send("query", {"memory": self._memory, **asked})
+        fields = {"question": str(question), "date": question.date, "budget": budget, "settings": settings}
+        reply = self._send("query", {"memory": self._memory, **fields})
         returns = self._system.returns
         if returns not in reply:
             raise MembenchError(
                 f"{self._system.base_url}/query sent {reply!r:.200}. With `returns: {returns}`, it needs `{returns}`."
             )
-        return self._returned.read(reply[returns])
+        return self._parser.read(reply[returns])
 
     def close(self) -> None:
         try:

@@ -11,7 +11,6 @@ from typing import Any, Literal
 from msgspec import Struct
 from pydantic import PositiveFloat
 
-from membench_assets.config import Workspace
 from membench_assets.errors import MembenchError, import_extra
 from membench_assets.store.files import read_json, write_json
 from membench_assets.systems.base import Memory, Services
@@ -30,6 +29,8 @@ class ZepRecall(NoteRecall):
 
 
 class Zep(Hosted):
+    SAVES = True
+
     recall: ZepRecall = ZepRecall()
     base_url: Address = "https://api.getzep.com/api/v4"
     api_key_env: str = "ZEP_API_KEY"
@@ -37,9 +38,6 @@ class Zep(Hosted):
 
     def open(self, services: Services) -> Memory:
         return _ZepMemory(self)
-
-    def saves(self, workspace: Workspace) -> bool:
-        return True
 
 
 class _SavedGraph(Struct):

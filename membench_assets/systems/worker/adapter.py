@@ -9,7 +9,7 @@ from typing import Any
 from membench_assets.errors import MembenchError
 from membench_assets.systems.base import Memory, Recalled
 from membench_assets.systems.context import Context
-from membench_assets.systems.worker.returned import Returned
+from membench_assets.systems.worker.recall_parser import RecallParser
 from membench_assets.systems.worker.user_code import UserCode
 from membench_assets.types import Item, Query
 
@@ -25,7 +25,7 @@ def adapt(instance: object, returns: str = "passages", code: UserCode | None = N
         except (AttributeError, TypeError):
             wanted = ", ".join(("self", *parameters))
             raise MembenchError(f"{type(instance).__name__} needs the method `{name}({wanted})`.") from None
-    return (_Processor if stateless else _OwnMemory)(instance, returns, code)
+    return (_ProcessAdapter if stateless else _MemoryAdapter)(instance, returns, code)
 
 
 class _Adapter(Memory):
@@ -35,10 +35,10 @@ class _Adapter(Memory):
         self._returns = returns
         self._code = code
         self._loop = asyncio.Runner()  # one for its whole life: async clients are tied to their loop
-        self._remember(())
+        self._set_history(())
 
-    def _remember(self, items: Sequence[Item]) -> None:
-        self._returned = Returned(self._name, self._returns, items)
+    def _set_history(self, items: Sequence[Item]) -> None:
+        self._parser = RecallParser(self._name, self._returns, items)
 
     def _call(self, method: str, *arguments: object) -> Any:
         if self._code:
@@ -54,28 +54,28 @@ class _Adapter(Memory):
             self._loop.close()
 
 
-class _OwnMemory(_Adapter):
+class _MemoryAdapter(_Adapter):
     def reset(self) -> None:
-        self._remember(())
+        self._set_history(())
         self._call("reset")
 
     def ingest(self, items: Sequence[Item]) -> None:
-        self._remember(items)
+        self._set_history(items)
         self._call("ingest", list(items))
 
     def query(self, question: Query, budget: int | None) -> Recalled:
-        return self._returned.read(self._call("query", question, budget))
+        return self._parser.read(self._call("query", question, budget))
 
     def save(self, folder: Path) -> None:
         self._call("save", folder)
 
     def load(self, folder: Path, items: Sequence[Item]) -> None:
-        self._remember(items)
+        self._set_history(items)
         wants_items = "items" in inspect.signature(self._instance.load).parameters  # type: ignore[attr-defined]
         self._call("load", folder, *([list(items)] if wants_items else []))
 
 
-class _Processor(_Adapter):
+class _ProcessAdapter(_Adapter):
     """A stateless class: each question goes to `process` with the whole history as its `context`."""
 
     def reset(self) -> None:
@@ -88,7 +88,7 @@ class _Processor(_Adapter):
         example = {"context": self._context, "question": str(question), "date": question.date, "budget": budget}
         result = self._call("process", example)
         if not isinstance(result, Mapping):
-            return self._returned.read(result)
+            return self._parser.read(result)
         key = {"answer": "response", "prompt": "prompt", "passages": "context"}[self._returns]
         if key == "context" and "response" in result:
             raise MembenchError(f"{self._name}.process returned a `response`. Set `returns: answer` in the config.")
@@ -97,4 +97,4 @@ class _Processor(_Adapter):
         value = result[key]
         if key == "context" and isinstance(value, str):
             value = [line for line in value.splitlines() if line.strip()]  # so that a budget cuts lines, not it all
-        return self._returned.read(value)
+        return self._parser.read(value)

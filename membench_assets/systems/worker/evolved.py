@@ -1,9 +1,8 @@
-"""`evolved`: a pipeline that a model wrote. It runs in the sandbox, in a search and ever after."""
+"""`evolved`: a pipeline that a model wrote. It always runs in the sandbox."""
 
 import hashlib
 import os
 import sys
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +10,6 @@ from pydantic import PositiveFloat
 
 from membench_assets.config import Names, Workspace
 from membench_assets.errors import MembenchError
-from membench_assets.llm import Estimate
 from membench_assets.llm.embedding import MINILM, Embedder
 from membench_assets.sandbox import Limits, Sandbox
 from membench_assets.store.files import read_text
@@ -21,11 +19,10 @@ from membench_assets.systems.worker.evolved_file import without_heading
 from membench_assets.systems.worker.evolved_memory import SandboxedMemory
 from membench_assets.systems.worker.evolved_messages import Start
 from membench_assets.systems.worker.plugin import OwnIngest, OwnRecall
-from membench_assets.types import Item, Query
 
 _PACKAGE = Path(__file__).resolve().parents[2]
 _LIMITS = Limits(memory=8 << 30, disk=1 << 30, output=64 << 20)
-_LENT = ("model", "embedder")
+_MODELS = ("model", "embedder")
 
 
 class EvolvedIngest(OwnIngest):
@@ -66,36 +63,30 @@ class Evolved(System):
         hashes = {name: hashlib.sha256(text.encode()).hexdigest() for name, text in texts.items()}
         return {**super().code(workspace), "source": hashes}
 
-    def ingest_estimate(self, services: Services, history: Sequence[Item]) -> Estimate | None:
-        return self._estimate()
-
-    def recall_estimate(self, services: Services, questions: Sequence[Query]) -> Estimate | None:
-        return self._estimate()
-
-    def _estimate(self) -> Estimate | None:
-        """Only running it would show how often it asks."""
-        return None if self.ingest.model or (self.ingest.embedder or MINILM).served else Estimate()
+    def predictable(self, workspace: Workspace) -> bool:
+        """Only running a pipeline would show how often it calls a model."""
+        return not (self.ingest.model or (self.ingest.embedder or MINILM).served)
 
     def open(self, services: Services) -> SandboxedMemory:
         return self.running(self.source(services.workspace), services)
 
     def running(self, source: str, services: Services) -> SandboxedMemory:
-        """`source` in place of the file, under these settings."""
-        _check_out_of_sight(services.workspace)
+        """Open the system with `source` in place of its file."""
+        _check_data_is_hidden(services.workspace)
         sandbox = Sandbox(_LIMITS, allow_unsandboxed=self.allow_unsandboxed)
-        start = Start(source, self.helpers(services.workspace), self.own_settings(), self.lent())
+        start = Start(source, self.helpers(services.workspace), self.pipeline_settings(), self.model_names())
         return SandboxedMemory(
             sandbox, start, services, self.ingest.model, self.ingest.embedder or MINILM, self.timeout
         )
 
-    def own_settings(self) -> dict[str, Any]:
-        """What the code is told. A `k` that is not set leaves the code's own default alone."""
+    def pipeline_settings(self) -> dict[str, Any]:
+        """The settings that are passed to the pipeline. A `k` that is not set keeps the pipeline's default."""
         recall = self.recall.model_dump(mode="json", exclude=set() if self.recall.k else {"k"})
-        ingest = self.ingest.model_dump(mode="json", exclude=set(_LENT))
+        ingest = self.ingest.model_dump(mode="json", exclude=set(_MODELS))
         return {"ingest": ingest, "recall": recall, "returns": self.returns}
 
-    def lent(self) -> dict[str, str | None]:
-        return {key: settings.model if (settings := getattr(self.ingest, key)) else None for key in _LENT}
+    def model_names(self) -> dict[str, str | None]:
+        return {key: settings.model if (settings := getattr(self.ingest, key)) else None for key in _MODELS}
 
 
 def sandbox_works() -> bool:
@@ -106,8 +97,8 @@ def sandbox_works() -> bool:
     return True
 
 
-def _check_out_of_sight(workspace: Workspace) -> None:
-    """The sandbox shows Python's libraries and this package, so data must lie elsewhere."""
+def _check_data_is_hidden(workspace: Workspace) -> None:
+    """Raise if data lies among Python's libraries or in this package, which sandboxed code can read."""
     shown = [_PACKAGE, *(Path(prefix, "lib").resolve() for prefix in (sys.prefix, sys.base_prefix))]
     shown += map(Path, ("/usr/lib", "/usr/local/lib"))
     mirror = os.environ.get("MEMBENCH_MIRROR")

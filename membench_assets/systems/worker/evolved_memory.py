@@ -3,6 +3,7 @@
 import base64
 import json
 import math
+import pickle
 import time
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,7 +13,7 @@ from typing import Any
 import msgspec
 
 from membench_assets.llm import ModelSettings, Reply, Request
-from membench_assets.llm.embedding import Embedder, Embeddings
+from membench_assets.llm.embedding import Embedder
 from membench_assets.sandbox import Process, Sandbox, Stopped
 from membench_assets.systems.base import CallFailed, Memory, Recalled, Services
 from membench_assets.systems.worker import evolved_messages as messages
@@ -27,7 +28,7 @@ class PipelineFailed(Exception):
 
 
 class SandboxedMemory(Memory):
-    """The pipeline names a model, and the parent supplies the address and key. So it can reach no other."""
+    """A pipeline in another process. It only names a model: the address and the key stay in this one."""
 
     def __init__(
         self,
@@ -38,37 +39,37 @@ class SandboxedMemory(Memory):
         embedder: Embedder,
         seconds: float,
     ) -> None:
-        """`seconds` is what one method may take, its waits for models aside."""
+        """`seconds` limits each call of a method, not counting waits for models."""
         self.deadline = math.inf  # by `time.monotonic`, for all of its work
         self._sandbox = sandbox
         self._start = start
         self._calls = services.calls
         self._model = model
         self._embedder = embedder
-        self._embeddings = Embeddings(embedder, services.workspace, services.calls)
+        self._embeddings = services.embeddings(embedder)
         self._seconds = seconds
         self._process: Process | None = None
         self._unanswered: list[Reply] = []
 
     def reset(self) -> None:
-        """It also starts the process, and starts it again after a crash."""
+        """Also starts the process, the first time and after a crash."""
         if self._process is None:
             self._process = self._sandbox.start(_WORKER)
             try:
-                self._order(self._start)
+                self._call("start", self._start)
             except BaseException:
                 self.close()
                 raise
-        self._order(messages.Reset())
+        self._call("reset")
 
     def ingest(self, items: Sequence[Item]) -> None:
-        self._order(messages.Ingest(list(items)))
+        self._call("ingest", list(items))
 
     def expect(self, questions: Sequence[Query]) -> None:
-        self._order(messages.Expect([(str(question), question.date) for question in questions]))
+        self._call("expect", list(questions))
 
     def query(self, question: Query, budget: int | None) -> Recalled:
-        done = self._order(messages.Recollect(str(question), question.date, budget))
+        done = self._call("query", question, budget)
         return done.prompt or done.answer or done.passages
 
     def close(self) -> None:
@@ -76,40 +77,41 @@ class SandboxedMemory(Memory):
             self._process.close()
             self._process = None
 
-    def _order(self, order: messages.Order) -> messages.Done:
+    def _call(self, method: str, *arguments: object) -> messages.Done:
         if self._process is None:
             raise PipelineFailed("the process was stopped earlier in this case")
         try:
-            report = self._converse(self._process, order)
+            result = self._exchange(self._process, base64.b64encode(pickle.dumps((method, arguments))).decode())
         except BaseException as error:
             self.close()
             if isinstance(error, Stopped | msgspec.DecodeError):
                 raise PipelineFailed(str(error)[:_LONGEST_ERROR]) from None
             raise
-        # A cap or an outage is no fault of the pipeline's, and one that carries on without its reply has no score.
+        # A cap or an outage fails the call even if the pipeline caught the error, and is not the pipeline's fault.
         if self._unanswered:
             raise CallFailed(self._unanswered[0])
-        if isinstance(report, messages.Raised):
-            raise PipelineFailed(report.error[:_LONGEST_ERROR])
-        return report
+        if isinstance(result, messages.Raised):
+            raise PipelineFailed(result.error[:_LONGEST_ERROR])
+        return result
 
-    def _converse(self, process: Process, order: messages.Order) -> messages.Done | messages.Raised:
+    def _exchange(self, process: Process, message: Any) -> messages.Done | messages.Raised:
+        """Send a call, and serve the pipeline's model and embedding requests until it returns or raises."""
         self._unanswered = []
-        message, left = msgspec.to_builtins(order), self._seconds
+        left = self._seconds
         while True:
             began = time.monotonic()
             process.limits = replace(process.limits, seconds=round(max(min(left, self.deadline - began), 0), 3))
-            # Decoding it anew refuses text that is not Unicode, which would fail later, in the parent.
-            report: messages.Report = msgspec.json.decode(json.dumps(process.ask(message)), type=messages.Report)
+            # Decoding it again rejects text that is not Unicode, which would fail later, in the parent.
+            sent: messages.Sent = msgspec.json.decode(json.dumps(process.ask(message)), type=messages.Sent)
             left -= time.monotonic() - began
-            if isinstance(report, messages.Done | messages.Raised):
-                return report
-            message = self._ask(report) if isinstance(report, messages.Ask) else self._embed(report)
+            if isinstance(sent, messages.Done | messages.Raised):
+                return sent
+            message = self._ask(sent) if isinstance(sent, messages.Ask) else self._embed(sent)
 
     def _ask(self, ask: messages.Ask) -> Any:
         if self._model is None or ask.model != self._model.model:
-            lent = f"may ask only {self._model.model}" if self._model else "is lent no model"
-            raise PipelineFailed(f"it asked for the model {ask.model!r:.80}, and {lent}")
+            allowed = f"may ask only {self._model.model}" if self._model else "is lent no model"
+            raise PipelineFailed(f"it asked for the model {ask.model!r:.80}, and {allowed}")
         replies = list(self._calls.ask(self._model, map(_request, ask.requests)))
         self._unanswered += [reply for reply in replies if reply.status in (Status.FAILED, Status.NOT_ASKED)]
         # A provider's error can quote an address or a part of a key.
@@ -122,6 +124,6 @@ class SandboxedMemory(Memory):
         return base64.b64encode(vectors.astype("float32").tobytes()).decode()
 
 
-def _request(asking: messages.Asking) -> Request:
-    readable = None if asking.unreadable is None else lambda text: text != asking.unreadable
-    return Request(asking.messages, asking.json, asking.schema, asking.trial, asking.max_tokens, readable=readable)
+def _request(sent: messages.ModelRequest) -> Request:
+    readable = None if sent.unreadable is None else lambda text: text != sent.unreadable
+    return Request(sent.messages, sent.json, sent.schema, sent.trial, sent.max_tokens, readable=readable)

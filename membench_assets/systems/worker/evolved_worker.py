@@ -1,7 +1,8 @@
-"""Runs inside the sandbox: hosts one pipeline, and passes its model and embedding calls to the parent."""
+"""Runs inside the sandbox: runs one pipeline, and passes its model and embedding calls to the parent."""
 
 import base64
 import inspect
+import pickle
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partialmethod
@@ -20,28 +21,28 @@ from membench_assets.systems.base import Services, System
 from membench_assets.systems.worker import evolved_messages as messages
 from membench_assets.systems.worker.plugin import Plugin
 from membench_assets.systems.worker.user_code import UserCode
-from membench_assets.types import OwnAnswer, Prompt, Query, Status
+from membench_assets.types import OwnAnswer, Prompt, Status
 
 _MODULE = "evolved_pipeline"
 
 
-class _Parent:
-    """Stands in for `ModelClient`."""
+class _ParentClient:
+    """Stands in for `ModelClient`: sends each request to the parent process."""
 
     def __init__(self, receive: Callable[[], Any], send: Callable[[Any], None]) -> None:
         self._receive, self._send = receive, send
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
 
     def request(self, message: messages.Ask | messages.Embed) -> Any:
-        with self._turn:
-            self._send(msgspec.to_builtins(message, enc_hook=_plain))
+        with self._lock:
+            self._send(msgspec.to_builtins(message, enc_hook=_to_builtin))
             return self._receive()
 
     def ask(self, model: ModelSettings, requests: Iterable[Request]) -> Iterator[Reply]:
-        asked = list(requests)
-        replies = self._ask(model, [(request, None) for request in asked])
+        requests = list(requests)
+        replies = self._ask(model, [(request, None) for request in requests])
         stale = [n for n, reply in enumerate(replies) if reply.reused and reply.status is Status.UNREADABLE]
-        for n, reply in zip(stale, self._ask(model, [(asked[n], replies[n].text) for n in stale]), strict=True):
+        for n, reply in zip(stale, self._ask(model, [(requests[n], replies[n].text) for n in stale]), strict=True):
             replies[n] = reply
         return iter(replies)
 
@@ -51,11 +52,13 @@ class _Parent:
     def _ask(self, model: ModelSettings, pairs: Sequence[tuple[Request, str | None]]) -> list[Reply]:
         if not pairs:
             return []
-        asking = [
-            messages.Asking(one.messages, one.json, dict(one.schema or {}) or None, one.trial, one.max_tokens, text)
+        requests = [
+            messages.ModelRequest(
+                one.messages, one.json, dict(one.schema or {}) or None, one.trial, one.max_tokens, text
+            )
             for one, text in pairs
         ]
-        replies = msgspec.convert(self.request(messages.Ask(model.model, asking)), list[Reply])
+        replies = msgspec.convert(self.request(messages.Ask(model.model, requests)), list[Reply])
         return [
             replace(reply, status=Status.UNREADABLE, raw=reply.text)
             if reply.status is Status.OK and request.readable and not request.readable(reply.text)
@@ -69,39 +72,34 @@ def _embed(embeddings: Embeddings, texts: Sequence[str], *, query: bool) -> Any:
 
     if not texts:
         return np.empty((0, 0), np.float32)
-    parent = cast(_Parent, embeddings._calls)
+    parent = cast(_ParentClient, embeddings._calls)
     packed = parent.request(messages.Embed(embeddings._embedder.model, [str(text) for text in texts], query))
     return np.frombuffer(base64.b64decode(packed), np.float32).reshape(len(texts), -1).copy()
 
 
-class _Host:
-    def __init__(self, parent: _Parent) -> None:
+class _PipelineRunner:
+    def __init__(self, parent: _ParentClient) -> None:
         self._services = Services(Workspace(Path.cwd()), cast(ModelClient, parent))
         self._code: UserCode | None = None
 
-    def carry_out(self, order: messages.Order) -> messages.Done:
-        match order:
-            case messages.Start():
-                self._system = self._load(order)
-                self._memory = self._system.open(self._services)
-            case messages.Reset():
-                self._memory.reset()
-            case messages.Ingest(items):
-                self._memory.ingest(items)
-            case messages.Expect(questions):
-                self._memory.expect([Query(*question) for question in questions])
-            case messages.Recollect(question, date, budget):
-                recalled = self._memory.query(Query(question, date), budget)
-                if isinstance(recalled, Prompt):
-                    return messages.Done(prompt=recalled)
-                if isinstance(recalled, OwnAnswer):
-                    return messages.Done(answer=recalled)
-                return messages.Done(list(recalled)[: self._system.recall.passage_limit])
-        return messages.Done()
+    def call(self, method: str, arguments: tuple[Any, ...]) -> messages.Done:
+        """Run `start`, or else a method of the pipeline's memory."""
+        if method == "start":
+            self._system = self._load(*arguments)
+            self._memory = self._system.open(self._services)
+            return messages.Done()
+        result = getattr(self._memory, method)(*arguments)
+        if method != "query":
+            return messages.Done()
+        if isinstance(result, Prompt):
+            return messages.Done(prompt=result)
+        if isinstance(result, OwnAnswer):
+            return messages.Done(answer=result)
+        return messages.Done(list(result)[: self._system.recall.passage_limit])
 
     def explain(self, error: BaseException) -> str:
-        told = str(error) if isinstance(error, MembenchError) or not self._code else self._code.explain(error)
-        return told.replace(f"{Path.cwd()}/", "")
+        message = str(error) if isinstance(error, MembenchError) or not self._code else self._code.explain(error)
+        return message.replace(f"{Path.cwd()}/", "")
 
     def _load(self, start: messages.Start) -> System:
         for name, text in {**start.modules, f"{_MODULE}.py": start.source}.items():
@@ -114,30 +112,29 @@ class _Host:
         settings = {**start.settings, "kind": f"{_MODULE}:{messages.CLASS}"}
         if inspect.isclass(found) and issubclass(found, System):
             fields = cast(Any, found.model_fields["ingest"].annotation).model_fields
-            lent = {key: name for key, name in start.lent.items() if key in fields}
-            lent = {key: name for key, name in lent.items() if name or NoneType in get_args(fields[key].annotation)}
+            models = {key: name for key, name in start.models.items() if key in fields}
+            models = {key: name for key, name in models.items() if name or NoneType in get_args(fields[key].annotation)}
         else:
-            lent = {
-                key: name for key, name in start.lent.items() if name and key in inspect.signature(found).parameters
-            }
+            parameters = inspect.signature(found).parameters
+            models = {key: name for key, name in start.models.items() if name and key in parameters}
             found = Plugin
-        return cast(System, found.model_validate({**settings, "ingest": settings["ingest"] | lent}))
+        return cast(System, found.model_validate({**settings, "ingest": settings["ingest"] | models}))
 
 
-def _plain(value: Any) -> Any:
-    """NumPy's numbers, and a `Query` that is given back as text."""
+def _to_builtin(value: Any) -> Any:
+    """Convert NumPy's numbers, and a `Query` that is returned as text."""
     return str(value) if isinstance(value, str) else value.tolist()
 
 
 def serve(receive: Callable[[], Any], send: Callable[[Any], None]) -> None:
-    # Systems make their own `Embeddings`, so the class itself has to turn to the parent.
+    # Systems make their own `Embeddings`, so the class's own methods must send to the parent.
     Embeddings.documents = partialmethod(_embed, query=False)  # type: ignore[assignment]
     Embeddings.queries = partialmethod(_embed, query=True)  # type: ignore[assignment]
-    host = _Host(_Parent(receive, send))
+    runner = _PipelineRunner(_ParentClient(receive, send))
     while True:
-        order = msgspec.convert(receive(), messages.Order)
+        method, arguments = pickle.loads(base64.b64decode(receive()))
         try:
-            report = msgspec.to_builtins(host.carry_out(order), enc_hook=_plain)
+            result = msgspec.to_builtins(runner.call(method, arguments), enc_hook=_to_builtin)
         except Exception as error:
-            report = msgspec.to_builtins(messages.Raised(host.explain(error)))
-        send(report)
+            result = msgspec.to_builtins(messages.Raised(runner.explain(error)))
+        send(result)

@@ -40,7 +40,7 @@ class Harness:
         """A unit vector for each text, as the rows of a NumPy array. `query` picks the embedder's query prefix."""
         settings = _settings(Embedder, embedder)
         if settings not in self._embeddings:
-            self._embeddings[settings] = Embeddings(settings, self._services.workspace, self._services.calls)
+            self._embeddings[settings] = self._services.embeddings(settings)
         embeddings = self._embeddings[settings]
         return (embeddings.queries if query else embeddings.documents)(_listed(texts))
 

@@ -2,21 +2,18 @@
 
 import ast
 import inspect
-from collections.abc import Sequence
 from typing import Any, Self
 
 from pydantic import ConfigDict, field_validator, model_validator
 
 from membench_assets.config import Workspace
 from membench_assets.errors import MembenchError
-from membench_assets.llm import Estimate
 from membench_assets.registry import unknown
 from membench_assets.systems.base import IngestSettings, Memory, RecallSettings, Services, System
 from membench_assets.systems.worker.adapter import adapt
 from membench_assets.systems.worker.evolved_file import MARK
 from membench_assets.systems.worker.harness import Harness
 from membench_assets.systems.worker.user_code import UserCode
-from membench_assets.types import Item, Query
 
 
 class OwnIngest(IngestSettings):
@@ -38,7 +35,7 @@ class Plugin(System):
     @field_validator("kind")
     @classmethod
     def _dotted(cls, kind: str) -> str:
-        """People also write the module as its file: `systems/mine.py:Mine`."""
+        """Also accept the module as a file, as in `systems/mine.py:Mine`."""
         module, _, name = (part.strip() for part in kind.rpartition(":"))
         module = module.replace("\\", "/").removeprefix("./").removesuffix(".py").replace("/", ".")
         if not name.isidentifier() or not all(part.replace("-", "_").isidentifier() for part in module.split(".")):
@@ -73,15 +70,9 @@ class Plugin(System):
         methods = _written_methods(code.tree, self._class_name) or set(dir(self._class(code)))
         return {"save", "load"} <= methods and "query" in methods
 
-    def ingest_estimate(self, services: Services, history: Sequence[Item]) -> Estimate | None:
-        return self._estimate(services.workspace)
-
-    def recall_estimate(self, services: Services, questions: Sequence[Query]) -> Estimate | None:
-        return self._estimate(services.workspace)
-
-    def _estimate(self, workspace: Workspace) -> Estimate | None:
+    def predictable(self, workspace: Workspace) -> bool:
         """Only running a class would show how often it asks a model."""
-        return None if self._code(workspace).mentions("ask", "ask_all") else Estimate()
+        return not self._code(workspace).mentions("ask", "ask_all")
 
     def open(self, services: Services) -> Memory:
         code = self._code(services.workspace)

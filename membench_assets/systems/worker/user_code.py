@@ -59,7 +59,7 @@ class UserCode:
         _IMPORTER.serve(self._files, replace=self._in_project)
 
     def explain(self, error: BaseException) -> str:
-        """An exception, with the last line of the user's code that it passed through."""
+        """Describe an exception, with the last line of the user's code that it passed through."""
         own = {str(file.path) for file in self._files.values()}
         frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename in own]
         place = f" ({frames[-1].filename}:{frames[-1].lineno})" if frames else ""
@@ -145,7 +145,7 @@ class _Importer:
         self._lock = threading.Lock()
 
     def serves(self, name: str) -> bool:
-        """Whether this name is a project's module, which no other project may take for an installed one."""
+        """Whether this name belongs to a project's module, and so must not be mistaken for an installed one."""
         return _top(name) in self._folders
 
     def serve(self, files: dict[str, _File], replace: bool) -> None:

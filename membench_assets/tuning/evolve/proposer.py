@@ -35,11 +35,11 @@ def prompt_for(state: SearchState, system: Evolved, helpers: Mapping[str, str], 
     iteration, best = len(state.log) + 1, state.best
     failures = [result.failure for result in best.shown if result.failure]
     chosen = random.Random(f"{seed}/{iteration}").sample(failures, min(_FAILURES, len(failures)))
-    lent = system.lent()
+    models = system.model_names()
     values = {
         "goal": _GOALS.get(state.metric, f"the {state.metric} of the answers that are given from what it recalls"),
-        "settings": json.dumps(system.own_settings()),
-        "lent": json.dumps(lent | {"embedder": lent["embedder"] or MINILM.model}),
+        "settings": json.dumps(system.pipeline_settings()),
+        "models": json.dumps(models | {"embedder": models["embedder"] or MINILM.model}),
         "budget": str(system.recall.budget_tokens),
         "toolkit": ", ".join(toolkit.__all__),
         "references": "\n\n".join(

@@ -92,9 +92,9 @@ def test_the_defaults_reach_their_targets_on_locomos_tuning_split(mirror, servic
         memory = system.open(services)
         for case in cases:
             memory.ingest(case.history)
-            asked = [(q, gold) for q, gold in zip(case.questions, case.gold, strict=True) if gold.headline]
-            results = recall_case(system, memory, case.history, [q for q, _ in asked], services.calls)
-            for (_, gold), result in zip(asked, results, strict=True):
+            headline = [(q, gold) for q, gold in zip(case.questions, case.gold, strict=True) if gold.headline]
+            results = recall_case(system, memory, case.history, [q for q, _ in headline], services.calls)
+            for (_, gold), result in zip(headline, results, strict=True):
                 scores.append(grade_recall(gold, result.recall, case.history).score)
         assert len(scores) == 301
         assert sum(scores) / len(scores) >= target

@@ -66,16 +66,16 @@ def test_an_item_is_found_by_its_labels(kind, item, system, services):
 
 @pytest.mark.parametrize("kind", ["bm25", "embedding", "hybrid"])
 def test_k_or_else_the_budget_or_else_fifty(kind, system, services):
-    def asked(**settings):
+    def recalled_with(**settings):
         return recall(system(kind, **settings), services, "Which kettle boiled?", FILLER)
 
-    assert len(asked().passages) == 50
-    assert len(asked(k=3).passages) == 3
-    filled = asked(budget_tokens=700)
+    assert len(recalled_with().passages) == 50
+    assert len(recalled_with(k=3).passages) == 3
+    filled = recalled_with(budget_tokens=700)
     assert len(filled.passages) > 50
     assert 685 < filled.tokens <= 700
     assert filled.over_budget == ()
-    assert asked(k=60, budget_tokens=100).over_budget
+    assert recalled_with(k=60, budget_tokens=100).over_budget
 
 
 @pytest.mark.parametrize("kind", ["embedding", "hybrid", "holt", "rlm"])

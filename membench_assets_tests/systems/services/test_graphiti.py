@@ -59,11 +59,11 @@ def test_builds_a_dated_graph_once_and_keeps_cases_apart(system, services, model
     assert "Noor plays the oboe" in texts(other.recall) and "Ines" not in " ".join(texts(other.recall))
     assert any("2023-05-08 13:56" in prompt for prompt in model_server.prompts)
 
-    asked = len(model_server.requests)
+    made = len(model_server.requests)
     assert recall(system, services, "Ines lives in what city?") == first.recall
     shutil.rmtree(services.workspace.cache / "memories")
     assert recall(system, services, "Ines lives in what city?") == first.recall
-    assert len(model_server.requests) == asked
+    assert len(model_server.requests) == made
 
 
 def test_an_unreadable_reply_fails_the_case(system, services, model_server):

@@ -52,8 +52,8 @@ def test_the_requests_are_those_of_the_docs(server, services, monkeypatch):
         "date": "2023-05-08T13:56:00",
         "details": {},
     }
-    asked = {"question": "Où?", "date": "2023-06-09T00:09:00", "budget": 99, "settings": {"k": 5}}
-    assert (sent["POST /query"], sent["POST /forget"]) == ({"memory": memory, **asked}, {"memory": memory})
+    fields = {"question": "Où?", "date": "2023-06-09T00:09:00", "budget": 99, "settings": {"k": 5}}
+    assert (sent["POST /query"], sent["POST /forget"]) == ({"memory": memory, **fields}, {"memory": memory})
     assert {headers["Authorization"] for *_, headers in server.requests} == {"Bearer my-own-key"}
 
 

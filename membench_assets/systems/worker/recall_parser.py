@@ -14,7 +14,7 @@ from membench_assets.types import Item, OwnAnswer, Passage, Prompt
 T = TypeVar("T", Passage, Prompt, OwnAnswer)
 
 
-class Returned:
+class RecallParser:
     """Turns the loose values that a system may return for one history into a `Recalled`."""
 
     def __init__(self, system: str, returns: str, history: Sequence[Item]) -> None:
@@ -62,7 +62,7 @@ class Returned:
         if not value.keys() <= set(shape.__struct_fields__):
             raise self._wrong(value, f"only the keys {', '.join(shape.__struct_fields__)}")
         try:
-            return msgspec.convert(msgspec.to_builtins(dict(value), enc_hook=_plain), shape)
+            return msgspec.convert(msgspec.to_builtins(dict(value), enc_hook=_from_numpy), shape)
         except (msgspec.ValidationError, TypeError) as error:
             raise MembenchError(f"{self._system} returned {value!r:.120}: {error}") from None
 
@@ -70,8 +70,8 @@ class Returned:
         return MembenchError(f"{self._system} returned {value!r:.120}; expected {expected}.")
 
 
-def _plain(value: Any) -> Any:
-    """NumPy's numbers and arrays, which rankings are often made of."""
+def _from_numpy(value: Any) -> Any:
+    """Convert NumPy's numbers and arrays, which rankings are often made of."""
     if not hasattr(value, "tolist"):
         raise TypeError(f"{type(value).__name__} is not a number, text or date")
     return value.tolist()

@@ -1,4 +1,4 @@
-"""Lends the harness's model and embedder to a memory library that runs in this process."""
+"""The harness's model and embedder, for a memory library that runs in this process."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -6,7 +6,7 @@ from importlib import metadata
 from typing import Any
 
 from membench_assets.llm import Message, ModelSettings, Request
-from membench_assets.llm.embedding import Embedder, Embeddings
+from membench_assets.llm.embedding import Embedder
 from membench_assets.systems.base import Services
 from membench_assets.systems.model_memories.asking import text_of
 
@@ -20,13 +20,13 @@ def installed_version(package: str) -> str | None:
         return None
 
 
-class Relay:
-    """Libraries log some failures of a model or an embedder and go on with less. `watch` raises them all the same."""
+class LibraryModels:
+    """Records each failed call, since libraries log some and carry on. `watch` then raises it."""
 
     def __init__(self, services: Services, model: ModelSettings, embedder: Embedder) -> None:
         self._calls = services.calls
         self._model = model
-        self._embeddings = Embeddings(embedder, services.workspace, services.calls)
+        self._embeddings = services.embeddings(embedder)
         self._failures: list[Exception] = []
 
     def ask(self, messages: Iterable[tuple[Any, str]], readable: Callable[[str], bool]) -> str:
@@ -51,7 +51,7 @@ class Relay:
 
     @contextmanager
     def watch(self) -> Iterator[None]:
-        """Around a call into the library. The first failure wins over whatever the library made of it."""
+        """Wrap a call into the library: raise the first recorded failure, even if the library caught it."""
         self._failures.clear()
         try:
             yield
