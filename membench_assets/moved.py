@@ -18,6 +18,7 @@ MOVED = {
     for folder, names in _SYSTEMS.items()
     for name in names.split()
 }
+MOVED[f"{__package__}.reporting.leaderboard"] = f"{__package__}.reporting.tables.leaderboard"
 
 
 class MovedModules(MetaPathFinder, Loader):

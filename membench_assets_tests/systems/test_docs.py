@@ -69,7 +69,7 @@ def test_own_system_page(project, model_server, example_server):
     mine, saved, served = (recalls(project, system)[0] for system in ("mine", "saved", "served"))
     assert 400 < mine["tokens"] <= 500 < saved["tokens"] and mine["passages"][:3] == saved["passages"][:3]
     assert {"item": 0} in served["passages"]  # it shares the word "bakery" with the question
-    assert {"item": 0} in recalls(project, "keywords")[0]["passages"][:5]
+    assert recalls(project, "keywords")[0]["passages"][0] == {"item": 1}  # it has both "Ines" and "name"
     assert any("SALT AND CRUMB" in passage["text"] for passage in recalls(project, "summaries")[0]["passages"])
     assert project.rows("sample/all/first-line/self/answers.jsonl")[0]["hypothesis"] == "[4 March 2024]"
     assert project.rows("sample/all/saved/memories.jsonl")[0]["shelf"]
