@@ -75,7 +75,7 @@ def test_contract_nli_parts_the_statement_from_the_contract(hub):
     archive = zipped("contract_nli/validation.jsonl", lines([row]))
     hub.publish("tau/scrolls", {"scrolls.py": SCRIPT, "contract_nli.zip": archive})
     loaded = Loaded("contract-nli")
-    assert (loaded.questions[0].text, loaded.cases[0].history[0].text) == ("No copies.", "SPEC\n\nCopy freely.")
+    assert (loaded.questions[0].text, loaded.cases[0].history[0].text) == ("No copies.", "TERMS\n\nCopy freely.")
     assert loaded.first("Contradiction.", "Entailment", "Not mentioned") == [1, 0, 0]
 
 
