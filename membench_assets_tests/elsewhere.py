@@ -10,7 +10,7 @@ import pytest
 from click.testing import CliRunner
 
 from membench_assets.cli import main
-from membench_assets.llm.providers import SERVICES
+from membench_assets.llm.services import SERVICES
 from membench_assets_tests.projects import ROOT
 from membench_assets_tests.servers import OpenAIServer
 

@@ -16,7 +16,7 @@ from membench_assets.tuning.evolve.artifacts import (
     chosen_benchmark,
     default_folder,
     evolution_in,
-    new_order,
+    new_flags,
     settings_with,
 )
 from membench_assets.tuning.evolve.record import SearchFlags, SearchFolder
@@ -74,7 +74,7 @@ def open_search(flags: EvolveFlags) -> tuple[Graph, Evolution]:
     named = named or settings_with(project, overrides).benchmark
     folder = flags.output_dir and flags.output_dir.expanduser().resolve() if in_project else workspace.root
     record = SearchFolder(workspace, folder or default_folder(workspace, chosen_benchmark(project, named)))
-    earlier = record.order()
+    earlier = record.flags()
     if flags.resume and earlier is None:
         raise MembenchError(f"There is no search to resume in {record.folder}.")
     if not flags.resume and record.state():
@@ -84,15 +84,15 @@ def open_search(flags: EvolveFlags) -> tuple[Graph, Evolution]:
     if earlier and flags.resume:
         if in_project and flags.dataset not in (None, earlier.benchmark):
             raise MembenchError(f"The search in {record.folder} is on `{earlier.benchmark}`.")
-        order = SearchFlags(earlier.id, chosen_benchmark(project, earlier.benchmark), earlier.flags | overrides)
+        given = SearchFlags(earlier.id, chosen_benchmark(project, earlier.benchmark), earlier.flags | overrides)
     else:
-        order = new_order(project, chosen_benchmark(project, named), overrides)
+        given = new_flags(project, chosen_benchmark(project, named), overrides)
 
     graph = load_graph(workspace)
-    search = Search.of(graph, order.benchmark, settings_with(project, order.flags), record)
-    if (state := record.state()) and (questions := graph.questions(order.benchmark, "tuning")).output.exists():
+    search = Search.of(graph, given.benchmark, settings_with(project, given.flags), record)
+    if (state := record.state()) and (questions := graph.questions(given.benchmark, "tuning")).output.exists():
         search.check_same(state, search.sides(questions.read()), record)
-    record.put_order(order)
+    record.put_flags(given)
     graph = load_graph(workspace)
     artifact = evolution_in(graph, record.folder)
     assert artifact

@@ -13,7 +13,7 @@ from membench_assets.config import Settings
 from membench_assets.errors import MembenchError
 from membench_assets.llm import ModelSettings
 from membench_assets.llm.credentials import read_key
-from membench_assets.llm.providers import SERVICES
+from membench_assets.llm.services import SERVICES
 from membench_assets.registry import unknown
 
 # What a provider's name stands for when the project has no reader of it: a small model with a long window.

@@ -15,7 +15,7 @@ from membench_assets.config.file import first_problem
 from membench_assets.config.names import MAX_LENGTH, comparable
 from membench_assets.errors import MembenchError
 from membench_assets.llm import ModelSettings
-from membench_assets.llm.providers import SERVICES
+from membench_assets.llm.services import SERVICES
 from membench_assets.stages.readers import SELF
 from membench_assets.store.records import read_records
 from membench_assets.systems import create_system

@@ -25,17 +25,17 @@ Dataset: TypeAlias = str | PathLike[str] | Mapping[str, Any] | pl.DataFrame | It
 
 
 @dataclass(frozen=True)
-class Loaded:
+class LoadedDataset:
     name: str
     workspace: Workspace
     settings: Benchmark
     spec: BenchmarkSpec
-    asked: QuestionSet
+    questions: QuestionSet
     own_rows: Mapping[str, Mapping[str, Any]]  # by case
 
 
 @contextmanager
-def open_dataset(dataset: Dataset, folder: Path, histories: int | None, **settings: Any) -> Iterator[Loaded]:
+def open_dataset(dataset: Dataset, folder: Path, histories: int | None, **settings: Any) -> Iterator[LoadedDataset]:
     """Load the questions that `settings` choose from the first `histories`. `folder` is locked until the block ends."""
     with blaming("dataset"):
         rows = [] if isinstance(dataset, str | PathLike | Mapping) else _rows(dataset)
@@ -47,7 +47,7 @@ def open_dataset(dataset: Dataset, folder: Path, histories: int | None, **settin
         if not (questions := artifact.read()).gold:
             raise MembenchError(f"No question of {name} fits these filters.")
         own_rows = dict(zip((case.id for case in source.read().cases), rows, strict=True)) if rows else {}
-        yield Loaded(name, graph.workspace, source.settings, source.spec, questions, own_rows)
+        yield LoadedDataset(name, graph.workspace, source.settings, source.spec, questions, own_rows)
 
 
 def _config(dataset: Any, folder: Path, histories: int | None, settings: Mapping[str, Any]) -> Config:

@@ -7,9 +7,9 @@ from typing import Any
 import msgspec
 import polars as pl
 
-from membench_assets.api.contenders import name_of
 from membench_assets.api.graders import JUDGE
 from membench_assets.api.protocols import Metric
+from membench_assets.api.systems import name_of
 from membench_assets.assets.project import METRICS
 from membench_assets.errors import MembenchError
 from membench_assets.reporting.results import Entry, SplitResults

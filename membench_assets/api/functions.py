@@ -12,13 +12,13 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
 
 from membench_assets.adhoc.project import read_keys
 from membench_assets.adhoc.shorthand import blaming
-from membench_assets.api.contenders import AnySystem, Contender, Model, contenders
-from membench_assets.api.datasets import Dataset, Loaded, open_dataset
+from membench_assets.api.datasets import Dataset, LoadedDataset, open_dataset
 from membench_assets.api.evaluation import Evaluation
 from membench_assets.api.frames import figure_frame, metric_frame, question_frame
-from membench_assets.api.graders import Graders
+from membench_assets.api.graders import ChosenGraders
 from membench_assets.api.protocols import Evaluator, Metric
-from membench_assets.api.running import Run
+from membench_assets.api.running import SystemRunner
+from membench_assets.api.systems import AnySystem, Model, SystemWithReader, systems_with_readers
 from membench_assets.config import Names, Settings
 from membench_assets.engine.steps import Launch
 from membench_assets.errors import MembenchError
@@ -103,16 +103,16 @@ def _evaluate(
     if strange := [one for one in metrics if isinstance(one, type) or not isinstance(one, Metric)]:
         raise MembenchError(f"metrics: {strange[0]!r:.80} is not an instance with a `compute` method.")
     read_keys()
-    configurations = contenders(systems, options.reader, options.budget_tokens)
+    configurations = systems_with_readers(systems, options.reader, options.budget_tokens)
     count, histories = (None, options.n) if by_history else (options.n, None)
     filters = {"first": count, "question_types": options.question_types, "columns": options.columns}
     with open_dataset(dataset, options.cache_dir, histories, **filters) as loaded:
-        graders = Graders(loaded, _listed(evaluators), options.judge)
+        graders = ChosenGraders(loaded, _listed(evaluators), options.judge)
         _check_scorable(configurations, graders, loaded)
         with Launch(options.overwrite, options.max_calls, options.max_cost).calls(loaded.workspace) as calls:
-            done = [Run(loaded, graders, calls, options.overwrite).entry(one) for one in configurations]
+            done = [SystemRunner(loaded, graders, calls, options.overwrite).entry(one) for one in configurations]
 
-    chosen = loaded.asked
+    chosen = loaded.questions
     results = SplitResults(
         loaded.name, "all", loaded.spec, chosen.cases, chosen.gold, chosen.history, entries=[entry for entry, _ in done]
     )
@@ -135,9 +135,9 @@ def _listed(things: Any) -> list[Any]:
     return list(things) if isinstance(things, Iterable) and not isinstance(things, str) else [things]
 
 
-def _check_scorable(configurations: Sequence[Contender], graders: Graders, loaded: Loaded) -> None:
+def _check_scorable(configurations: Sequence[SystemWithReader], graders: ChosenGraders, loaded: LoadedDataset) -> None:
     """Raise, before any call is made, if a system could get no score."""
-    has_evidence = any(gold.evidence for gold in loaded.asked.gold)
+    has_evidence = any(gold.evidence for gold in loaded.questions.gold)
     for one in configurations:
         if one.reader or one.system.returns == "answer":
             if not graders:

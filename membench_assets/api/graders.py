@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from membench_assets.adhoc.shorthand import blaming, entry_name
-from membench_assets.api.contenders import Model, model_settings, name_of
-from membench_assets.api.datasets import Loaded
+from membench_assets.api.datasets import LoadedDataset
 from membench_assets.api.loops import awaited
 from membench_assets.api.protocols import Evaluator
+from membench_assets.api.systems import Model, model_settings, name_of
 from membench_assets.assets.project import METRICS
 from membench_assets.errors import MembenchError
 from membench_assets.grading.base import Attempt, Unscored
@@ -25,8 +25,8 @@ from membench_assets.types import Answer, Grade, Recall, Status
 JUDGE = "judge"
 
 
-class Graders:
-    def __init__(self, loaded: Loaded, evaluators: Iterable[Evaluator | str], judge: Model | None) -> None:
+class ChosenGraders:
+    def __init__(self, loaded: LoadedDataset, evaluators: Iterable[Evaluator | str], judge: Model | None) -> None:
         self._loaded = loaded
         spec, named = loaded.spec, dict(loaded.settings.scorers)
         self._own: dict[str, Evaluator] = {}
@@ -63,7 +63,7 @@ class Graders:
         for name, one in self.built_in.items():
             grades, usage, _ = graded[name]
             gradings.append(Grading(name, one.model, one.protocol, one.protocol_hash, one.metric, grades, usage=usage))
-        attempts = list(attempts_of(self._loaded.asked, answers))
+        attempts = list(attempts_of(self._loaded.questions, answers))
         for name, evaluator in self._own.items():
             grades = list(track(self._by_own(name, evaluator, attempts, recalls), f"{label}: {name}", len(attempts)))
             main = next((metric for grade in grades for metric in grade.metrics), "score")
@@ -74,8 +74,8 @@ class Graders:
         self, name: str, evaluator: Evaluator, attempts: Sequence[Attempt], recalls: Sequence[Recall]
     ) -> Iterator[Grade]:
         rows = zip(attempts, recalls, strict=True)
-        for case in self._loaded.asked.cases:
-            context = Context(self._loaded.asked.history(case))
+        for case in self._loaded.questions.cases:
+            context = Context(self._loaded.questions.history(case))
             whole = context.render_all()
             for _, (attempt, recall) in zip(case.questions, rows, strict=False):
                 if why := unanswered(attempt):

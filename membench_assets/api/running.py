@@ -3,10 +3,10 @@
 from dataclasses import dataclass, replace
 from functools import partial
 
-from membench_assets.api.contenders import Contender, Live
-from membench_assets.api.datasets import Loaded
-from membench_assets.api.graders import Graders
+from membench_assets.api.datasets import LoadedDataset
+from membench_assets.api.graders import ChosenGraders
 from membench_assets.api.loops import in_a_thread
+from membench_assets.api.systems import CallerSystem, SystemWithReader
 from membench_assets.errors import MembenchError
 from membench_assets.llm import ModelClient
 from membench_assets.progress import say
@@ -23,13 +23,13 @@ READER = "reader"
 
 
 @dataclass(frozen=True)
-class Run:
-    loaded: Loaded
-    graders: Graders
+class SystemRunner:
+    loaded: LoadedDataset
+    graders: ChosenGraders
     calls: ModelClient
     overwrite: bool
 
-    def entry(self, configuration: Contender) -> tuple[Entry, list[Failure]]:
+    def entry(self, configuration: SystemWithReader) -> tuple[Entry, list[Failure]]:
         name, system, reader = configuration.name, configuration.system, configuration.reader
         done = self._run(name, system, self._answering(configuration))
         entry, (recalls, usage, _) = Entry(name, ceiling=isinstance(system, Oracle)), done.recalls
@@ -50,18 +50,18 @@ class Run:
     def _run(self, name: str, system: System, reader: Answering | None) -> ChainResult:
         graders, questions, services = (
             self.graders.built_in,
-            self.loaded.asked,
+            self.loaded.questions,
             Services(self.loaded.workspace, self.calls),
         )
         run = partial(run_stages, system, reader, graders, questions, services, label=name, overwrite=self.overwrite)
         try:
             return in_a_thread(run) if isinstance(system, Graphiti) else run()
         except MembenchError as error:
-            if isinstance(system, Live) and "`returns" in str(error):
+            if isinstance(system, CallerSystem) and "`returns" in str(error):
                 error.add_note('From Python, that setting is an attribute of your system: returns = "answer"')
             raise
 
-    def _answering(self, configuration: Contender) -> Answering | None:
+    def _answering(self, configuration: SystemWithReader) -> Answering | None:
         loaded, reader = self.loaded, configuration.reader
         if reader is None:
             return None

@@ -12,7 +12,7 @@ from membench_assets.engine.artifact import Artifact
 from membench_assets.errors import MembenchError, RunStopped
 from membench_assets.llm import resume
 from membench_assets.tuning.evolve.artifacts import Evolution, configured_evolution, evolution_in
-from membench_assets.tuning.evolve.queue import dequeue, enqueue, tickets
+from membench_assets.tuning.evolve.queue import dequeue, enqueue, queued_searches
 from membench_assets.tuning.evolve.stops import Busy, CapReached
 from membench_assets.workflows.loading import load_graph
 from membench_assets.workflows.refresh import refresh
@@ -96,5 +96,5 @@ def evolve() -> None:
     description="Starts the next iteration of each queued search. Turn it off to pause them.",
 )
 def evolve_queue() -> Iterator[dg.RunRequest]:
-    for search in tickets(Workspace.find()):
+    for search in queued_searches(Workspace.find()):
         yield dg.RunRequest(search.id, dg.RunConfig(ops={"evolve_one_step": EvolveRun(folder=search.folder)}))

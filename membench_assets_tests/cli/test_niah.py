@@ -11,7 +11,7 @@ from membench_assets.cli import main
 from membench_assets.config import Workspace
 from membench_assets.errors import MembenchError
 from membench_assets.llm import interrupt
-from membench_assets.llm.providers import SERVICES
+from membench_assets.llm.services import SERVICES
 from membench_assets.tokens import count_tokens
 from membench_assets_tests.servers import OpenAIServer, Response
 

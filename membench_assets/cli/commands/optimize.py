@@ -64,7 +64,7 @@ def command(
         with redirect_stdout(sys.stderr):
             print_plan(graph, targets=artifacts)
     for artifact in artifacts:
-        artifact.place_order()
+        artifact.save_flags()
     undone = refresh(graph, materialize, Launch(max_calls=max_calls, max_cost=max_cost), targets=artifacts)
     states = States()
     if done := [artifact for artifact in artifacts if states[artifact].usable]:

@@ -4,10 +4,7 @@ import pkgutil
 from typing import cast
 
 from membench_assets.llm.providers.base import Provider
-from membench_assets.llm.services import SERVICES
 from membench_assets.llm.settings import ModelSettings
-
-__all__ = ["SERVICES", "provider_class"]
 
 
 def provider_class(model: ModelSettings) -> type[Provider]:

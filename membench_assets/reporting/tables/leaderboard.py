@@ -27,7 +27,9 @@ from membench_assets.reporting.tables.combined import combine
 from membench_assets.reporting.tables.figures import Figures
 from membench_assets.types import Status
 
-__all__ = ["LeaderboardRow", "format_rows", "leaderboard", "leaderboards"]
+Row = LeaderboardRow  # its released name
+
+__all__ = ["LeaderboardRow", "Row", "format_rows", "leaderboard", "leaderboards"]
 
 
 def leaderboards(splits: Sequence[SplitResults], threshold: float | None = None) -> list[LeaderboardRow]:

@@ -33,15 +33,15 @@ class Evolution(Artifact):
 
     benchmark: str
 
-    def __init__(self, graph: Graph, record: SearchFolder, order: SearchFlags) -> None:
+    def __init__(self, graph: Graph, record: SearchFolder, given: SearchFlags) -> None:
         self.record = record
-        self.order = order
-        self.settings = settings_with(graph.project, order.flags)
-        self.questions = graph.questions(order.benchmark, "tuning")
+        self.given = given
+        self.settings = settings_with(graph.project, given.flags)
+        self.questions = graph.questions(given.benchmark, "tuning")
         self._graph = graph
         key = ("tuning", _HOME, re.sub(r"\W+", "_", record.shown.removeprefix(f"{_HOME}/")).strip("_") or "search")
         recipe = {"settings": self.settings.recipe()}
-        super().__init__(graph.workspace, key, order.benchmark, record.log, recipe, [self.questions])
+        super().__init__(graph.workspace, key, given.benchmark, record.log, recipe, [self.questions])
 
     def build(self, step: BuildContext) -> BuildResult:
         with ExitStack() as stack:
@@ -63,8 +63,8 @@ class Evolution(Artifact):
 
     def calls(self) -> ModelClient:
         """A client whose cap is keyed by the search's id, so that it holds over every restart."""
-        order = self.record.order() or self.order
-        return ModelClient(self.workspace, cap=Cap(order.id, self.settings.max_calls, self.settings.max_cost))
+        given = self.record.flags() or self.given
+        return ModelClient(self.workspace, cap=Cap(given.id, self.settings.max_calls, self.settings.max_cost))
 
     def advance(self, calls: ModelClient, *, one_step: bool = False) -> SearchState:
         from membench_assets.tuning.evolve.loop import SearchLoop
@@ -72,8 +72,8 @@ class Evolution(Artifact):
 
         search = Search.of(self._graph, self.benchmark, self.settings, self.record)
         loop = SearchLoop(search, self.record, self.questions.read(), Services(self.workspace, calls))
-        if self.record.order() is None:
-            self.record.put_order(self.order)
+        if self.record.flags() is None:
+            self.record.put_flags(self.given)
         return loop.advance(one_step=one_step)
 
 
@@ -102,21 +102,21 @@ def default_folder(workspace: Workspace, benchmark: str) -> Path:
     return workspace.root / _HOME / slug(benchmark)
 
 
-def new_order(project: Project, benchmark: str, flags: Mapping[str, Any]) -> SearchFlags:
+def new_flags(project: Project, benchmark: str, flags: Mapping[str, Any]) -> SearchFlags:
     """The flags of a new search. They fix its start, so that adding a system to the config cannot change that."""
     start = settings_with(project, flags).start_among(project.systems)
     return SearchFlags(uuid.uuid4().hex, benchmark, {**flags, "start": start})
 
 
-def evolution_in(graph: Graph, folder: Path, order: SearchFlags | None = None) -> Evolution | None:
-    """The search in this folder, if it is on one of the project's tuning splits. `order` starts one."""
+def evolution_in(graph: Graph, folder: Path, given: SearchFlags | None = None) -> Evolution | None:
+    """The search in this folder, if it is on one of the project's tuning splits. `given` starts one."""
     for artifact in graph.artifacts:
         if isinstance(artifact, Evolution) and artifact.record.folder == folder:
             return artifact
     record = SearchFolder(graph.workspace, folder)
-    order = record.order() or order
-    if order and order.benchmark in graph.project.benchmarks and graph.project.open_split(order.benchmark) == "tuning":
-        return graph.add(Evolution(graph, record, order))
+    given = record.flags() or given
+    if given and given.benchmark in graph.project.benchmarks and graph.project.open_split(given.benchmark) == "tuning":
+        return graph.add(Evolution(graph, record, given))
     return None
 
 
@@ -128,7 +128,7 @@ def configured_evolution(graph: Graph) -> Evolution | None:
         return None  # --dataset will say
     with graph.project.file.at("evolve", "benchmark"):
         benchmark = chosen_benchmark(graph.project, settings.benchmark)
-    return evolution_in(graph, default_folder(graph.workspace, benchmark), new_order(graph.project, benchmark, {}))
+    return evolution_in(graph, default_folder(graph.workspace, benchmark), new_flags(graph.project, benchmark, {}))
 
 
 def add_evolutions(graph: Graph) -> None:

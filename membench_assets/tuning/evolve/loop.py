@@ -15,7 +15,7 @@ from membench_assets.systems.worker.evolved import sandbox_works
 from membench_assets.tuning.evolve import rule
 from membench_assets.tuning.evolve.chart import progress_chart
 from membench_assets.tuning.evolve.evaluation import PipelineEvaluation
-from membench_assets.tuning.evolve.proposer import prompt_for, propose
+from membench_assets.tuning.evolve.proposer import PROMPT_VERSION, prompt_for, propose
 from membench_assets.tuning.evolve.record import (
     Iteration,
     QuestionScore,
@@ -102,6 +102,7 @@ class SearchLoop:
         scored = ScoredPipeline(source, on_shown, on_unseen)
         state = SearchState(self._search.fixed_inputs(self._sides), metric, scored, scored, self._sandboxed)
         state.tried.append(program_hash(source))
+        state.prompt_version = PROMPT_VERSION
         self._record.put_state(state)
         cases = len({one.case.id for one in unseen})
         self._record.report(
@@ -131,7 +132,7 @@ class SearchLoop:
         row.elapsed_s = round(time.monotonic() - began, 2)
         row.best_score = mean_score(state.best.shown)
         state.log.append(row)
-        state.outages = 0
+        state.outages, state.prompt_version = 0, PROMPT_VERSION
         self._record.put_state(state)
         verdict = "kept" if row.accepted else f"rejected ({row.reason}{f': {row.error:.200}' if row.error else ''})"
         self._record.report(
@@ -142,8 +143,12 @@ class SearchLoop:
     def _propose_and_test(self, state: SearchState, row: Iteration, deadline: float) -> ScoredPipeline:
         """Return a candidate that is to be kept, or raise `Rejected`. Its figures go into `row` either way."""
         start, seed = self._search.start, self._settings.seed
-        prompt = prompt_for(state, start.system, start.system.helpers(self._record.workspace), seed)
-        row.mutation, source = propose(self._calls, self._search.proposer, prompt, seed)
+        # An earlier release may have paid for this proposal, and cached it under a prompt that this one cannot write.
+        if state.prompt_version != PROMPT_VERSION and (source := self._record.candidate(row.iteration)):
+            row.mutation = "Proposed before an upgrade."
+        else:
+            prompt = prompt_for(state, start.system, start.system.helpers(self._record.workspace), seed)
+            row.mutation, source = propose(self._calls, self._search.proposer, prompt, seed)
         self._record.put_candidate(row.iteration, source, sandboxed=self._sandboxed)
         if (program := program_hash(source)) in state.tried:
             raise Rejected("repeat", "this program was tried before")

@@ -17,6 +17,8 @@ from membench_assets.tuning.evolve.record import Iteration, SearchState, mean_sc
 from membench_assets.tuning.evolve.stops import Rejected, check_answered
 from membench_assets.types import Failure, Status
 
+PROMPT_VERSION = 2  # bump it when a release gives the same state another prompt, as new reference code does
+
 _FAILURES = 8
 _HISTORY = 30
 _REPLY_TOKENS = 12_000

@@ -24,7 +24,7 @@ def dequeue(record: SearchFolder) -> None:
     _path(record).unlink(missing_ok=True)
 
 
-def tickets(workspace: Workspace) -> list[QueuedSearch]:
+def queued_searches(workspace: Workspace) -> list[QueuedSearch]:
     return [read_json(path, QueuedSearch) for path in sorted(_folder(workspace).glob("*.json"))]
 
 

@@ -10,8 +10,8 @@ from msgspec import Struct, field
 from membench_assets.clock import now
 from membench_assets.config import Workspace
 from membench_assets.progress import say
-from membench_assets.store.files import newer_format, read_json, write_json, write_rows, write_text
-from membench_assets.systems.worker.evolved_file import with_heading
+from membench_assets.store.files import newer_format, read_json, read_text, write_json, write_rows, write_text
+from membench_assets.systems.worker.evolved_file import with_heading, without_heading
 from membench_assets.tuning.evolve.stops import Reason
 
 FORMAT = 1
@@ -80,6 +80,7 @@ class SearchState(Stored):
     log: list[Iteration] = []
     tried: list[str] = []  # the hashes of the programs that were evaluated
     outages: int = 0  # in the evaluation of the present candidate
+    prompt_version: int = 1  # of the proposer's prompt when the last step ended
 
     @property
     def failed_confirmations(self) -> int:
@@ -138,7 +139,7 @@ class SearchFolder:
     def chart(self) -> Path:
         return self.folder / "progress.svg"
 
-    def order(self) -> SearchFlags | None:
+    def flags(self) -> SearchFlags | None:
         return self._read("search.json", SearchFlags)
 
     def state(self) -> SearchState | None:
@@ -147,8 +148,8 @@ class SearchFolder:
     def session(self) -> Session:
         return self._read("session.json", Session) or Session()
 
-    def put_order(self, order: SearchFlags) -> None:
-        write_json(self.folder / "search.json", order)
+    def put_flags(self, flags: SearchFlags) -> None:
+        write_json(self.folder / "search.json", flags)
 
     def put_session(self, session: Session) -> None:
         write_json(self.folder / "session.json", session)
@@ -164,9 +165,15 @@ class SearchFolder:
         header = {"format": FORMAT, "metric": state.metric, "sandboxed": state.sandboxed}
         write_json(self.folder / "baseline_score.json", header | summary(state.baseline))
 
+    def candidate(self, iteration: int) -> str | None:
+        path = self._candidate_path(iteration)
+        return without_heading(read_text(path)) if path.exists() else None
+
+    def _candidate_path(self, iteration: int) -> Path:
+        return self.folder / "candidates" / f"{iteration:04}.py"
+
     def put_candidate(self, iteration: int, source: str, *, sandboxed: bool) -> None:
-        text = with_heading(source, self.shown, sandboxed=sandboxed)
-        write_text(self.folder / "candidates" / f"{iteration:04}.py", text)
+        write_text(self._candidate_path(iteration), with_heading(source, self.shown, sandboxed=sandboxed))
 
     def report(self, message: str) -> None:
         """Print a line, and add it to `run.log`."""

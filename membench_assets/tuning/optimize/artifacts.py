@@ -83,7 +83,7 @@ class Optimization(Artifact):
     def result(self) -> OptimizeResult:
         return read_json(self.output, OptimizeResult)
 
-    def place_order(self) -> None:
+    def save_flags(self) -> None:
         settings = self._settings.model_dump(mode="json", exclude_unset=True)
         write_json(self.output.with_name(FLAGS_FILE), OptimizeFlags(self.run, settings))
 

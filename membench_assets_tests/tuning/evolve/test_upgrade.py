@@ -1,5 +1,6 @@
 """A search that an earlier release began, from that release's source of `bm25`, goes on in this one."""
 
+import json
 import shutil
 from pathlib import Path
 from types import SimpleNamespace
@@ -7,6 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 from membench_assets.systems.baselines.bm25 import Bm25
+from membench_assets.tuning.evolve.proposer import read_proposal
 from membench_assets_tests.servers import OpenAIServer
 from membench_assets_tests.tuning.evolve.kit import boxes, iteration_of, log_of, pipeline, scripted
 
@@ -39,6 +41,16 @@ def test_it_resumes_from_its_stored_source(begun, folder):
     assert (folder / "best_pipeline.py").read_text().endswith(RELEASED)
     [prompt] = filter(iteration_of, begun.server.prompts)
     assert "class KeywordIndex" in prompt  # the code behind its imports, at paths that have moved
+
+
+def test_the_proposal_that_was_under_way_is_not_paid_for_again(begun, folder):
+    state = json.loads((folder / "state.json").read_text())
+    del state["prompt_version"]  # the release wrote none
+    (folder / "state.json").write_text(json.dumps(state))
+    (folder / "candidates").mkdir()
+    (folder / "candidates" / "0001.py").write_text(read_proposal(pipeline("found")).source)
+    resume(begun, folder, "--start", "bm25", "--iterations", 1, "--max-calls", 0)
+    assert [(row["score"], row["calls"], row["reused"]) for row in log_of(folder)] == [(1, 0, 0)]
 
 
 def test_another_start_is_refused(begun, folder, monkeypatch):

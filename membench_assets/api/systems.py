@@ -36,11 +36,8 @@ class CallerSystem(System):
         return False
 
 
-Live = CallerSystem
-
-
 @dataclass(frozen=True)
-class Contender:
+class SystemWithReader:
     name: str
     system: System
     reader: ReaderSettings | None
@@ -55,9 +52,9 @@ def model_settings(model: Model, *own_keys: str) -> Entry:
     return model_entry(str(settings.pop("model", "")), settings.pop("base_url", None), **settings) | own
 
 
-def contenders(
+def systems_with_readers(
     systems: Iterable[AnySystem] | Mapping[str, AnySystem], reader: Model | None, budget_tokens: int | None
-) -> list[Contender]:
+) -> list[SystemWithReader]:
     with blaming("reader"):
         model = None if reader is None else model_settings(reader, "prompt")
     if isinstance(systems, str) or not isinstance(systems, Iterable):
@@ -65,12 +62,12 @@ def contenders(
     named = list(systems.items()) if isinstance(systems, Mapping) else [(name_of(one), one) for one in systems]
     if not named:
         raise MembenchError("systems: give at least one.")
-    made: dict[str, Contender] = {}
+    made: dict[str, SystemWithReader] = {}
     for name, one in named:
         with blaming(f"systems: {name}"):
             if name in made:
                 raise MembenchError("two have this name. Give `systems` as a mapping from names to systems")
-            made[name] = _contender(name, one, model, {"budget_tokens": budget_tokens} if budget_tokens else {})
+            made[name] = _with_reader(name, one, model, {"budget_tokens": budget_tokens} if budget_tokens else {})
     return list(made.values())
 
 
@@ -80,10 +77,10 @@ def name_of(thing: object) -> str:
     return str(getattr(thing, "name", None) or getattr(thing, "__name__", type(thing).__name__))
 
 
-def _contender(name: str, given: AnySystem, model: Entry | None, limits: Mapping[str, int]) -> Contender:
+def _with_reader(name: str, given: AnySystem, model: Entry | None, limits: Mapping[str, int]) -> SystemWithReader:
     if isinstance(given, OpenAIProxy):
         proxy = model_settings({**given._model, "prompt": given._prompt}, "prompt") | given._model
-        return Contender(name, create_system("full", {}), ReaderSettings.model_validate(proxy))
+        return SystemWithReader(name, create_system("full", {}), ReaderSettings.model_validate(proxy))
     if isinstance(given, str | Mapping):
         settings: Entry = {"kind": given} if isinstance(given, str) else dict(given)
         kind = str(settings.pop("kind", name))
@@ -101,7 +98,7 @@ def _contender(name: str, given: AnySystem, model: Entry | None, limits: Mapping
     if system.returns == "prompt" and model is None:
         raise MembenchError("it returns a prompt, so it needs a `reader`")
     reads = model is not None and system.returns != "answer"
-    return Contender(name, system, ReaderSettings.model_validate(model) if reads else None)
+    return SystemWithReader(name, system, ReaderSettings.model_validate(model) if reads else None)
 
 
 def _synchronous(instance: object) -> object:
