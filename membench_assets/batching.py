@@ -1,9 +1,18 @@
-"""Groups a stream of things into batches of a limited size."""
+"""Groups things: by a key, or into batches of a limited size."""
 
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
 T = TypeVar("T")
+K = TypeVar("K")
+
+
+def grouped(things: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
+    """Groups, and the things in each, keep the order in which they came."""
+    groups: dict[K, list[T]] = {}
+    for thing in things:
+        groups.setdefault(key(thing), []).append(thing)
+    return groups
 
 
 def pack(

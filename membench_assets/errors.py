@@ -21,3 +21,8 @@ def import_extra(module: str, extra: str) -> ModuleType:
             f"{error.name} is not installed. It comes with the `{extra}` extra: "
             f'run `pip install ".[{extra}]"` in your clone of membench.'
         ) from error
+
+
+def raise_if_any(problems: list[str]) -> None:
+    if problems:
+        raise MembenchError("\n".join(problems))

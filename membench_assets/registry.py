@@ -2,7 +2,7 @@
 
 import difflib
 import pkgutil
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Generic, TypeVar, cast
 
 from membench_assets.errors import MembenchError
@@ -16,6 +16,12 @@ def unknown(what: str, name: str, known: Iterable[str]) -> str:
     if near := difflib.get_close_matches(name.lower(), names, n=1):
         return f"unknown {what} `{name}`; did you mean `{near[0]}`?"
     return f"unknown {what} `{name}`; " + (f"choose from {', '.join(names)}" if names else "there are none")
+
+
+def check_known(what: str, known: Collection[str], *names: str) -> None:
+    for name in names:
+        if name not in known:
+            raise MembenchError(unknown(what, name, known))
 
 
 class Registry(Generic[T]):
@@ -33,6 +39,5 @@ class Registry(Generic[T]):
         return name in self._entries
 
     def __getitem__(self, name: str) -> T:
-        if name not in self._entries:
-            raise MembenchError(unknown(self._what, name, self._entries))
+        check_known(self._what, self._entries, name)
         return cast(T, pkgutil.resolve_name(f"{self._package}.{self._entries[name]}"))

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any, Self
 
 from membench_assets.adhoc.project import current_workspace, open_project
-from membench_assets.adhoc.shorthand import blaming, dataset_entry, model_entry
+from membench_assets.adhoc.shorthand import dataset_entry, model_entry
 from membench_assets.assets.graph import Graph
 from membench_assets.assets.project import Project
-from membench_assets.config import Workspace
+from membench_assets.config import Workspace, blaming
 from membench_assets.errors import MembenchError
 from membench_assets.tuning.evolve.artifacts import (
     Evolution,

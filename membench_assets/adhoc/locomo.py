@@ -5,11 +5,11 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from membench_assets.adhoc.shorthand import blaming, dataset_entry, entry_name, listed, model_entry, name_of
+from membench_assets.adhoc.shorthand import dataset_entry, entry_name, listed, model_entry, name_of
 from membench_assets.benchmarks import create_benchmark
 from membench_assets.benchmarks.base import Benchmark, Materials
 from membench_assets.benchmarks.locomo import TYPES
-from membench_assets.config import Workspace
+from membench_assets.config import Workspace, blaming
 from membench_assets.errors import MembenchError
 
 OURS, THEIRS = "locomo", "easylocomo"

@@ -5,16 +5,16 @@ from dataclasses import dataclass
 from typing import Any
 
 from membench_assets.adhoc.project import current_workspace
-from membench_assets.adhoc.shorthand import Entry, as_name, blaming, listed
+from membench_assets.adhoc.shorthand import Entry, as_name, listed
 from membench_assets.assets.project import Project
 from membench_assets.benchmarks.needles.grid import Needles
 from membench_assets.benchmarks.needles.haystacks import KINDS
-from membench_assets.config import Settings
+from membench_assets.config import Settings, blaming
 from membench_assets.errors import MembenchError
 from membench_assets.llm import ModelSettings
 from membench_assets.llm.credentials import read_key
 from membench_assets.llm.services import SERVICES
-from membench_assets.registry import unknown
+from membench_assets.registry import check_known, unknown
 
 # What a provider's name stands for when the project has no reader of it: a small model with a long window.
 DEFAULT_MODELS = {
@@ -77,9 +77,7 @@ def _benchmarks(flags: NeedleFlags, project: Project | None) -> dict[str, Entry]
     with blaming("--needle-pairs"):
         known = {pair.id for grid in variants.values() for pair in grid.all_pairs()}
         wanted = known if flags.needle_pairs is None else _listed(flags.needle_pairs)
-        for name in wanted:
-            if name not in known:
-                raise MembenchError(unknown("pair", name, known))
+        check_known("pair", known, *wanted)
     axes = {"lengths": flags.context_lengths, "depths": flags.needle_positions, "trials": flags.trials}
     benchmarks = {}
     for name, grid in variants.items():

@@ -8,7 +8,6 @@ from typing import Any
 
 from membench_assets.adhoc.shorthand import (
     Entry,
-    blaming,
     dataset_entry,
     entry_name,
     first_histories,
@@ -19,7 +18,7 @@ from membench_assets.adhoc.shorthand import (
     name_of,
     system_entry,
 )
-from membench_assets.config import check_name
+from membench_assets.config import blaming, check_name
 from membench_assets.errors import MembenchError
 from membench_assets.stages.readers import SELF
 from membench_assets.store.files import fingerprint

@@ -17,7 +17,7 @@ from membench_assets.config import Workspace
 from membench_assets.defs import materialize
 from membench_assets.engine.state import States
 from membench_assets.engine.steps import Launch
-from membench_assets.errors import MembenchError
+from membench_assets.errors import MembenchError, raise_if_any
 from membench_assets.progress import say
 from membench_assets.reporting.results import Results
 from membench_assets.store.files import write_text
@@ -87,8 +87,7 @@ def run_project(folder: Path, config: Config | None, launch: Launch, show: Show)
                 show(graph, results)
             except MembenchError as error:
                 undone.append(str(error))
-    if undone:
-        raise MembenchError("\n".join(undone))
+    raise_if_any(undone)
     return results
 
 

@@ -5,14 +5,14 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from membench_assets.adhoc.shorthand import blaming, key_values, model_entry
+from membench_assets.adhoc.shorthand import key_values, model_entry
 from membench_assets.assets.graph import Graph
 from membench_assets.assets.project import Project
 from membench_assets.assets.wiring import add_systems
-from membench_assets.config import Workspace
+from membench_assets.config import Workspace, blaming
 from membench_assets.config.file import first_problem
 from membench_assets.errors import MembenchError
-from membench_assets.registry import unknown
+from membench_assets.registry import check_known
 from membench_assets.tuning.grid.artifacts import add_searches, configured_grids, grid_for, searchable
 from membench_assets.tuning.grid.settings import Grid
 from membench_assets.tuning.optimize.artifacts import Optimization
@@ -31,8 +31,7 @@ def open_grids(names: Sequence[str], pairs: Sequence[str], history: bool) -> tup
     systems, configured = graph.project.systems, configured_grids(graph)
     grids = {}
     for name in names or (not history and configured) or searchable(graph):
-        if name not in systems:
-            raise MembenchError(unknown("system", name, systems))
+        check_known("system", systems, name)
         try:
             grids[name] = configured[name] if name in configured and not written else grid_for(graph, name, written)
         except ValidationError as error:

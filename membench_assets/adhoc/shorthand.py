@@ -1,17 +1,14 @@
 """Config entries from the short forms that flags and the Python API take: a dataset, a model, a system."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from pydantic import ValidationError
-
 from membench_assets.assets.project import METRICS
 from membench_assets.benchmarks import FORMATS, create_benchmark
-from membench_assets.config.file import first_problem
 from membench_assets.config.names import MAX_LENGTH, comparable
 from membench_assets.errors import MembenchError
 from membench_assets.llm import ModelSettings
@@ -28,25 +25,6 @@ _SYSTEMS = {"naive": "full"}
 
 _WRITE_WITH_A_MODEL = ("entity", "triples", "mem0", "graphiti")
 _FORMAT_MARKS = {"locomo": {"conversation", "qa"}, "longmemeval": {"haystack_sessions"}}
-
-
-@contextmanager
-def blaming(what: str = "", /, **flags: str) -> Iterator[None]:
-    """Name the flag or argument `what` in an error, in place of a line in a config that the user never wrote.
-
-    `flags` name the flag behind each key of the settings that are checked inside the block.
-    """
-    try:
-        yield
-    except ValidationError as error:
-        place, problem = first_problem(error)
-        keys = [str(key) for key in place]
-        blamed = [what, *keys]
-        if keys and keys[0] in flags:  # a position in a list says nothing about a flag, and a key inside it does
-            blamed = [flags[keys[0]], *(key for key in place[1:] if isinstance(key, str))]
-        raise MembenchError(": ".join(filter(None, (*blamed, problem)))) from None
-    except MembenchError as error:
-        raise MembenchError(f"{what}: {error}" if what else str(error)) from None
 
 
 def listed(values: Iterable[str]) -> list[str]:

@@ -12,9 +12,9 @@ import msgspec
 import polars as pl
 
 from membench_assets.adhoc.project import Config, open_project
-from membench_assets.adhoc.shorthand import blaming, dataset_entry, first_histories
+from membench_assets.adhoc.shorthand import dataset_entry, first_histories
 from membench_assets.benchmarks.base import Benchmark, BenchmarkSpec
-from membench_assets.config import Workspace
+from membench_assets.config import Workspace, blaming
 from membench_assets.errors import MembenchError
 from membench_assets.stages.question_set import QuestionSet
 from membench_assets.store.files import write_rows

@@ -11,7 +11,6 @@ from msgspec import structs
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
 
 from membench_assets.adhoc.project import read_keys
-from membench_assets.adhoc.shorthand import blaming
 from membench_assets.api.datasets import Dataset, LoadedDataset, open_dataset
 from membench_assets.api.evaluation import Evaluation
 from membench_assets.api.frames import figure_frame, metric_frame, question_frame
@@ -19,7 +18,7 @@ from membench_assets.api.graders import ChosenGraders
 from membench_assets.api.protocols import Evaluator, Metric
 from membench_assets.api.running import SystemRunner
 from membench_assets.api.systems import AnySystem, Model, SystemWithReader, systems_with_readers
-from membench_assets.config import Names, Settings
+from membench_assets.config import Names, Settings, blaming
 from membench_assets.engine.steps import Launch
 from membench_assets.errors import MembenchError
 from membench_assets.reporting.results import SplitResults

@@ -4,12 +4,13 @@ import traceback
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from membench_assets.adhoc.shorthand import blaming, entry_name
+from membench_assets.adhoc.shorthand import entry_name
 from membench_assets.api.datasets import LoadedDataset
 from membench_assets.api.loops import awaited
 from membench_assets.api.protocols import Evaluator
 from membench_assets.api.systems import Model, model_settings, name_of
 from membench_assets.assets.project import METRICS
+from membench_assets.config import blaming
 from membench_assets.errors import MembenchError
 from membench_assets.grading.base import Attempt, Unscored
 from membench_assets.grading.judge import Judge, JudgeSettings

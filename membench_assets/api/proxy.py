@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from membench_assets.adhoc.shorthand import blaming, host_of, model_entry
+from membench_assets.adhoc.shorthand import host_of, model_entry
+from membench_assets.config import blaming
 
 
 class OpenAIProxy:

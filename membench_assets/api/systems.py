@@ -6,10 +6,11 @@ from functools import wraps
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from membench_assets.adhoc.shorthand import Entry, blaming, model_entry, system_entry
+from membench_assets.adhoc.shorthand import Entry, model_entry, system_entry
 from membench_assets.api import protocols
 from membench_assets.api.loops import awaited
 from membench_assets.api.proxy import OpenAIProxy
+from membench_assets.config import blaming
 from membench_assets.errors import MembenchError
 from membench_assets.stages.readers import ReaderSettings
 from membench_assets.systems import create_system

@@ -8,7 +8,7 @@ from membench_assets.benchmarks.base import Benchmark
 from membench_assets.config import ConfigFile, Settings, Workspace, check_name, slug
 from membench_assets.errors import MembenchError
 from membench_assets.grading.judge import JudgeSettings
-from membench_assets.registry import unknown
+from membench_assets.registry import check_known
 from membench_assets.stages.readers import SELF, Reader, ReaderSettings
 from membench_assets.systems import create_system
 from membench_assets.systems.base import System
@@ -29,8 +29,7 @@ class Project:
         if benchmarks_only:
             self.file.data = {"benchmarks": self.file.data.get("benchmarks")}
         for section in self.file.data:
-            if section not in SECTIONS:
-                raise self.file.error((section,), unknown("section", section, SECTIONS))
+            self.check_known("section", [section], SECTIONS, section)
         self.benchmarks: dict[str, Benchmark] = self.entries("benchmarks", create_benchmark)
         if not self.benchmarks:
             raise self.file.error(("benchmarks",), "name at least one benchmark")
@@ -77,9 +76,8 @@ class Project:
         return made
 
     def check_known(self, what: str, names: Iterable[str] | None, known: Collection[str], *place: str) -> None:
-        for name in names or ():
-            if name not in known:
-                raise self.file.error(place, unknown(what, name, known))
+        with self.file.at(*place):
+            check_known(what, known, *names or ())
 
     def narrowed(self, names: Collection[str] | None) -> list[str]:
         """The benchmarks that a `benchmarks:` key names, or all of them if it is unset."""

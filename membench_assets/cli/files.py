@@ -5,8 +5,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from membench_assets.adhoc.shorthand import blaming, key_values
+from membench_assets.adhoc.shorthand import key_values
 from membench_assets.assets.graph import Graph
+from membench_assets.config import blaming
 from membench_assets.engine.planning import open_planning
 from membench_assets.engine.state import States
 from membench_assets.errors import MembenchError

@@ -1,10 +1,10 @@
 """Prints what optimizers found, and saves the best prompt where a reader can use it."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 
 import click
 
+from membench_assets.batching import grouped
 from membench_assets.config import slug
 from membench_assets.reporting.formats import Format, serialised
 from membench_assets.reporting.text import render
@@ -21,9 +21,7 @@ _ON_TEST = {
 
 
 def print_optimizations(artifacts: Sequence[Optimization], form: Format) -> None:
-    groups: defaultdict[str, list[Optimization]] = defaultdict(list)
-    for artifact in artifacts:
-        groups[str(artifact.answers)].append(artifact)
+    groups = grouped(artifacts, lambda artifact: artifact.answers)
     for_programs, everything = form in ("csv", "json"), []
     for index, group in enumerate(groups.values()):
         rows = compare(group)

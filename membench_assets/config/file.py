@@ -94,6 +94,25 @@ class ConfigFile:
                 raise self.error(place, f"`{node.value}` is not a date: {error}") from None
 
 
+@contextmanager
+def blaming(what: str = "", /, **flags: str) -> Iterator[None]:
+    """Name the flag or argument `what` in an error, in place of a line in a config that the user never wrote.
+
+    `flags` name the flag behind each key of the settings that are checked inside the block.
+    """
+    try:
+        yield
+    except ValidationError as error:
+        place, problem = first_problem(error)
+        keys = [str(key) for key in place]
+        blamed = [what, *keys]
+        if keys and keys[0] in flags:  # a position in a list says nothing about a flag, and a key inside it does
+            blamed = [flags[keys[0]], *(key for key in place[1:] if isinstance(key, str))]
+        raise MembenchError(": ".join(filter(None, (*blamed, problem)))) from None
+    except MembenchError as error:
+        raise MembenchError(f"{what}: {error}" if what else str(error)) from None
+
+
 def first_problem(error: ValidationError) -> tuple[Place, str]:
     """The place and plain wording of one problem, an unknown key before any other."""
     problem = min(error.errors(), key=lambda found: found["type"] != "unknown_key")

@@ -9,7 +9,7 @@ from membench_assets.assets.graph import Graph
 from membench_assets.config import Workspace
 from membench_assets.defs.runner import runner_of
 from membench_assets.engine.artifact import Artifact
-from membench_assets.errors import MembenchError, RunStopped
+from membench_assets.errors import MembenchError, RunStopped, raise_if_any
 from membench_assets.llm import resume
 from membench_assets.tuning.evolve.artifacts import Evolution, configured_evolution, evolution_in
 from membench_assets.tuning.evolve.queue import dequeue, enqueue, queued_searches
@@ -66,8 +66,7 @@ def _evolution(graph: Graph, folder: str | None) -> Evolution:
 
 def _advance(context: dg.OpExecutionContext, graph: Graph, artifact: Evolution) -> None:
     def build(target: Artifact) -> None:
-        if found := refresh(graph, runner_of(context), targets=[target], log=context.log.info):
-            raise MembenchError("\n".join(found))
+        raise_if_any(refresh(graph, runner_of(context), targets=[target], log=context.log.info))
 
     resume()
     build(artifact.questions)

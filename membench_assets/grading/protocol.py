@@ -9,7 +9,7 @@ from membench_assets.config import ConfigFile, Settings, Workspace
 from membench_assets.errors import MembenchError
 from membench_assets.grading.official import Download
 from membench_assets.grading.verdicts import canonical
-from membench_assets.registry import unknown
+from membench_assets.registry import check_known, unknown
 from membench_assets.templates import slots
 
 OFFICIAL = "official"
@@ -78,8 +78,7 @@ def find_protocol(written: str | None, default: str | None, workspace: Workspace
         name = f"{default}-{OFFICIAL}"
         if name not in files:
             raise MembenchError("no official prompt is pinned for this benchmark; name another `protocol`")
-    if name not in files:
-        raise MembenchError(unknown("protocol", name, files))
+    check_known("protocol", files, name)
     return files[name]
 
 

@@ -14,7 +14,7 @@ from membench_assets.config import Workspace, slug
 from membench_assets.errors import MembenchError
 from membench_assets.hygiene.id_lists import read_ids
 from membench_assets.hygiene.ledger import Ledger, Locked, SplitDeclared, dataset_id
-from membench_assets.store.files import fingerprint, newer_format, read_json, write_json
+from membench_assets.store.files import fingerprint, read_stored, write_json
 from membench_assets.types import CaseEntry
 
 FORMAT = 1
@@ -33,11 +33,7 @@ def split_path(workspace: Workspace, name: str) -> Path:
 
 
 def read_split(workspace: Workspace, name: str) -> SplitFile | None:
-    path = split_path(workspace, name)
-    stored = read_json(path, SplitFile) if path.exists() else None
-    if stored and stored.format > FORMAT:
-        raise newer_format(path)
-    return stored
+    return read_stored(split_path(workspace, name), SplitFile, FORMAT)
 
 
 def resolve_split(workspace: Workspace, name: str, benchmark: Benchmark, cases: Sequence[CaseEntry]) -> SplitFile:

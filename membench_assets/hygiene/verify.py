@@ -24,7 +24,7 @@ from membench_assets.hygiene.locks import read_locks
 from membench_assets.hygiene.looks import with_looks
 from membench_assets.reporting.rows import LeaderboardRow
 from membench_assets.reporting.tables.leaderboard import leaderboards
-from membench_assets.store.files import file_hash, iter_rows, newer_format, read_json
+from membench_assets.store.files import file_hash, iter_rows, read_json, read_stored
 from membench_assets.store.manifest import Manifest
 
 MAX_FILE_BYTES = 1 << 30
@@ -48,7 +48,8 @@ def verify(folder: Path) -> Verification:
 
 def _verify(folder: Path) -> Verification:
     present = _files(folder)
-    index = _read_index(folder)
+    index = read_stored(folder / INDEX, BundleIndex, FORMAT)
+    assert index  # `_files` found it
     if problems := list(_hash_problems(folder, index, present)):
         return Verification(index, problems)
 
@@ -93,13 +94,6 @@ def _files(folder: Path) -> set[str]:
                 raise MembenchError(f"{name!r:.120} in {folder} passes the limit of {MAX_FILE_BYTES >> 30} GiB.")
             names.add(name)
     return names
-
-
-def _read_index(folder: Path) -> BundleIndex:
-    written = read_json(folder / INDEX, dict[str, object]).get("format")
-    if isinstance(written, int) and written > FORMAT:
-        raise newer_format(folder)
-    return read_json(folder / INDEX, BundleIndex)
 
 
 def _hash_problems(folder: Path, index: BundleIndex, present: set[str]) -> Iterator[str]:

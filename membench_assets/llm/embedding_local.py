@@ -1,13 +1,13 @@
 """Embeds with sentence-transformers in this process, on a GPU where there is one."""
 
 import threading
-from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
 import numpy as np
 
+from membench_assets.batching import grouped
 from membench_assets.clock import untimed
 from membench_assets.errors import MembenchError
 from membench_assets.llm.stopping import raise_if_interrupted
@@ -50,11 +50,9 @@ def encode(name: str, texts: Sequence[str]) -> Vectors:
     """Embed texts in batches of one length, as padding wastes work and makes a vector depend on its batch."""
     with _ONE_AT_A_TIME:
         model = _load(name)
-        rows_by_length = defaultdict(list)
-        for row, length in enumerate(model.preprocess(list(texts))["attention_mask"].sum(dim=1).tolist()):
-            rows_by_length[length].append(row)
+        lengths = model.preprocess(list(texts))["attention_mask"].sum(dim=1).tolist()
         vectors = np.empty((len(texts), model.get_embedding_dimension()), np.float32)
-        for rows in rows_by_length.values():
+        for rows in grouped(range(len(texts)), lambda row: lengths[row]).values():
             batch = [texts[row] for row in rows]
             vectors[rows] = model.encode(batch, prompt="", batch_size=_BATCH, show_progress_bar=False)
         return vectors

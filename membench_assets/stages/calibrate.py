@@ -1,12 +1,12 @@
 """Measures a judge on answers whose label is known."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
 from msgspec import structs
 
+from membench_assets.batching import grouped
 from membench_assets.grading.agreement import outcome
 from membench_assets.grading.base import Attempt
 from membench_assets.grading.judge import Judge
@@ -50,12 +50,9 @@ def own_golds(questions: QuestionSet) -> KnownAnswers:
 
 def other_golds(questions: QuestionSet) -> KnownAnswers:
     """Each question with the gold of another of its type, which shares no word with its own."""
-    by_type = defaultdict(list)
-    for attempt in _shuffled(_with_gold(questions)):
-        if not attempt.gold.abstention:
-            by_type[attempt.gold.question_type].append(attempt)
+    answerable = (one for one in _shuffled(_with_gold(questions)) if not one.gold.abstention)
     swapped = []
-    for alike in by_type.values():
+    for alike in grouped(answerable, lambda one: one.gold.question_type).values():
         for place, attempt in enumerate(alike):
             own = set(words(" ".join(attempt.gold.answers)))
             others = (alike[(place + step) % len(alike)].gold.answers[0] for step in range(1, _CANDIDATES + 1))

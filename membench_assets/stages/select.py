@@ -1,11 +1,11 @@
 """Chooses the questions of one split: by type, and by a seeded sample."""
 
 import re
-from collections import defaultdict
 from collections.abc import Collection, Sequence
 
 from msgspec.structs import replace
 
+from membench_assets.batching import grouped
 from membench_assets.benchmarks.base import Benchmark
 from membench_assets.errors import MembenchError
 from membench_assets.registry import unknown
@@ -53,8 +53,7 @@ def _sample(benchmark: Benchmark, gold: list[Gold]) -> list[Gold]:
     if size is None:
         return gold[: benchmark.first]
     # Ranking by hash makes a larger sample hold every smaller one, so growing it repeats no call.
-    pools: dict[str, list[str]] = defaultdict(list)
-    for row in sorted(gold, key=lambda row: fingerprint([benchmark.seed, row.question_id])):
-        pools[row.question_type if benchmark.per_type else ""].append(row.question_id)
-    chosen = {question_id for pool in pools.values() for question_id in pool[:size]}
+    ranked = sorted(gold, key=lambda row: fingerprint([benchmark.seed, row.question_id]))
+    pools = grouped(ranked, lambda row: row.question_type if benchmark.per_type else "")
+    chosen = {row.question_id for pool in pools.values() for row in pool[:size]}
     return [row for row in gold if row.question_id in chosen]

@@ -67,6 +67,15 @@ def read_json(path: Path, shape: type[T]) -> T:
         raise MembenchError(f"{path} is damaged: {error}") from None
 
 
+def read_stored(path: Path, shape: type[T], newest: int) -> T | None:
+    """Read a JSON file with a `format` number, which must be at most `newest`. None if there is no file."""
+    if not path.exists():
+        return None
+    if isinstance(written := read_json(path, dict[str, object]).get("format"), int) and written > newest:
+        raise newer_format(path)
+    return read_json(path, shape)
+
+
 def iter_rows(path: Path, shape: type[T]) -> Iterator[T]:
     """Read a JSONL file that membench wrote, one row at a time."""
     decoder = msgspec.json.Decoder(shape)

@@ -8,14 +8,13 @@ from membench_assets.config import slug
 from membench_assets.engine.state import States
 from membench_assets.errors import MembenchError
 from membench_assets.progress import say
-from membench_assets.registry import unknown
+from membench_assets.registry import check_known
 from membench_assets.stages.exports import WRITERS, Answered, suits
 
 
 def export_answers(graph: Graph, form: str, folder: Path, only: str | None = None) -> list[Path]:
     """One set of files for each reader of each system, under `<benchmark>/<split>/`. `only` names a split."""
-    if form not in WRITERS:
-        raise MembenchError(unknown("format", form, WRITERS))
+    check_known("format", WRITERS, form)
     benchmarks = [name for name, spec in graph.project.specs.items() if suits(form, spec)]
     if not benchmarks:
         raise MembenchError(f"The format `{form}` holds none of this project's benchmarks.")

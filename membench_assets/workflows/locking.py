@@ -10,7 +10,7 @@ from membench_assets.engine.state import States
 from membench_assets.errors import MembenchError
 from membench_assets.hygiene.ledger import Ledger, Locked
 from membench_assets.hygiene.locks import Lock, write_lock
-from membench_assets.registry import unknown
+from membench_assets.registry import check_known
 
 
 def lock_systems(graph: Graph, names: Sequence[str] = ()) -> list[tuple[Lock, bool]]:
@@ -20,9 +20,7 @@ def lock_systems(graph: Graph, names: Sequence[str] = ()) -> list[tuple[Lock, bo
         raise MembenchError("Nothing is held out, so there is nothing to lock for. Set `tuning` on a benchmark.")
     if not project.systems:
         raise MembenchError("The config has no system to lock.")
-    for name in names:
-        if name not in project.systems:
-            raise MembenchError(unknown("system", name, project.systems))
+    check_known("system", project.systems, *names)
     standing = {name: _standing_lock(graph, name) for name in names or project.systems}
     # Every system is checked before any is locked, since a round cannot be taken back.
     for name in (name for name, lock in standing.items() if lock is None):

@@ -9,7 +9,7 @@ from membench_assets.assets.graph import Graph
 from membench_assets.assets.trials import list_trials
 from membench_assets.engine.state import States
 from membench_assets.errors import MembenchError
-from membench_assets.registry import unknown
+from membench_assets.registry import check_known
 from membench_assets.reporting.results import Entry, Results, SplitResults
 from membench_assets.store.manifest import read_manifest
 
@@ -18,9 +18,7 @@ Row = TypeVar("Row")
 
 def chosen_benchmarks(graph: Graph, names: Collection[str]) -> list[str]:
     """The benchmarks named, or else all. Raises on an unknown name."""
-    for name in names:
-        if name not in graph.project.benchmarks:
-            raise MembenchError(unknown("benchmark", name, graph.project.benchmarks))
+    check_known("benchmark", graph.project.benchmarks, *names)
     return graph.project.narrowed(names or None)
 
 

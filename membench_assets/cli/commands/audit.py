@@ -10,6 +10,7 @@ def command() -> None:
     from membench_assets.assets.audit import PAGE, publish_audit
     from membench_assets.defs import materialize
     from membench_assets.engine.state import States
+    from membench_assets.errors import raise_if_any
     from membench_assets.progress import say
     from membench_assets.reporting.text import render
     from membench_assets.workflows.loading import load_graph
@@ -18,8 +19,8 @@ def command() -> None:
     graph = load_graph()
     # On a fresh clone there would be nothing to hold the splits and prompts against.
     datasets = graph.datasets.values() if graph.project.is_split else ()
-    if graph.due(States(), datasets) and (undone := refresh(graph, materialize, targets=datasets)):
-        raise click.ClickException("\n".join(undone))
+    if graph.due(States(), datasets):
+        raise_if_any(refresh(graph, materialize, targets=datasets))
     found = publish_audit(graph)
     section = found.section()
     click.echo(f"{render(section.tables, 'table')}\n\n{section.text}")

@@ -1,5 +1,7 @@
 import click
 
+from membench_assets.registry import check_known
+
 
 @click.command()
 @click.argument("name", metavar="SYSTEM")
@@ -8,12 +10,9 @@ def command(name: str) -> None:
 
     SYSTEM is a name in the config, or a class as `my_module:MyMemory`. Exits with 1 if a check fails.
     """
-    from membench_assets.adhoc.shorthand import blaming
     from membench_assets.assets.project import Project
-    from membench_assets.config import Workspace
-    from membench_assets.errors import MembenchError
+    from membench_assets.config import Workspace, blaming
     from membench_assets.llm import ModelClient
-    from membench_assets.registry import unknown
     from membench_assets.reporting.text import one_line
     from membench_assets.stages.checkup import check_system
     from membench_assets.systems import create_system
@@ -25,8 +24,7 @@ def command(name: str) -> None:
             system = create_system(name, {})
     else:
         systems = Project(workspace).systems
-        if name not in systems:
-            raise MembenchError(unknown("system", name, systems))
+        check_known("system", systems, name)
         system = systems[name]
 
     failed = False

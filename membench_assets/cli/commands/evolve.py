@@ -39,6 +39,7 @@ def command(queue: bool, **flags: Any) -> None:
     from membench_assets.adhoc.evolve import EvolveFlags, open_search
     from membench_assets.cli.searches import format_evolution
     from membench_assets.defs import materialize
+    from membench_assets.errors import raise_if_any
     from membench_assets.progress import say
     from membench_assets.tuning.evolve.queue import enqueue
     from membench_assets.workflows.refresh import refresh
@@ -52,5 +53,4 @@ def command(queue: bool, **flags: Any) -> None:
     undone = refresh(graph, materialize, targets=[artifact])
     if state := artifact.record.state():
         click.echo(format_evolution(graph, artifact, state))
-    if undone:
-        raise click.ClickException("\n".join(undone))
+    raise_if_any(undone)

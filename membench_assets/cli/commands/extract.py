@@ -21,6 +21,7 @@ def command(benchmark: str, split: Split | None, output_dir: Path | None) -> Non
     """Write a benchmark's histories and questions as plain JSONL, with no gold."""
     from membench_assets.config import slug
     from membench_assets.defs import materialize
+    from membench_assets.errors import raise_if_any
     from membench_assets.stages.extract import item_rows, question_rows
     from membench_assets.store.files import write_rows
     from membench_assets.workflows.loading import load_graph
@@ -33,8 +34,7 @@ def command(benchmark: str, split: Split | None, output_dir: Path | None) -> Non
     if split not in (splits := graph.project.splits(benchmark)) or split is None:
         raise click.ClickException(f"For `{benchmark}`, choose {' or '.join(f'`--split {one}`' for one in splits)}.")
     questions = graph.questions(benchmark, split)
-    if undone := refresh(graph, materialize, targets=[questions]):
-        raise click.ClickException("\n".join(undone))
+    raise_if_any(refresh(graph, materialize, targets=[questions]))
     shown, folder = (
         questions.gate.show(questions.read(), "extract"),
         output_dir or Path("extracted", slug(benchmark), split),

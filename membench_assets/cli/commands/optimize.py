@@ -50,6 +50,7 @@ def command(
     from membench_assets.defs import materialize
     from membench_assets.engine.state import States
     from membench_assets.engine.steps import Launch
+    from membench_assets.errors import raise_if_any
     from membench_assets.tuning.optimize.search import require_dspy
     from membench_assets.workflows.refresh import refresh
 
@@ -69,5 +70,4 @@ def command(
     states = States()
     if done := [artifact for artifact in artifacts if states[artifact].usable]:
         print_optimizations(done, form)
-    if undone:
-        raise click.ClickException("\n".join(undone))
+    raise_if_any(undone)

@@ -13,6 +13,7 @@ def command(max_calls: int | None, max_cost: float | None) -> None:
     only if a step failed or something is left to retry.
     """
     from membench_assets.defs import materialize
+    from membench_assets.errors import raise_if_any
     from membench_assets.progress import say
     from membench_assets.reporting.formats import percent
     from membench_assets.reporting.text import Table, to_terminal
@@ -36,5 +37,4 @@ def command(max_calls: int | None, max_cost: float | None) -> None:
     say(regraded.summary)
     for warning in regraded.warnings:
         say(f"Warning: {warning}")
-    if regraded.undone:
-        raise click.ClickException("\n".join(regraded.undone))
+    raise_if_any(regraded.undone)

@@ -16,6 +16,7 @@ def command(overwrite: bool, max_calls: int | None, max_cost: float | None) -> N
     from membench_assets.cli.plans import held_out_hints
     from membench_assets.defs import materialize
     from membench_assets.engine.steps import Launch
+    from membench_assets.errors import raise_if_any
     from membench_assets.progress import say
     from membench_assets.reporting.tables.leaderboard import format_rows
     from membench_assets.workflows.loading import load_graph
@@ -27,5 +28,4 @@ def command(overwrite: bool, max_calls: int | None, max_cost: float | None) -> N
         click.echo(format_rows(rows))
     for hint in held_out_hints(graph):
         say(hint)
-    if undone:
-        raise click.ClickException("\n".join(undone))
+    raise_if_any(undone)

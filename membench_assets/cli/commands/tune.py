@@ -34,7 +34,7 @@ def command(
     from membench_assets.adhoc.searches import open_grids
     from membench_assets.cli.searches import SearchResults, format_searches
     from membench_assets.defs import materialize
-    from membench_assets.errors import MembenchError
+    from membench_assets.errors import MembenchError, raise_if_any
     from membench_assets.progress import say
     from membench_assets.tuning.grid.artifacts import GridSearch
     from membench_assets.tuning.grid.front import winner
@@ -52,8 +52,7 @@ def command(
             raise MembenchError("There has been no search yet. Make one with `membench tune`.")
         click.echo(format_searches(past, form, everything))
         return
-    if undone := refresh(graph, materialize, targets=artifacts):
-        raise click.ClickException("\n".join(undone))
+    raise_if_any(refresh(graph, materialize, targets=artifacts))
     click.echo(format_searches([SearchResults(artifact, artifact.rows()) for artifact in artifacts], form, everything))
     for artifact in artifacts:
         say(f"Plot: {graph.workspace.shown(artifact.plot)}")

@@ -1,10 +1,11 @@
 """The report's part on a needle test: accuracy against length, a heat map, and tables by each axis."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from statistics import fmean
 
+from membench_assets.batching import grouped
 from membench_assets.reporting.formats import percent
 from membench_assets.reporting.needles.plots import curves, depth_label, heat_map
 from membench_assets.reporting.needles.records import GradedReply, Point, graded_replies, points
@@ -35,9 +36,7 @@ def tables(results: SplitResults) -> list[Table]:
 
 
 def _by_judge(results: SplitResults) -> list[list[GradedReply]]:
-    by_judge: defaultdict[str, list[GradedReply]] = defaultdict(list)
-    for graded in graded_replies(results):
-        by_judge[graded.judge].append(graded)
+    by_judge = grouped(graded_replies(results), lambda graded: graded.judge)
     scored = [found for found in by_judge.values() if any(graded.status == Status.OK for graded in found)]
     return scored or list(by_judge.values())[:1]
 
@@ -128,11 +127,8 @@ def _distractors(results: SplitResults, found: Sequence[GradedReply]) -> Table:
 
 
 def _copies(results: SplitResults, found: Sequence[GradedReply]) -> Table:
-    groups: defaultdict[tuple[str, int], list[GradedReply]] = defaultdict(list)
-    for graded in found:
-        groups[graded.series, graded.length].append(graded)
     rows = []
-    for (series, words), group in groups.items():
+    for (series, words), group in grouped(found, lambda graded: (graded.series, graded.length)).items():
         missing = [graded.words_missing for graded in group if graded.words_missing is not None]
         refused = sum(graded.status == Status.REFUSED for graded in group)
         rows.append([series, f"{words:,}", f"{fmean(missing):,.1f}" if missing else "-", f"{refused} of {len(group)}"])

@@ -1,12 +1,13 @@
 """A needle test's results as flat records: one for each graded reply, and one for each point of a curve or map."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 import msgspec
 import numpy as np
 from msgspec import Struct
 
+from membench_assets.batching import grouped
 from membench_assets.grading.scorers.needle import distractors_named, needle_named
 from membench_assets.reporting.formats import plural
 from membench_assets.reporting.results import Entry, Grading, Reading, SplitResults
@@ -138,9 +139,7 @@ def _chosen(gold: Gold, answer: Answer, grade: Grade, grading: Grading) -> int |
 
 def points(found: Iterable[GradedReply], axes: Sequence[str]) -> list[Point]:
     """A point for each system, reader and judge at each value of the axes."""
-    groups: defaultdict[tuple[object, ...], list[GradedReply]] = defaultdict(list)
-    for graded in found:
-        groups[graded.series, graded.judge, *(getattr(graded, axis) for axis in axes)].append(graded)
+    groups = grouped(found, lambda one: (one.series, one.judge, *(getattr(one, axis) for axis in axes)))
     return [_point(group, axes) for group in groups.values()]
 
 

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
+from membench_assets.batching import grouped
 from membench_assets.reporting.formats import FEW_CASES, Format, brief, plural, serialised, split_title, with_interval
 from membench_assets.reporting.results import LOWER_IS_BETTER, Grading
 from membench_assets.reporting.rows import OVERALL, LeaderboardRow
@@ -228,7 +229,4 @@ class Board:
 
 
 def boards(rows: Iterable[LeaderboardRow]) -> list[Board]:
-    by_split: defaultdict[tuple[str, str], list[LeaderboardRow]] = defaultdict(list)
-    for row in rows:
-        by_split[row.benchmark, row.split].append(row)
-    return [Board(part) for part in by_split.values()]
+    return [Board(part) for part in grouped(rows, lambda row: (row.benchmark, row.split)).values()]

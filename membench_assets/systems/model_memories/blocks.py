@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import groupby
 
+from membench_assets.batching import pack
 from membench_assets.systems.context import Context
 from membench_assets.types import Item, Passage
 
@@ -47,7 +48,8 @@ def cut_blocks(history: Sequence[Item], max_items: int | None = None) -> list[Bl
     context = Context(history)
     blocks = []
     for _, session in groupby(history, lambda item: (item.session, item.date and item.date.date())):
-        for run in _runs([piece for item in session for piece in _pieces(item)], context, max_items):
+        pieces = [piece for item in session for piece in _pieces(item)]
+        for run in pack(pieces, lambda piece: len(_render([piece], context)) + 1, MAX_CHARS, max_items):
             parts = tuple((item, item.text[start:end]) for item, start, end in run)
             blocks.append(Block(parts, _render(run, context)))
     return blocks
@@ -61,20 +63,6 @@ def _pieces(item: Item) -> Iterator[_Piece]:
             end = item.text.rfind(" ", start + MAX_CHARS // 2, end) + 1 or end
         yield item, start, end
         start = end
-
-
-def _runs(pieces: list[_Piece], context: Context, max_items: int | None) -> Iterator[list[_Piece]]:
-    run: list[_Piece] = []
-    chars = 0
-    for piece in pieces:
-        size = len(_render([piece], context)) + 1
-        if run and (len(run) == max_items or chars + size > MAX_CHARS):
-            yield run
-            run, chars = [], 0
-        run.append(piece)
-        chars += size
-    if run:
-        yield run
 
 
 def _render(run: list[_Piece], context: Context) -> str:

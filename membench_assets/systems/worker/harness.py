@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import TypeAdapter
 
-from membench_assets.config.file import first_problem
+from membench_assets.config import blaming
 from membench_assets.errors import MembenchError
 from membench_assets.llm import Message, Request
 from membench_assets.llm.embedding import MINILM, Embedder, Embeddings
@@ -52,8 +52,5 @@ def _listed(texts: Iterable[str]) -> list[str]:
 
 
 def _settings(shape: Any, written: Choice) -> Any:
-    try:
+    with blaming("The settings given to `harness`"):
         return TypeAdapter(shape).validate_python(written)
-    except ValidationError as error:
-        place, problem = first_problem(error)
-        raise MembenchError(": ".join(("The settings given to `harness`", *map(str, place), problem))) from None

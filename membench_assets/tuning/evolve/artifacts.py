@@ -7,12 +7,9 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
-
 from membench_assets.assets.graph import Graph
 from membench_assets.assets.project import Project
-from membench_assets.config import Workspace, slug
-from membench_assets.config.file import first_problem
+from membench_assets.config import Workspace, blaming, slug
 from membench_assets.engine.artifact import Artifact, BuildContext, BuildResult
 from membench_assets.errors import MembenchError
 from membench_assets.llm import Cap, ModelClient
@@ -79,11 +76,8 @@ class Evolution(Artifact):
 
 def settings_with(project: Project, flags: Mapping[str, Any]) -> EvolveSettings:
     configured = project.section("evolve", EvolveSettings) or EvolveSettings()
-    try:
+    with blaming():
         return EvolveSettings.model_validate({**configured.model_dump(exclude_unset=True), **flags})
-    except ValidationError as error:
-        place, problem = first_problem(error)
-        raise MembenchError(f"{'.'.join(map(str, place))}: {problem}") from None
 
 
 def chosen_benchmark(project: Project, name: str | None) -> str:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self, TypeVar
 from membench_assets.assets.graph import Graph
 from membench_assets.errors import MembenchError
 from membench_assets.llm import ModelClient
-from membench_assets.registry import unknown
+from membench_assets.registry import check_known
 from membench_assets.stages import evidence
 from membench_assets.stages.answer import Answering, answer_questions
 from membench_assets.stages.grade import Grader, JudgeGrader, ScorerGrader
@@ -91,6 +91,5 @@ def _chosen(what: str, name: str | None, known: Mapping[str, T], objective: str)
     if name is None:
         mend = f"Choose one of {', '.join(known)} with --{what}" if known else f"Add one under `{what}s:`"
         raise MembenchError(f"The objective `{objective}` needs one {what}. {mend}, or use the objective `evidence`.")
-    if name not in known:
-        raise MembenchError(unknown(what, name, known))
+    check_known(what, known, name)
     return known[name]

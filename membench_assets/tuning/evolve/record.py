@@ -3,14 +3,20 @@
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
-from typing import Any, TypeVar
+from typing import Any
 
 from msgspec import Struct, field
 
 from membench_assets.clock import now
 from membench_assets.config import Workspace
 from membench_assets.progress import say
-from membench_assets.store.files import newer_format, read_json, read_text, write_json, write_rows, write_text
+from membench_assets.store.files import (
+    read_stored,
+    read_text,
+    write_json,
+    write_rows,
+    write_text,
+)
 from membench_assets.systems.worker.evolved_file import with_heading, without_heading
 from membench_assets.tuning.evolve.stops import Reason
 
@@ -19,9 +25,6 @@ FORMAT = 1
 
 class Stored(Struct, kw_only=True):
     format: int = FORMAT
-
-
-S = TypeVar("S", bound=Stored)
 
 
 class SearchFlags(Stored):
@@ -140,13 +143,13 @@ class SearchFolder:
         return self.folder / "progress.svg"
 
     def flags(self) -> SearchFlags | None:
-        return self._read("search.json", SearchFlags)
+        return read_stored(self.folder / "search.json", SearchFlags, FORMAT)
 
     def state(self) -> SearchState | None:
-        return self._read("state.json", SearchState)
+        return read_stored(self.folder / "state.json", SearchState, FORMAT)
 
     def session(self) -> Session:
-        return self._read("session.json", Session) or Session()
+        return read_stored(self.folder / "session.json", Session, FORMAT) or Session()
 
     def put_flags(self, flags: SearchFlags) -> None:
         write_json(self.folder / "search.json", flags)
@@ -183,11 +186,3 @@ class SearchFolder:
         self.folder.mkdir(parents=True, exist_ok=True)
         with (self.folder / "run.log").open("a", encoding="utf-8") as file:
             file.write(f"{now()} {line}\n")
-
-    def _read(self, name: str, shape: type[S]) -> S | None:
-        path = self.folder / name
-        if not path.exists():
-            return None
-        if read_json(path, Stored).format > FORMAT:
-            raise newer_format(path)
-        return read_json(path, shape)

@@ -12,7 +12,7 @@ from membench_assets.assets.grades import ComputedGrades, Grades
 from membench_assets.assets.graph import Graph
 from membench_assets.assets.project import METRICS
 from membench_assets.errors import MembenchError
-from membench_assets.registry import unknown
+from membench_assets.registry import check_known, unknown
 from membench_assets.store.files import read_json
 from membench_assets.tuning.optimize.artifacts import FLAGS_FILE, FOLDER, Optimization, OptimizeFlags
 from membench_assets.tuning.optimize.settings import OptimizeRun, OptimizeSettings
@@ -54,13 +54,9 @@ def add_optimizations(graph: Graph, requested: Iterable[Optimization] = ()) -> N
 def optimizations(graph: Graph, reader: str, written: Mapping[str, Any]) -> list[Optimization]:
     """The runs that these settings stand for. They are not in the graph yet."""
     project, settings = graph.project, OptimizeSettings.model_validate(written)
-    for what, names, known in (
-        ("reader", [reader], project.readers),
-        ("system", settings.systems, project.systems),
-        ("benchmark", settings.benchmarks, project.benchmarks),
-    ):
-        if strange := [name for name in names or () if name not in known]:
-            raise MembenchError(unknown(what, strange[0], known))
+    check_known("reader", project.readers, reader)
+    check_known("system", project.systems, *settings.systems or ())
+    check_known("benchmark", project.benchmarks, *settings.benchmarks or ())
     targets = [
         target
         for target in _targets(graph)
