@@ -14,8 +14,8 @@ config = GenerateConfig(max_connections=connections)
 model = get_model("openai/reader", base_url=url, api_key="none", config=config, responses_api=False)
 prompts = json.loads(Path("prompts.json").read_text())
 # Like membench's judge, the grader gets the question without the context.
-samples = [Sample(text, target="reference", metadata={"asked": text.rpartition("Question: ")[2]}) for text in prompts]
-template = "Question: {asked}\nReference answer: {criterion}\nReply: {answer}\n\n{instructions}"
+samples = [Sample(text, target="reference", metadata={"query": text.rpartition("Question: ")[2]}) for text in prompts]
+template = "Question: {query}\nReference answer: {criterion}\nReply: {answer}\n\n{instructions}"
 task = inspect_ai.Task(samples, scorer=model_graded_qa(template))
 [log] = inspect_ai.eval(task, model, display="none", log_dir="inspect-logs", max_connections=connections)
 if log.status != "success" or log.results.completed_samples != len(samples):

@@ -21,21 +21,24 @@ def measure(quick: bool) -> Iterator[Figure]:
     with project(benchmarks=benchmarks, systems=systems) as folder:
         run(folder)
         recalls = load_graph(folder).systems[0].recalls
-        asked, system = recalls.on_split.questions.read(), recalls.system
+        questions, system = recalls.on_split.questions.read(), recalls.system
         trials = Grid.of(system, {}).settings()
         with ModelClient(recalls.workspace) as calls:
             memory = system.open(Services(recalls.workspace, calls))
 
             def load(case: CaseEntry) -> Memory:
-                ingest_case(memory, case, asked.history(case), calls, recalls.memories.store)
+                ingest_case(memory, case, questions.history(case), calls, recalls.memories.store)
                 return memory
 
-            list(recall_case(system, load(first := asked.cases[0]), asked.history(first), first.questions, calls))
+            def recall(case: CaseEntry) -> None:
+                list(recall_case(system, load(case), questions.history(case), case.questions, calls))
+
+            recall(questions.cases[0])  # warms up
             started = time.perf_counter()
-            for case in asked.cases:
-                list(recall_case(system, load(case), asked.history(case), case.questions, calls))
+            for case in questions.cases:
+                recall(case)
             one_pass = time.perf_counter() - started
-            search(asked, load, trials, "search")
+            search(questions, load, trials, "search")
             grid = time.perf_counter() - started - one_pass
     detail = f"{grid:.2f} s against {one_pass:.2f} s"
     yield Figure(f"{len(trials)} settings / one recall pass", grid / one_pass, detail, at_most=5)
