@@ -7,21 +7,9 @@ from typing import TYPE_CHECKING, Any
 from membench_assets.moved import MovedModules
 
 if TYPE_CHECKING:
-    from membench_assets.api import (
-        Evaluation,
-        Evaluator,
-        Item,
-        MembenchError,
-        MemorySystem,
-        Metric,
-        OpenAIProxy,
-        Query,
-        System,
-        evaluate,
-        evaluate_memory,
-    )
+    from membench_assets.api import *  # noqa: F403  (the names below, for type checkers)
 
-__all__ = [
+__all__ = [  # noqa: F405
     "Evaluation",
     "Evaluator",
     "Item",

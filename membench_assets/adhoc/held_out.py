@@ -22,14 +22,14 @@ def note_held_out(graph: Graph, *, look: bool) -> None:
     """Warn if `graph` uses questions that a project holds out. With `look`, also count it in that project's ledger."""
     for name in graph.datasets:
         source = _source(graph.project, name)
-        for project in _projects_around(source):
+        for project in _projects_around(source, graph.workspace):
             for held in project.benchmarks:
                 if "heldout" not in project.splits(held) or _source(project, held) != source:
                     continue
                 if not look or _count_look(graph, name, project, held):
                     say(
-                        f"warning: the project in {project.workspace.root} holds out questions of `{held}`. This run "
-                        f"knows no split, so that project's ledger {'counts' if look else 'would count'} it as a look. "
+                        f"warning: the project in {project.workspace.root} holds out questions of `{held}`. "
+                        f"Its ledger {'counts' if look else 'would count'} this run as a look. "
                         "Choose no setting by its results."
                     )
 
@@ -38,16 +38,17 @@ def _source(project: Project, name: str) -> object:
     """The file or the published dataset that a benchmark reads."""
     benchmark = project.benchmarks[name]
     path = getattr(benchmark, "path", None)
-    return project.workspace.path(path).resolve() if path else (type(benchmark), getattr(benchmark, "dataset", ""))
+    published = type(benchmark), getattr(benchmark, "dataset", ""), type(benchmark.haystack())
+    return project.workspace.path(path).resolve() if path else published
 
 
-def _projects_around(source: object) -> Iterator[Project]:
+def _projects_around(source: object, generated: Workspace) -> Iterator[Project]:
     """`MEMBENCH_PROJECT`, and any project that holds the current folder or the dataset's file."""
     named = Path(os.environ.get("MEMBENCH_PROJECT") or ".").expanduser().resolve()
     folders = [named, Path.cwd(), *Path.cwd().parents, *(source.parents if isinstance(source, Path) else ())]
     for workspace in map(Workspace, dict.fromkeys(folders)):
         try:
-            if workspace.config.is_file():
+            if workspace != generated and workspace.config.is_file():
                 yield Project(workspace, benchmarks_only=True)
         except MembenchError as error:
             say(f"warning: if the project in {workspace.root} holds out these questions, no look is counted: {error}")
@@ -56,7 +57,7 @@ def _projects_around(source: object) -> Iterator[Project]:
 def _count_look(generated: Graph, name: str, around: Project, held: str) -> bool:
     """Returns whether any of the cases used is held out."""
     with open_planning(generated.workspace, States()) as planning:
-        used = planning.read(generated.questions(name, "all")).cases
+        used = planning.read(generated.questions(name, generated.project.open_split(name) or "all")).cases
         cases = planning.read(Dataset(around, held)).cases
     split = resolve_split(around.workspace, held, around.benchmarks[held], cases)
     if seen := sorted({case.id for case in used}.intersection(split.heldout)):

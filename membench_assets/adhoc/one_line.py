@@ -6,18 +6,8 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
-from membench_assets.adhoc.shorthand import (
-    Entry,
-    dataset_entry,
-    entry_name,
-    first_histories,
-    host_of,
-    key_values,
-    listed,
-    model_entry,
-    name_of,
-    system_entry,
-)
+from membench_assets.adhoc import shorthand
+from membench_assets.adhoc.shorthand import Entry, entry_name, listed, model_entry
 from membench_assets.config import blaming, check_name
 from membench_assets.errors import MembenchError
 from membench_assets.stages.readers import SELF
@@ -64,21 +54,21 @@ def memory_config(
     benchmarks = benchmark_entries(datasets, columns, question_types=listed(qa_types) or None)
     limits = {"recall": {"budget_tokens": budget_tokens}} if budget_tokens else {}
     return {
-        "benchmarks": {name: first_histories(entry, count) for name, entry in benchmarks.items()},
+        "benchmarks": {name: shorthand.first_histories(entry, count) for name, entry in benchmarks.items()},
         "systems": {name: entry | limits for name, entry in system_entries(systems, reader).items()},
-        **({"readers": {entry_name(name_of(reader)): reader}} if reader else {}),
+        **({"readers": {entry_name(shorthand.name_of(reader)): reader}} if reader else {}),
         **_judges(model, max_workers, **judge),
     }
 
 
 def benchmark_entries(datasets: Sequence[str], columns: Sequence[str], **settings: Any) -> dict[str, Entry]:
-    pairs = key_values("--column", columns, "FIELD=NAME, such as answer=gold")
+    pairs = shorthand.key_values("--column", columns, "FIELD=NAME, such as answer=gold")
     names = {field: None if name == "null" else name for field, name in pairs.items()}
     entries: dict[str, Entry] = {}
     for value in datasets:
         for written in [Path(value)] if Path(value).suffix and Path(value).is_file() else listed([value]):
             with blaming(f"--dataset {written}"):
-                name, entry = dataset_entry(written, {**settings, "columns": names}, entries)
+                name, entry = shorthand.dataset_entry(written, {**settings, "columns": names}, entries)
             if entry not in entries.values():
                 entries[name] = entry
     if not entries:
@@ -96,7 +86,7 @@ def _proxies(urls: Sequence[str], names: Sequence[str], model: str, workers: int
         with blaming("--proxy"):
             entry = model_entry(model, url, proxy=True, concurrency=workers)
         with blaming(f"--name {name}"):
-            name = entry_name(host_of(entry), readers) if name is None else "-".join(name.split())
+            name = entry_name(shorthand.host_of(entry), readers) if name is None else "-".join(name.split())
             if name in readers:
                 raise MembenchError("two proxies have this name")
             check_name(name, readers, {SELF})
@@ -118,7 +108,7 @@ def system_entries(names: Sequence[str], model: Entry | None) -> dict[str, Entry
     entries: dict[str, Entry] = {}
     for name in listed(names):
         with blaming(f"--system {name}"):
-            entry = _own_class(name) if ":" in name else system_entry(name, model)
+            entry = _own_class(name) if ":" in name else shorthand.system_entry(name, model)
         entries[entry_name(name.rpartition(":")[2] if ":" in name else name.lower(), entries)] = entry
     if not entries:
         raise MembenchError("--system: name one, such as naive or hybrid.")

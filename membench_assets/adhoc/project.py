@@ -65,8 +65,7 @@ def open_project(
         if config is not None:
             _write(config() if callable(config) else config, workspace.config)
         graph = _load(Workspace.find(workspace.root), datasets_only)
-        if not graph.project.is_split:  # as `evolve`'s is: it has held-out questions and a ledger of its own
-            note_held_out(graph, look=not dry_run)
+        note_held_out(graph, look=not dry_run)
         yield graph
 
 

@@ -20,11 +20,9 @@ S = TypeVar("S", bound=Settings)
 
 @dataclass(frozen=True)
 class Configuration:
-    name: str
     system: System
     readers: Mapping[str, Reader]
     benchmarks: Mapping[str, LockedBenchmark]
-    lock: Lock | None = None
 
     def frozen(self, workspace: Workspace) -> LockedConfiguration:
         readers = {name: LockedReader(_resolved(one.settings), one.templates) for name, one in self.readers.items()}
@@ -49,7 +47,7 @@ def from_config(project: Project, name: str) -> Configuration:
         templates = {benchmark: text for benchmark, text in reader.templates.items() if benchmark in benchmarks}
         if templates and (reader.settings.systems is None or name in reader.settings.systems):
             readers[reader.name] = Reader(reader.name, reader.settings, templates)
-    return Configuration(name, system, readers, benchmarks)
+    return Configuration(system, readers, benchmarks)
 
 
 def from_lock(project: Project, lock: Lock) -> Configuration | None:
@@ -64,14 +62,12 @@ def from_lock(project: Project, lock: Lock) -> Configuration | None:
         return None
     live_readers = {name: reader.settings for name, reader in project.readers.items()}
     return Configuration(
-        lock.system,
         _as_operated(system, project.systems.get(lock.system)),
         {
             name: Reader(name, _as_operated(settings, live_readers.get(name)), frozen.readers[name].prompts)
             for name, settings in readers.items()
         },
         frozen.benchmarks,
-        lock,
     )
 
 

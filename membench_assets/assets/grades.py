@@ -10,18 +10,12 @@ from membench_assets.assets.answers import UNLIMITED_REPLY, Answers
 from membench_assets.assets.datasets import QuestionSource
 from membench_assets.assets.project import METRICS, Project
 from membench_assets.engine.artifact import BuildContext, BuildResult, RowsArtifact
-from membench_assets.engine.planning import Planning
+from membench_assets.engine.planning import Planning, Previewable
 from membench_assets.grading.base import Scorer
 from membench_assets.grading.judge import Judge
 from membench_assets.llm import Estimate, estimate_blind
-from membench_assets.stages.grade import (
-    Grader,
-    JudgeGrader,
-    ScorerGrader,
-    attempts_of,
-    create_scorers,
-    judge_request_sizes,
-)
+from membench_assets.stages import grade
+from membench_assets.stages.grade import Grader, JudgeGrader, ScorerGrader, attempts_of
 from membench_assets.types import Answer, Gold, Grade
 
 
@@ -29,15 +23,6 @@ def score_facts(metric: str, grades: Sequence[Grade], gold: Sequence[Gold]) -> d
     """The headline mean, which Dagster plots over time. The leaderboard has its interval."""
     scores = [row.score for row, one in zip(grades, gold, strict=True) if one.headline and row.score is not None]
     return {"metric": metric, "n_scored": len(scores), **({"score": round(fmean(scores), 6)} if scores else {})}
-
-
-class GivenAnswers(RowsArtifact[Answer]):
-    """Answers that take no model to make, so that a plan can read them ahead."""
-
-    ROW = Answer
-
-    @abstractmethod
-    def preview(self, planning: Planning) -> list[Answer]: ...
 
 
 class Grades(RowsArtifact[Grade]):
@@ -102,15 +87,12 @@ class JudgeGrades(ComputedGrades):
 
     def estimate(self, planning: Planning) -> Estimate:
         questions, model = planning.read(self.questions), self.judge.settings
-        if planning.ready(self.answers):
-            return planning.calls.estimate(model, self.judge.requests(attempts_of(questions, self.answers.rows())))
-        if isinstance(self.answers, GivenAnswers):
-            return planning.calls.estimate(
-                model, self.judge.requests(attempts_of(questions, self.answers.preview(planning)))
-            )
+        if isinstance(self.answers, Previewable) or planning.ready(self.answers):
+            answers = planning.read(self.answers) if isinstance(self.answers, Previewable) else self.answers.rows()
+            return planning.calls.estimate(model, self.judge.requests(attempts_of(questions, answers)))
         longest = self.answers.longest_reply if isinstance(self.answers, Answers) else lambda _: UNLIMITED_REPLY
         reply = max((longest(one) * (1 + len(one.follow_ups)) for _, one in questions.questions()), default=0)
-        sizes = judge_request_sizes(self.judge, questions)
+        sizes = grade.judge_request_sizes(self.judge, questions)
         return sum((estimate_blind(model, 1, tokens + reply, limit) for tokens, limit in sizes), Estimate())
 
 
@@ -121,7 +103,7 @@ class Graders:
         self.scorers: dict[str, dict[str, Scorer]] = {}
         for name, written in project.benchmarks.items():
             blaming = partial(project.file.at, "benchmarks", name, "scorers")
-            self.scorers[name] = create_scorers(project.specs[name], written.scorers, blaming)
+            self.scorers[name] = grade.create_scorers(project.specs[name], written.scorers, blaming)
         self.judges: dict[str, dict[str, Judge]] = {benchmark: {} for benchmark in project.benchmarks}
         for name, settings in project.judges.items():
             for benchmark in project.narrowed(settings.benchmarks):

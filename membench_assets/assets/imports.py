@@ -6,11 +6,11 @@ from typing import Any, TypeVar
 from msgspec.structs import replace
 
 from membench_assets.assets.datasets import Dataset, Questions, QuestionSource
-from membench_assets.assets.grades import GivenAnswers, Grades, score_facts
+from membench_assets.assets.grades import Grades, score_facts
 from membench_assets.assets.graph import Graph, ReaderArtifacts, SystemArtifacts
 from membench_assets.assets.project import Project
-from membench_assets.engine.artifact import BuildContext, BuildResult
-from membench_assets.engine.planning import Planning
+from membench_assets.engine.artifact import BuildContext, BuildResult, RowsArtifact
+from membench_assets.engine.planning import Planning, Previewable
 from membench_assets.errors import MembenchError
 from membench_assets.progress import say
 from membench_assets.stages import imports
@@ -51,8 +51,11 @@ class ImportedQuestions(QuestionSource):
         return _joined(planning.read(self.dataset), [planning.read(split) for split in self.splits])
 
 
-class ImportedAnswers(GivenAnswers):
+class ImportedAnswers(RowsArtifact[Answer], Previewable[list[Answer]]):
     """Answers that were made elsewhere, matched to the benchmark's questions."""
+
+    ROW = Answer
+    read = RowsArtifact.rows
 
     def __init__(self, questions: ImportedQuestions, name: str, settings: Import) -> None:
         recipe = {"stages": {"import": imports.VERSION}, "settings": settings.recipe()}

@@ -43,7 +43,7 @@ class Memories(RowsArtifact[MemoryRow]):
         self, cases: Sequence[CaseEntry], calls: ModelClient, *, overwrite: bool = False
     ) -> StageResult[MemoryRow]:
         """Put these cases' memories in the store. On a cluster, each worker is given some of the cases."""
-        self.on_split.admit()
+        self.on_split.questions.gate.admit(self.on_split.lock)
         history = self.on_split.questions.dataset.history_reader()
         return self.ingesting.ingest(cases, history, calls, str(self), overwrite=overwrite)
 
@@ -60,9 +60,5 @@ class Memories(RowsArtifact[MemoryRow]):
 
 
 def total_estimate(estimates: Iterable[Estimate | None]) -> Estimate | None:
-    total = Estimate()
-    for estimate in estimates:
-        if estimate is None:
-            return None
-        total += estimate
-    return total
+    found = list(estimates)
+    return None if None in found else sum(filter(None, found), Estimate())

@@ -27,13 +27,7 @@ class SystemOnSplit:
     def folder(self) -> Path:
         return self.questions.folder.joinpath(*self.key[1:])
 
-    def admit(self) -> None:
-        self.questions.gate.admit(self.lock)
-
     def look(self, system: Any, reader: Any = None, reader_name: str | None = None) -> dict[str, str]:
         return self.questions.gate.count_run(
             self.lock, system, reader, system_name=self.system, reader_name=reader_name
         )
-
-    def has_looked(self, system: Any, reader: Any = None) -> bool:
-        return self.questions.gate.has_run(system, reader)

@@ -38,7 +38,7 @@ class Recalls(RowsArtifact[Recall]):
 
     def build(self, step: BuildContext) -> BuildResult:
         # Asking again is a new look. The answers asset counts that, except for a system that has no reader.
-        again = step.overwrite and self.system.returns == "answer" and self.on_split.has_looked(self.recipe)
+        again = step.overwrite and self.system.returns == "answer" and self.on_split.questions.gate.has_run(self.recipe)
         facts = self.on_split.look([self.recipe, step.launch_id] if again else self.recipe)
         questions, memories = self.on_split.questions.read(), self.memories.rows() if self.memories else []
         recalls, ingests = self._recalling.recall(questions, memories, step.calls, str(self), overwrite=step.overwrite)

@@ -3,9 +3,11 @@
 import math
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import click
+
+Format = Literal["table", "md", "csv", "json"]
 
 
 def finite(context: click.Context, option: click.Parameter, number: float | None) -> float | None:
@@ -38,3 +40,11 @@ columns = click.option(
     metavar="FIELD=NAME",
     help="For any JSONL or CSV: the column that holds the `id` (or `question`), `answer` or `grade`. Repeatable.",
 )
+benchmarks = click.option("--benchmark", "benchmarks", multiple=True, metavar="NAME", help="Only this one; repeatable.")
+split = click.option(
+    "--split", type=click.Choice(["tuning", "heldout", "all"], case_sensitive=False), help="Only this split."
+)
+form = click.option(
+    "--format", "form", type=click.Choice(["table", "md", "csv", "json"], case_sensitive=False), default="table"
+)
+heldout = click.option("--heldout", is_flag=True, help="Show held-out questions. The ledger records it as a look.")

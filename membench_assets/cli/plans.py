@@ -4,13 +4,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import click
-import msgspec
 
 from membench_assets.assets.graph import Graph
 from membench_assets.engine.artifact import Artifact
 from membench_assets.llm import Estimate
 from membench_assets.progress import say
-from membench_assets.reporting.text import Table, render
+from membench_assets.reporting.text import Table, render, to_json
 from membench_assets.workflows.plan import PlannedStep, plan
 
 
@@ -19,7 +18,7 @@ def print_plan(
 ) -> None:
     steps = plan(graph, targets, overwrite=overwrite)
     if form == "json":
-        click.echo(msgspec.json.format(msgspec.json.encode([_record(step) for step in steps])))
+        click.echo(to_json([_record(step) for step in steps]))
     else:
         click.echo(_text(steps) if steps else "Everything is up to date.")
     for hint in held_out_hints(graph):

@@ -44,7 +44,7 @@ class Gate:
         facts = self._count("run", fingerprint(system), reader_hash=reader and fingerprint(reader), **names)
         return facts | ({"lock": lock.hash} if lock else {})
 
-    def has_run(self, system: Any, reader: Any) -> bool:
+    def has_run(self, system: Any, reader: Any = None) -> bool:
         """Whether these recipes have met the held-out questions before, whatever became of their results."""
         hashes = fingerprint(system), reader and fingerprint(reader)
         looks = Ledger(self.workspace).looks(self.benchmark, self.dataset) if self.split == "heldout" else ()

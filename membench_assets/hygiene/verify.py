@@ -7,18 +7,10 @@ from pathlib import Path
 
 from membench_assets.config import Workspace
 from membench_assets.errors import MembenchError
+from membench_assets.hygiene import bundle
 from membench_assets.hygiene.audit import some
 from membench_assets.hygiene.audit_records import check_ledger, check_locks, edited, stored_results
-from membench_assets.hygiene.bundle import (
-    FORMAT,
-    INDEX,
-    LEADERBOARD,
-    RESULTS,
-    SPLITS,
-    BundledSplit,
-    BundleIndex,
-    inside,
-)
+from membench_assets.hygiene.bundle import INDEX, LEADERBOARD, RESULTS, SPLITS, BundledSplit, BundleIndex
 from membench_assets.hygiene.ledger import Ledger
 from membench_assets.hygiene.locks import read_locks
 from membench_assets.hygiene.looks import with_looks
@@ -48,13 +40,13 @@ def verify(folder: Path) -> Verification:
 
 def _verify(folder: Path) -> Verification:
     present = _files(folder)
-    index = read_stored(folder / INDEX, BundleIndex, FORMAT)
+    index = read_stored(folder / INDEX, BundleIndex, bundle.FORMAT)
     assert index  # `_files` found it
     if problems := list(_hash_problems(folder, index, present)):
         return Verification(index, problems)
 
     def listed(name: str) -> Path:
-        path = inside(folder, name)
+        path = bundle.inside(folder, name)
         if name not in index.files:
             raise MembenchError(f"{folder / INDEX} does not list {name!r:.120}, which the tables need.")
         return path
@@ -98,7 +90,7 @@ def _files(folder: Path) -> set[str]:
 
 def _hash_problems(folder: Path, index: BundleIndex, present: set[str]) -> Iterator[str]:
     for name, sha256 in index.files.items():
-        path = inside(folder, name)
+        path = bundle.inside(folder, name)
         if name not in present:
             yield f"{name} is missing"
         elif file_hash(path) != sha256:

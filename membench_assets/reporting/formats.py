@@ -6,7 +6,7 @@ from typing import Literal
 import msgspec
 
 from membench_assets.reporting.rows import COMBINED, LeaderboardRow
-from membench_assets.reporting.text import to_csv
+from membench_assets.reporting.text import to_csv, to_json
 
 Format = Literal["table", "md", "csv", "json"]
 
@@ -19,7 +19,7 @@ def serialised(records: Sequence[msgspec.Struct], shape: type[msgspec.Struct], f
     """The rows as CSV, or else as JSON."""
     if form == "csv":
         return to_csv(shape.__struct_fields__, map(msgspec.structs.astuple, records))
-    return msgspec.json.format(msgspec.json.encode(records)).decode()
+    return to_json(records)
 
 
 def percent(value: float | None) -> str:

@@ -1,4 +1,4 @@
-"""Tables for the terminal, Markdown and CSV. Text from a dataset or a model stays text in each."""
+"""Tables for the terminal, Markdown, CSV and JSON. Text from a dataset or a model stays text in each."""
 
 import csv
 import io
@@ -7,6 +7,7 @@ import textwrap
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+import msgspec
 from rich.cells import cell_len
 
 WIDTH = 118
@@ -91,3 +92,7 @@ def to_csv(header: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
     writer = csv.writer(out)
     writer.writerows(map(cell, row) for row in (header, *rows))
     return out.getvalue().replace("\r\n", "\n").removesuffix("\n")
+
+
+def to_json(value: object) -> str:
+    return msgspec.json.format(msgspec.json.encode(value)).decode()

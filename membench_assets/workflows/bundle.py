@@ -17,18 +17,9 @@ from membench_assets.engine.artifact import Artifact
 from membench_assets.engine.state import States
 from membench_assets.errors import MembenchError
 from membench_assets.grading.protocol import find_protocol
+from membench_assets.hygiene import bundle
 from membench_assets.hygiene.audit import Audit
-from membench_assets.hygiene.bundle import (
-    FORMAT,
-    INDEX,
-    LEADERBOARD,
-    RESULTS,
-    SPLITS,
-    BundledSplit,
-    BundleIndex,
-    DatasetCredit,
-    inside,
-)
+from membench_assets.hygiene.bundle import BundledSplit, BundleIndex, DatasetCredit, inside
 from membench_assets.llm.credentials import masked, public_url
 from membench_assets.reporting.results import Entry, Results, SplitResults
 from membench_assets.reporting.rows import LeaderboardRow
@@ -45,7 +36,7 @@ _URL_WITH_MORE = re.compile(r"https?://[^\s\"'{}\[\],]*[@?][^\s\"'{}\[\],]*")
 _INTRODUCTION = f"""# Results
 
 Made with membench. `membench verify FOLDER` checks every hash, the locks and the ledger, and computes
-{LEADERBOARD} again from the grades. It needs no key and no dataset. The held-out audit is in [{PAGE}]({PAGE}).
+{bundle.LEADERBOARD} again from the grades. It needs no key and no dataset. The held-out audit is in [{PAGE}]({PAGE}).
 """
 
 
@@ -67,7 +58,7 @@ def export_bundle(graph: Graph, found: Audit, folder: Path) -> BundleIndex:
 def _write(graph: Graph, states: States, results: Results, found: Audit, folder: Path) -> BundleIndex:
     splits = [BundledSplit.of(one, partial(_row_files, graph, states, one)) for one in results.splits]
     listed = (name for split in splits for one in split.entries for name in one.files.values())
-    copies = {name: graph.workspace.results / name.removeprefix(f"{RESULTS}/") for name in listed}
+    copies = {name: graph.workspace.results / name.removeprefix(f"{bundle.RESULTS}/") for name in listed}
     for name, path in (copies | dict(_records(graph, states))).items():
         inside(folder, name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(path, inside(folder, name))
@@ -79,8 +70,8 @@ def _write(graph: Graph, states: States, results: Results, found: Audit, folder:
     }
     config = _URL_WITH_MORE.sub(lambda url: public_url(url[0]), read_text(graph.workspace.config))
     write_text(folder / graph.workspace.config.name, masked(config))
-    write_json(folder / LEADERBOARD, rows)
-    write_rows(folder / SPLITS, splits)
+    write_json(folder / bundle.LEADERBOARD, rows)
+    write_rows(folder / bundle.SPLITS, splits)
     write_text(folder / PAGE, found.page())
     write_text(folder / "README.md", _readme(rows, datasets, results))
     write_text(folder / ".gitattributes", "* -text\n")  # or git on Windows would change the hashes
@@ -88,13 +79,13 @@ def _write(graph: Graph, states: States, results: Results, found: Audit, folder:
         path.relative_to(folder).as_posix(): file_hash(path) for path in sorted(folder.rglob("*")) if path.is_file()
     }
     versions = {"python": platform.python_version()} | {name: version(name) for name in _PACKAGES}
-    index = BundleIndex(FORMAT, now(), versions, datasets, tuple(results.missing), files)
-    write_json(folder / INDEX, index)
+    index = BundleIndex(bundle.FORMAT, now(), versions, datasets, tuple(results.missing), files)
+    write_json(folder / bundle.INDEX, index)
     return index
 
 
 def _name(graph: Graph, path: Path) -> str:
-    return f"{RESULTS}/{path.relative_to(graph.workspace.results).as_posix()}"
+    return f"{bundle.RESULTS}/{path.relative_to(graph.workspace.results).as_posix()}"
 
 
 def _records(graph: Graph, states: States) -> Iterator[tuple[str, Path]]:

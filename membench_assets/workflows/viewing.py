@@ -9,6 +9,7 @@ from membench_assets.assets.graph import Graph
 from membench_assets.assets.trials import list_trials
 from membench_assets.engine.state import States
 from membench_assets.errors import MembenchError
+from membench_assets.progress import say
 from membench_assets.registry import check_known
 from membench_assets.reporting.results import Entry, Results, SplitResults
 from membench_assets.store.manifest import read_manifest
@@ -30,6 +31,12 @@ def view(graph: Graph, benchmarks: Collection[str] = (), split: str | None = Non
         fix = "Run `membench run`." if graph.systems else "The config has no system or import that gives any."
         raise MembenchError(f"There are no up-to-date results{f' on `{split}`' if split else ''}. {fix}")
     return replace(results, splits=splits)
+
+
+def say_missing(results: Results) -> None:
+    if missing := results.missing:
+        more = f" and {len(missing) - 1:,} more" if missing[1:] else ""
+        say(f"Left out until `membench run`: {missing[0]}{more}.")
 
 
 def with_text(graph: Graph, results: Results, benchmarks: Collection[str] | None = None) -> Results:

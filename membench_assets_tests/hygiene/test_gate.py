@@ -6,6 +6,7 @@ import json
 import pytest
 
 from membench_assets import evaluate_memory
+from membench_assets.adhoc.project import open_project
 from membench_assets.assets.gather import reveal
 from membench_assets.hygiene.ledger import Ledger, Look
 from membench_assets.reporting.tables.leaderboard import leaderboards
@@ -96,3 +97,13 @@ def test_python_on_tuning_cases_alone_is_no_look(project, monkeypatch, capsys):
     assert readings(project) == []
     evaluate_memory(["bm25"], "sample.json", n=2)
     assert len(readings(project)) == 1
+
+
+def test_a_generated_project_with_its_own_split_counts_a_look_only_in_others(locked, monkeypatch):
+    locked.save()
+    monkeypatch.chdir(locked.root)
+    config = {"benchmarks": {"own": {"format": "locomo", "path": str(locked.root / "sample.json"), "tuning": 0.8}}}
+    monkeypatch.setenv("MEMBENCH_PROJECT", str(locked.root / "search"))
+    with open_project(locked.root / "search", config, datasets_only=True) as graph:
+        assert Ledger(graph.workspace).events(Look) == []
+    assert len(readings(locked)) == 1

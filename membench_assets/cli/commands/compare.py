@@ -1,20 +1,20 @@
 import click
 
-from membench_assets.cli import tables
+from membench_assets.cli import options
 
 
 @click.command()
 @click.argument("a")
 @click.argument("b")
-@tables.form
-@tables.benchmarks
-@tables.split
+@options.form
+@options.benchmarks
+@options.split
 @click.option("--metric", metavar="NAME", help="Compare by this metric, not by each judge's main one.")
-@tables.heldout
+@options.heldout
 def command(
     a: str,
     b: str,
-    form: tables.Format,
+    form: options.Format,
     benchmarks: tuple[str, ...],
     split: str | None,
     metric: str | None,
@@ -35,11 +35,11 @@ def command(
     from membench_assets.reporting.statistics.sides import sides_of
     from membench_assets.reporting.tables.comparison import format_comparisons
     from membench_assets.workflows.loading import load_graph
-    from membench_assets.workflows.viewing import trials_of, view, with_text
+    from membench_assets.workflows.viewing import say_missing, trials_of, view, with_text
 
     graph = load_graph()
     results = view(graph, benchmarks, split)
-    tables.say_missing(results.missing)
+    say_missing(results)
     versioned = {name.partition("@")[0].strip() for name in (a, b) if "@" in name}
 
     def compared(results: Results) -> list[Comparison]:

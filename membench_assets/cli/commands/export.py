@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from membench_assets.cli import tables
+from membench_assets.cli import options
 
 
 @click.command()
@@ -14,7 +14,7 @@ from membench_assets.cli import tables
     metavar="FORMAT",
     help="bundle (the default), or another tool's answer files: longmemeval, holt, easylocomo or swebench.",
 )
-@tables.split
+@options.split
 def command(folder: Path, form: str, split: str | None) -> None:
     """Write the results to FOLDER (default: export), to publish or to hand to another tool.
 

@@ -2,17 +2,17 @@ import math
 
 import click
 
-from membench_assets.cli import tables
+from membench_assets.cli import options
 
 
 @click.command()
-@tables.form
-@tables.benchmarks
-@tables.split
+@options.form
+@options.benchmarks
+@options.split
 @click.option("--detail", is_flag=True, help="Add every question type and metric, and published scores.")
 @click.option("--threshold", type=click.FloatRange(0, 1), help="The score that counts as a pass.")
 def command(
-    form: tables.Format, benchmarks: tuple[str, ...], split: str | None, detail: bool, threshold: float | None
+    form: options.Format, benchmarks: tuple[str, ...], split: str | None, detail: bool, threshold: float | None
 ) -> None:
     """Print every up-to-date score, with its n and 95% interval.
 
@@ -23,7 +23,7 @@ def command(
     from membench_assets.reporting.tables.published import published_file, published_table, read_published
     from membench_assets.reporting.text import render
     from membench_assets.workflows.loading import load_graph
-    from membench_assets.workflows.viewing import view
+    from membench_assets.workflows.viewing import say_missing, view
 
     if threshold is not None and math.isnan(threshold):
         raise click.BadParameter("expected a number from 0 to 1", param_hint="--threshold")
@@ -35,4 +35,4 @@ def command(
         published = (published_table(scores, name) for name in dict.fromkeys(one.benchmark for one in results.splits))
         if more := [*(table for one in results.splits for table in chapter.tables(one)), *filter(None, published)]:
             click.echo("\n" + render(more, form))
-    tables.say_missing(results.missing)
+    say_missing(results)

@@ -33,9 +33,9 @@ def command(
     from membench_assets.adhoc.project import open_project, run_project
     from membench_assets.cli.one_liners.scores import show_needles
     from membench_assets.cli.plans import print_plan
-    from membench_assets.cli.tables import say_missing
     from membench_assets.config import Workspace
     from membench_assets.engine.steps import Launch
+    from membench_assets.workflows.viewing import say_missing
 
     if report_only and dry_run:
         raise click.UsageError("--report-only and --dry-run do not go together.")
@@ -49,4 +49,4 @@ def command(
             print_plan(graph)
     else:
         launch = Launch(max_calls=max_calls, max_cost=max_cost)
-        say_missing(run_project(results_dir, config, launch, show_needles).missing)
+        say_missing(run_project(results_dir, config, launch, show_needles))

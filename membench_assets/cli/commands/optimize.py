@@ -4,13 +4,13 @@ from typing import Any
 
 import click
 
-from membench_assets.cli import options, tables
+from membench_assets.cli import options
 
 
 @click.command()
 @click.argument("readers", nargs=-1)
 @click.option("--system", "systems", multiple=True, metavar="NAME", help="Tune on this system's recalls; repeatable.")
-@tables.benchmarks
+@options.benchmarks
 @click.option(
     "--optimizer",
     "optimizers",
@@ -29,14 +29,14 @@ from membench_assets.cli import options, tables
 @click.option("--dry-run", is_flag=True, help="Estimate the calls, and stop.")
 @options.max_calls
 @options.max_cost
-@tables.form
+@options.form
 def command(
     readers: tuple[str, ...],
     relay: str | None,
     dry_run: bool,
     max_calls: int | None,
     max_cost: float | None,
-    form: tables.Format,
+    form: options.Format,
     **flags: Any,
 ) -> None:
     """Tune a reader's prompt on the tuning split, with DSPy's optimizers.

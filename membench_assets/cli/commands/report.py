@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from membench_assets.cli import tables
+from membench_assets.cli import options
 
 _FORMATS = ["html", "md", "json", "csv", "duckdb", "png", "svg"]
 
@@ -12,9 +12,9 @@ _FORMATS = ["html", "md", "json", "csv", "duckdb", "png", "svg"]
     "--format", "form", type=click.Choice(_FORMATS, case_sensitive=False), help="By default, --out's suffix or html."
 )
 @click.option("--out", type=click.Path(path_type=Path), help="The file to write, or the folder for charts.")
-@tables.benchmarks
-@tables.split
-@tables.heldout
+@options.benchmarks
+@options.split
+@options.heldout
 def command(form: str | None, out: Path | None, benchmarks: tuple[str, ...], split: str | None, heldout: bool) -> None:
     """Write the report: one HTML file that works offline, or its tables, records or charts.
 
@@ -25,7 +25,7 @@ def command(form: str | None, out: Path | None, benchmarks: tuple[str, ...], spl
     from membench_assets.reporting.tables.outcomes import Outcomes
     from membench_assets.store.files import write_text
     from membench_assets.workflows.loading import load_graph
-    from membench_assets.workflows.viewing import view, with_text
+    from membench_assets.workflows.viewing import say_missing, view, with_text
 
     suffix = out.suffix.lower().removeprefix(".") if out else ""
     form = form or (suffix if suffix in _FORMATS else "html")
@@ -38,7 +38,7 @@ def command(form: str | None, out: Path | None, benchmarks: tuple[str, ...], spl
     results = view(graph, benchmarks, split)
     if heldout and form not in ("md", "png", "svg"):  # these three hold no question
         results = with_text(graph, results)
-    tables.say_missing(results.missing)
+    say_missing(results)
     report = project_report(graph, results, leaderboards(results.splits))
     # The pipeline's own page and database never hold held-out text, nor only a part of the project.
     name = "report-heldout" if heldout else "report-part" if benchmarks or split else "report"

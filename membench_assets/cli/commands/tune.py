@@ -1,6 +1,6 @@
 import click
 
-from membench_assets.cli import tables
+from membench_assets.cli import options
 
 
 @click.command()
@@ -18,14 +18,14 @@ from membench_assets.cli import tables
 )
 @click.option("--all", "everything", is_flag=True, help="List every setting, not just the Pareto front.")
 @click.option("--history", is_flag=True, help="List the searches made so far, and make no new one.")
-@tables.form
+@options.form
 def command(
     systems: tuple[str, ...],
     grid: tuple[str, ...],
     max_tokens: int | None,
     everything: bool,
     history: bool,
-    form: tables.Format,
+    form: options.Format,
 ) -> None:
     """Search recall settings on the tuning split, by evidence recall against tokens. No language model is asked.
 

@@ -9,10 +9,10 @@ from msgspec import structs
 
 from membench_assets.assets.graph import Graph
 from membench_assets.assets.report import project_report
-from membench_assets.cli.tables import Format
 from membench_assets.errors import MembenchError
 from membench_assets.progress import say
 from membench_assets.registry import unknown
+from membench_assets.reporting.formats import Format
 from membench_assets.reporting.needles import chapter
 from membench_assets.reporting.results import Results, SplitResults
 from membench_assets.reporting.rows import LeaderboardRow

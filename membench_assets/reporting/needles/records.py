@@ -3,16 +3,15 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-import msgspec
 import numpy as np
 from msgspec import Struct
 
 from membench_assets.batching import grouped
 from membench_assets.grading.scorers.needle import distractors_named, needle_named
-from membench_assets.reporting.formats import plural
+from membench_assets.reporting.formats import plural, serialised
 from membench_assets.reporting.results import Entry, Grading, Reading, SplitResults
 from membench_assets.reporting.statistics.intervals import mean_score
-from membench_assets.reporting.text import to_csv
+from membench_assets.reporting.text import to_json
 from membench_assets.types import Answer, Gold, Grade, Status
 
 # The axes that points are given for. An axis that a point does not name is pooled.
@@ -73,7 +72,7 @@ class Point(_SeriesRow, frozen=True):
 
 def graded_replies(results: SplitResults) -> list[GradedReply]:
     """Every reply with its grade. Empty unless the benchmark is a grid of lengths and depths."""
-    if results.spec.prompt not in ("needle", "repeated_words"):
+    if not results.is_needle_test:
         return []
     return [
         _graded(entry, reading, grading, gold, answer, grade)
@@ -170,9 +169,8 @@ def files(results: SplitResults) -> dict[str, str]:
         return {}
     varied = len({graded.variant for graded in found}) > 1
     every = [point for axes in VIEWS if varied or "variant" not in axes for point in points(found, axes)]
-    document = msgspec.json.encode({"points": every, "replies": found})
     return {
-        "needles.json": msgspec.json.format(document).decode() + "\n",
-        "needles-points.csv": to_csv(Point.__struct_fields__, map(msgspec.structs.astuple, every)) + "\n",
-        "needles-replies.csv": to_csv(GradedReply.__struct_fields__, map(msgspec.structs.astuple, found)) + "\n",
+        "needles.json": to_json({"points": every, "replies": found}) + "\n",
+        "needles-points.csv": serialised(every, Point, "csv") + "\n",
+        "needles-replies.csv": serialised(found, GradedReply, "csv") + "\n",
     }

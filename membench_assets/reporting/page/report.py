@@ -23,7 +23,7 @@ from membench_assets.reporting.rows import LeaderboardRow
 from membench_assets.reporting.sections import Chapter, Section
 from membench_assets.reporting.tables.outcomes import GradeRecord, Outcomes
 from membench_assets.reporting.tables.published import PublishedScore
-from membench_assets.reporting.text import Table, escape_markdown, to_csv, to_markdown
+from membench_assets.reporting.text import Table, escape_markdown, to_csv, to_json, to_markdown
 from membench_assets.store.files import write_text
 
 JSON_VERSION = 1
@@ -93,7 +93,7 @@ class Report:
             "answers": list(outcomes.answers()),
             "grades": list(outcomes.grades()),
         }
-        return msgspec.json.format(msgspec.json.encode(document)).decode()
+        return to_json(document)
 
     def csv(self) -> str:
         """A row for each grade, with its question, gold and answer."""

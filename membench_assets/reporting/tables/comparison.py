@@ -4,16 +4,8 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from textwrap import shorten
 
-from membench_assets.reporting.formats import (
-    FEW_CASES,
-    Format,
-    p_value,
-    percent,
-    plural,
-    serialised,
-    signed,
-    split_title,
-)
+from membench_assets.reporting import formats
+from membench_assets.reporting.formats import Format, p_value, percent, plural, signed
 from membench_assets.reporting.statistics.compare import Comparison
 from membench_assets.reporting.text import Table, render
 
@@ -23,7 +15,7 @@ _LISTED = 5  # questions won, and lost, that a table names
 def format_comparisons(rows: Sequence[Comparison], form: Format, questions: dict[tuple[str, str], str]) -> str:
     """`questions` gives the text of each question, by benchmark and id."""
     if form in ("json", "csv"):
-        return serialised(rows, Comparison, form)
+        return formats.serialised(rows, Comparison, form)
     pairs = groupby(rows, key=lambda row: (row.benchmark, row.split, row.a, row.b))
     return render((_table(list(pair), questions) for _, pair in pairs), form)
 
@@ -45,7 +37,7 @@ def _table(rows: Sequence[Comparison], questions: dict[tuple[str, str], str]) ->
         for row in rows
     ]
     header = ["questions", "n", "A", "B", "A - B [95% CI]", "p", "p (Holm)", "won", "lost", "detectable"]
-    title = f"{split_title(top.benchmark, top.split)}, {top.metric}: A = {top.a}, B = {top.b}"
+    title = f"{formats.split_title(top.benchmark, top.split)}, {top.metric}: A = {top.a}, B = {top.b}"
     return Table(title, header, cells, notes=[*top.warnings, *_reading_of(top), *_listed(top, questions)])
 
 
@@ -64,7 +56,7 @@ def _reading_of(row: Comparison) -> Iterator[str]:
         yield f"Settings: {'; '.join(row.changes)}."
     if row.cases == 1:
         yield "With one case, the test describes its questions only, not other histories."
-    elif row.cases < FEW_CASES and row.won + row.lost:
+    elif row.cases < formats.FEW_CASES and row.won + row.lost:
         yield f"For more questions about these same {row.cases} cases, p is {p_value(row.p_questions)} (uncorrected)."
     if row.tokens_a is not None and row.tokens_b is not None:
         spend = f"Tokens per question: A {row.tokens_a:,.0f}, B {row.tokens_b:,.0f}."

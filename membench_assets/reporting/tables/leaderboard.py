@@ -8,19 +8,9 @@ from msgspec.structs import replace
 
 from membench_assets.reporting.results import LOWER_IS_BETTER, Entry, Grading, Reading, SplitResults
 from membench_assets.reporting.rows import COMBINED, OVERALL, LeaderboardRow
+from membench_assets.reporting.statistics import measures
 from membench_assets.reporting.statistics.intervals import Floats
-from membench_assets.reporting.statistics.measures import (
-    PASS_THRESHOLD,
-    Scores,
-    answer_usage,
-    answered,
-    column,
-    from_usage,
-    passed,
-    prompt_tokens,
-    question_cost,
-    received_tokens,
-)
+from membench_assets.reporting.statistics.measures import Scores, column, from_usage, passed
 from membench_assets.reporting.statistics.slices import Slice, case_numbers, slices
 from membench_assets.reporting.tables.board import format_rows
 from membench_assets.reporting.tables.combined import combine
@@ -87,9 +77,9 @@ def _ingest_rows(figures: Figures, entry: Entry) -> Iterator[LeaderboardRow]:
 def _reading_rows(
     figures: Figures, results: SplitResults, entry: Entry, reading: Reading, threshold: float | None
 ) -> Iterator[LeaderboardRow]:
-    tokens = prompt_tokens(results.gold, entry, reading)
-    cost = question_cost(results.gold, entry, reading)
-    seconds = from_usage(results.gold, answer_usage(entry, reading), lambda row: row.seconds)
+    tokens = measures.prompt_tokens(results.gold, entry, reading)
+    cost = measures.question_cost(results.gold, entry, reading)
+    seconds = from_usage(results.gold, measures.answer_usage(entry, reading), lambda row: row.seconds)
     for grading in reading.gradings:
         by_judge = figures.under(
             judge=grading.judge,
@@ -102,9 +92,9 @@ def _reading_rows(
             yield from by_judge.amount("judge_cost", "usd", from_usage(results.gold, grading.usage, lambda u: u.cost))
     yield from figures.amount("prompt_tokens", "tokens", tokens)
     yield from figures.amount("cost", "usd", cost)
-    yield from figures.latency("latency", np.where(answered(reading), seconds, np.nan))
+    yield from figures.latency("latency", np.where(measures.answered(reading), seconds, np.nan))
     if reading.proxy:
-        yield from figures.saving("compression_ratio", tokens, received_tokens(results.gold, reading))
+        yield from figures.saving("compression_ratio", tokens, measures.received_tokens(results.gold, reading))
 
 
 def _grading_rows(
@@ -120,7 +110,7 @@ def _grading_rows(
     main = metrics[grading.metric]
     passes = column(passed(grade, threshold) for grade in grading.grades)
     if threshold is None and not any(isinstance(grade.label, bool) for grade in grading.grades):
-        threshold = PASS_THRESHOLD
+        threshold = measures.PASS_THRESHOLD
     by_pass = figures.under(threshold=threshold)
     if "pass_rate" not in metrics:
         yield from by_pass.score("pass_rate", Scores(passes, main.gaps, grading.grades))
