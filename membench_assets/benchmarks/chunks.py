@@ -23,11 +23,11 @@ def split_text(text: str, size: int = CHUNK_CHARS) -> Iterator[str]:
         yield text[start:]
 
 
-def chunk_documents(documents: Iterable[Document], size: int = CHUNK_CHARS) -> tuple[Item, ...]:
+def chunk_documents(documents: Iterable[Document]) -> tuple[Item, ...]:
     """A history in which each document is a session, numbered by position. A name, unless empty, is the title."""
     items: list[Item] = []
     for session, document in enumerate(documents):
         details = {"title": document.name} if document.name else {}
-        for piece in split_text(document.text, size):
+        for piece in split_text(document.text):
             items.append(Item(len(items), piece, "chunk", session, details=details))
     return tuple(items)

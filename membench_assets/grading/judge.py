@@ -5,7 +5,7 @@ from copy import copy
 from dataclasses import dataclass, field
 from itertools import islice
 from statistics import fmean
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from pydantic import Field, field_validator
 
@@ -41,8 +41,7 @@ class JudgeSettings(ModelSettings):
         return self.protocol.get(benchmark) if isinstance(self.protocol, dict) else self.protocol
 
 
-@dataclass(frozen=True)
-class Judgement:
+class Judgement(NamedTuple):
     grade: Grade
     usage: Usage | None = None  # None where no model was asked
     failure: Failure | None = None
@@ -130,9 +129,8 @@ class Judge:
             if verdict is None:
                 status = Status.UNREADABLE if reply.status is Status.OK else reply.status
                 failure = Failure(work.gold.question_id, status, reply.error or "no verdict", reply.raw or reply.text)
-                return Judgement(
-                    unscored(work.gold, Unscored(status, "the judge gave no verdict"), **stamp), usage, failure
-                )
+                grade = unscored(work.gold, Unscored(status, "the judge gave no verdict"), **stamp)
+                return Judgement(grade, usage, failure)
             verdicts.append(verdict)
         return Judgement(self._tally(work, verdicts, stamp), usage)
 

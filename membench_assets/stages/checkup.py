@@ -4,11 +4,11 @@ import multiprocessing
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Literal
+from typing import Literal, Self
 
 from membench_assets.config import Workspace
 from membench_assets.errors import MembenchError, RunStopped
@@ -38,12 +38,18 @@ class _Skipped(Exception):
 
 
 @dataclass(frozen=True)
-class _Trial:
-    """A running system that holds one history."""
+class _Subject:
+    """A running system, and the history that it holds."""
 
     system: System
+    services: Services
     memory: Memory
-    history: Sequence[Item]
+    history: Sequence[Item] = ()
+
+    def given(self, history: Sequence[Item]) -> Self:
+        self.memory.reset()
+        self.memory.ingest(history)
+        return replace(self, history=history)
 
     def recall(self, question: Question, budget: int | None = None) -> Recall:
         limits = self.system.recall.model_copy(update={"budget_tokens": budget or self.system.recall.budget_tokens})
@@ -55,18 +61,6 @@ class _Trial:
         """What a reader or a grader would get, in lower case."""
         own = recall.prompt if recall.answer is None else recall.answer
         return (Context(self.history).render(recall.passages) if own is None else own).lower()
-
-
-@dataclass(frozen=True)
-class _Subject:
-    system: System
-    services: Services
-    memory: Memory
-
-    def given(self, history: Sequence[Item]) -> _Trial:
-        self.memory.reset()
-        self.memory.ingest(history)
-        return _Trial(self.system, self.memory, history)
 
 
 def _items(subject: _Subject) -> str:
@@ -145,7 +139,7 @@ def _saving(subject: _Subject) -> str:
         recalls = [trial.recall(question) for question in cases.QUESTIONS]
         memory.reset()
         memory.load(written.rename(written.with_name("moved")), cases.TALK)  # as a run does
-        if recalls != [_Trial(subject.system, memory, cases.TALK).recall(question) for question in cases.QUESTIONS]:
+        if recalls != [replace(trial, memory=memory).recall(question) for question in cases.QUESTIONS]:
             raise _Failed("a loaded memory recalls otherwise than the one that was saved")
     return "a loaded memory recalls what the saved one did"
 

@@ -71,8 +71,7 @@ class JudgeGrader(Grader):
     def grade(
         self, questions: QuestionSet, answers: Sequence[Answer], calls: ModelClient, label: str
     ) -> StageResult[Grade]:
-        judged = track(self.judge.grade(attempts_of(questions, answers), calls), label, len(questions.gold))
-        return collect((one.grade, one.usage, one.failure) for one in judged)
+        return collect(track(self.judge.grade(attempts_of(questions, answers), calls), label, len(questions.gold)))
 
 
 def create_scorers(

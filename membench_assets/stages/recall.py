@@ -182,9 +182,9 @@ def hold(system: System, context: Context, question: Question, recalled: Recalle
         recall = Recall(question.id, Status.OK, recalled.context_tokens, sources, answer=recalled.text)
     # Only the system could shorten its own prompt, so one that is too long is reported and not scored.
     budget = system.recall.budget_tokens
-    return (
-        Recall(question.id, Status.OVER_WINDOW, recall.tokens) if budget and (recall.tokens or 0) > budget else recall
-    )
+    if budget and (recall.tokens or 0) > budget:
+        return Recall(question.id, Status.OVER_WINDOW, recall.tokens)
+    return recall
 
 
 def hold_passages(settings: RecallSettings, context: Context, question_id: str, ranked: Sequence[Passage]) -> Recall:

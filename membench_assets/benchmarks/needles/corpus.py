@@ -4,7 +4,7 @@ import random
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import count
+from itertools import count, pairwise
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -44,12 +44,8 @@ def piece(text: str, code: bool) -> Piece:
 
 
 def _split_after(end: re.Pattern[str], text: str) -> Iterator[str]:
-    start = 0
-    for found in end.finditer(text):
-        yield text[start : found.end()]
-        start = found.end()
-    if start < len(text):
-        yield text[start:]
+    cuts = [0, *(found.end() for found in end.finditer(text)), len(text)]
+    return (text[start:stop] for start, stop in pairwise(cuts) if start < stop)
 
 
 def _pieces(document: Document) -> Iterator[Piece]:

@@ -46,10 +46,7 @@ class Filler:
         if extent.characters:
             self._placed.append(following._replace(piece=_broken_off(following.piece, extent.characters)))
         self._starts = [0, *accumulate(placed.piece.tokens for placed in self._placed)]
-
-    @property
-    def boundaries(self) -> range:
-        return range(len(self._starts))
+        self.boundary_count = len(self._starts)
 
     def boundary_at(self, depth: float) -> int:
         """The boundary nearest to a share of the filler's tokens."""

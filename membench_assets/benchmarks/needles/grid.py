@@ -15,8 +15,7 @@ from membench_assets.benchmarks.base import Benchmark, BenchmarkSpec, Haystack, 
 from membench_assets.benchmarks.needles.axes import Counts, Depths, Lengths, Switches
 from membench_assets.benchmarks.needles.corpus import Chunk, Corpus
 from membench_assets.benchmarks.needles.filler import Extent, Filler, Insert, fit, joined
-from membench_assets.benchmarks.needles.haystacks import create_haystack
-from membench_assets.benchmarks.needles.haystacks.base import NeedleHaystack
+from membench_assets.benchmarks.needles.haystacks import NeedleHaystack, create_haystack
 from membench_assets.benchmarks.needles.pairs import NeedlePair
 from membench_assets.benchmarks.needles.spec import SPEC
 from membench_assets.config import Workspace
@@ -147,7 +146,7 @@ class Needles(Benchmark):
         chunks = _enough(corpus.stream(seed, series.shuffled, without), series.length)
         extent = fit(chunks, series.length, inserted)
         filler = Filler(chunks, extent)
-        decoys = [(int(rng.random() * len(filler.boundaries)), distractor.text) for distractor in distractors]
+        decoys = [(int(rng.random() * filler.boundary_count), distractor.text) for distractor in distractors]
 
         for depth in self.depths:
             boundary = filler.boundary_at(depth)
@@ -182,10 +181,9 @@ class Needles(Benchmark):
 
 
 def _case_id(series: _DepthSeries, depth: float) -> str:
-    condition = (f"-distractors{series.distractors}" if series.distractors else "") + (
-        "-shuffled" if series.shuffled else ""
-    )
-    return f"{series.pair.id}{condition}-length{series.length}-depth{depth:g}-trial{series.trial}"
+    distractors = f"-distractors{series.distractors}" if series.distractors else ""
+    shuffled = "-shuffled" if series.shuffled else ""
+    return f"{series.pair.id}{distractors}{shuffled}-length{series.length}-depth{depth:g}-trial{series.trial}"
 
 
 def _enough(chunks: Iterator[Chunk], length: int) -> list[Chunk]:

@@ -23,7 +23,7 @@ class FunctionCall(NamedTuple):
 
 def calls_in(reply: str) -> list[FunctionCall] | None:
     """Reads JSON objects with `name` and `arguments`, or Python calls with keywords. Nothing is run."""
-    text = next((block.text for block in code_blocks(reply)), reply).strip()
+    text = next(iter(code_blocks(reply)), reply).strip()
     for read in (_json_calls, _python_calls):
         try:
             return read(text)

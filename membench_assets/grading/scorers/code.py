@@ -14,7 +14,7 @@ _LIMITS = Limits(cpu_seconds=20, seconds=120)
 
 def program(reply: str, task: Mapping[str, str]) -> list[str]:
     """The pieces to run. A task has `tests`, a `setup` before the solution, and maybe a `stub` that it completes."""
-    blocks = [block.text for block in code_blocks(reply)] or [reply]
+    blocks = code_blocks(reply) or [reply]
     definition = re.compile(rf"^def {re.escape(task['function'])}\b", re.MULTILINE)
     if defining := [block for block in blocks if definition.search(block)]:
         earlier = blocks[: blocks.index(defining[0])]

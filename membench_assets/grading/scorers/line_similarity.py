@@ -15,7 +15,7 @@ class LineSimilarity(Scorer):
     def score(self, attempt: Attempt) -> Scores | Unscored:
         if not attempt.gold.answers:
             return NO_GOLD
-        text = next((block.text for block in code_blocks(attempt.reply)), attempt.reply)
+        text = next(iter(code_blocks(attempt.reply)), attempt.reply)
         lines = (line.strip() for line in text.split("\n"))
         line = next((line for line in lines if line and not line.startswith(("#", "//"))), "")
         return {"line_similarity": max(Indel.normalized_similarity(line, gold) for gold in attempt.gold.answers)}

@@ -13,7 +13,7 @@ _DIFF_START = re.compile(r"^(diff --git |--- \S)", re.MULTILINE)
 
 def patch_in(reply: str) -> str:
     """The unified diff that a reply holds, or an empty string."""
-    texts = [block.text for block in code_blocks(reply) if _DIFF_START.search(block.text)] or [reply]
+    texts = [block for block in code_blocks(reply) if _DIFF_START.search(block)] or [reply]
     starts = ((text, _DIFF_START.search(text)) for text in texts)
     return "".join(text[start.start() :].rstrip("\n") + "\n" for text, start in starts if start)
 

@@ -56,8 +56,6 @@ def _overlap(reply_text: str, gold_text: str) -> dict[str, float]:
 class AnswerOverlap(Scorer):
     """Each metric is the best over the gold answers."""
 
-    METRIC = "f1"
-
     main: Literal["f1", "exact_match", "recall", "contains"] = "f1"
 
     @property

@@ -1,18 +1,12 @@
 """Finds the part of a free-form reply that is the answer."""
 
 import re
-from typing import NamedTuple
 
 _ANNOUNCEMENT = re.compile(
     r"\b(?:answer|(?:best|correct) (?:option|choice))(?:[*_ ]{0,3}:| is\b:?)|答案是?[:\uff1a]|答案是", re.IGNORECASE
 )
 _BOXED = re.compile(r"\\boxed\{((?:[^{}]|\{[^{}]*\})*)\}")
-_FENCE = re.compile(r"```([\w+-]*)\s*")
-
-
-class CodeBlock(NamedTuple):
-    language: str
-    text: str
+_FENCE = re.compile(r"```[\w+-]*\s*")
 
 
 def announced(reply: str) -> list[str]:
@@ -29,9 +23,9 @@ def final_answer(reply: str) -> str:
     return next(iter(announced(reply)), reply.strip().rpartition("\n")[2])
 
 
-def code_blocks(reply: str) -> list[CodeBlock]:
+def code_blocks(reply: str) -> list[str]:
     """The fenced blocks of Markdown, without the indentation of their fences. The last may be left open."""
-    blocks: list[tuple[str, list[str]]] = []
+    blocks: list[list[str]] = []
     margin: str | None = None
     for line in reply.split("\n"):
         indent = line[: len(line) - len(line.lstrip())]
@@ -39,9 +33,9 @@ def code_blocks(reply: str) -> list[CodeBlock]:
         if margin is None:
             if fence:
                 margin = indent
-                blocks.append((fence[1].lower(), []))
+                blocks.append([])
         elif fence and len(indent) <= len(margin):  # one that is indented further is part of the text
             margin = None
         else:
-            blocks[-1][1].append(line.removeprefix(margin))
-    return [CodeBlock(language, "\n".join(lines) + "\n") for language, lines in blocks]
+            blocks[-1].append(line.removeprefix(margin))
+    return ["\n".join(lines) + "\n" for lines in blocks]

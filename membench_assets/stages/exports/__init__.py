@@ -6,8 +6,7 @@ from pathlib import Path
 from membench_assets.benchmarks.base import BenchmarkSpec
 from membench_assets.stages.exports.answered import Answered
 from membench_assets.stages.exports.easylocomo import write_easylocomo
-from membench_assets.stages.exports.lines import write_holt, write_longmemeval
-from membench_assets.stages.exports.swebench import write_swebench
+from membench_assets.stages.exports.lines import write_holt, write_longmemeval, write_swebench
 
 # Each takes the answers, a folder and the stem of its files' names, and returns the files that it wrote.
 WRITERS: dict[str, Callable[[Answered, Path, str], list[Path]]] = {

@@ -2,13 +2,13 @@
 
 import math
 import re
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, groupby
 from pathlib import Path
 from typing import Any
 
+from membench_assets.batching import grouped
 from membench_assets.errors import MembenchError
 from membench_assets.stages.exports.answered import Answered
 from membench_assets.stages.imports.questions import LOCOMO_CATEGORIES
@@ -67,30 +67,29 @@ def _gold_fields(gold: Gold, turn_ids: Sequence[str]) -> dict[str, Any]:
     return {**answer, "evidence": evidence, "category": LOCOMO_CATEGORIES[gold.question_type]}
 
 
-def _tally(keyed: Iterable[tuple[int, float]]) -> tuple[dict[int, int], dict[int, float]]:
-    counts: Counter[int] = Counter()
-    sums: dict[int, float] = defaultdict(float)
-    for key, score in keyed:
-        counts[key] += 1
-        sums[key] = round(sums[key] + score, 3)
-    return counts, sums
+def _by_type(scores: Iterable[_Scored]) -> dict[str, list[_Scored]]:
+    """The scores of each type that has any, in the order of LoCoMo's categories."""
+    in_order = sorted(scores, key=lambda one: LOCOMO_CATEGORIES[one.question_type])
+    return grouped(in_order, lambda one: one.question_type)
+
+
+def _tally(scores: Iterable[_Scored], key: Callable[[_Scored], int]) -> tuple[dict[int, int], dict[int, float]]:
+    groups = grouped(scores, key)
+    counts = {number: len(some) for number, some in groups.items()}
+    return counts, {number: round(sum(one.f1 for one in some), 3) for number, some in groups.items()}
 
 
 def _stats(scores: Sequence[_Scored]) -> dict[str, Any]:
     """Counts and sums by category, by the place of the first evidence, and by how far multi-hop evidence spreads."""
-    counts, sums = _tally((LOCOMO_CATEGORIES[one.question_type], one.f1) for one in scores)
-    placed = {
-        number: [one for one in scores if one.question_type == kind and one.evidence_ends]
-        for kind, number in LOCOMO_CATEGORIES.items()
-    }
+    counts, sums = _tally(scores, lambda one: LOCOMO_CATEGORIES[one.question_type])
+    placed = _by_type(one for one in scores if one.evidence_ends)
     by_place = {
-        number: _tally((math.ceil(min(one.evidence_ends) / _BUCKET_CHARS), one.f1) for one in some)
-        for number, some in placed.items()
-        if some
+        LOCOMO_CATEGORIES[kind]: _tally(some, lambda one: math.ceil(min(one.evidence_ends) / _BUCKET_CHARS))
+        for kind, some in placed.items()
     }
     spread_counts, spread_sums = _tally(
-        (math.ceil((max(one.evidence_ends) - min(one.evidence_ends)) / _BUCKET_CHARS), one.f1)
-        for one in placed[LOCOMO_CATEGORIES["multi-hop"]]
+        placed.get("multi-hop", ()),
+        lambda one: math.ceil((max(one.evidence_ends) - min(one.evidence_ends)) / _BUCKET_CHARS),
     )
     return {
         "category_counts": counts,
@@ -108,10 +107,8 @@ def _summary(scores: Sequence[_Scored], total: int) -> dict[str, Any]:
     def mean(some: Sequence[_Scored]) -> float | None:
         return round(sum(one.f1 for one in some) / len(some), 4) if some else None
 
-    by_type = {kind: [one for one in scores if one.question_type == kind] for kind in LOCOMO_CATEGORIES}
+    by_type = _by_type(scores).items()
     return {
-        "categories": {
-            kind.capitalize(): {"count": len(some), "accuracy": mean(some)} for kind, some in by_type.items() if some
-        },
+        "categories": {kind.capitalize(): {"count": len(some), "accuracy": mean(some)} for kind, some in by_type},
         "overall": {"total_questions": len(scores), "accuracy": mean(scores), "unscored": total - len(scores)},
     }

@@ -1,12 +1,13 @@
-"""The JSON lines of LongMemEval and of Holt."""
+"""The JSON lines of LongMemEval, of Holt and of SWE-bench's official harness."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from membench_assets.grading.scorers.patch import patch_in
 from membench_assets.stages.exports.answered import Answered
 from membench_assets.stages.imports.questions import LOCOMO_CATEGORIES, holt_ids
-from membench_assets.store.files import write_rows
+from membench_assets.store.files import fingerprint, write_rows
 from membench_assets.types import Answer, Gold, Grade
 
 
@@ -52,6 +53,15 @@ def write_holt(answered: Answered, folder: Path, name: str) -> list[Path]:
             key(gold) | verdict(gold, grade) for gold, _, grade in rows if gold.question_id in ids
         ]
     return _write_lines(folder, files)
+
+
+def write_swebench(answered: Answered, folder: Path, name: str) -> list[Path]:
+    """A reply that holds no diff gives an empty patch, which the harness counts as not resolved."""
+    patches = {gold.question_id: patch_in(answer.hypothesis or "") for gold, answer in answered.rows()}
+    # New patches must not replace the file that an earlier report is about, nor meet the harness's cached results.
+    name = f"{name}-{fingerprint(patches)[:8]}"
+    lines = [{"instance_id": key, "model_name_or_path": name, "model_patch": patch} for key, patch in patches.items()]
+    return _write_lines(folder, {f"{name}.jsonl": lines})
 
 
 def _write_lines(folder: Path, files: Mapping[str, Sequence[Any]]) -> list[Path]:

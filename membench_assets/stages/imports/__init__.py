@@ -1,13 +1,138 @@
-"""Answers and grades that were made elsewhere, matched to a benchmark's questions."""
+"""Turns results that were made elsewhere into answers and grades, one for every question of the benchmark."""
 
-from membench_assets.stages.imports.settings import Import
-from membench_assets.stages.imports.stage import (
-    VERSION,
-    Imported,
-    Published,
-    detect_format,
-    holt_grade_files,
-    import_answers,
-)
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from msgspec import Struct
+
+from membench_assets.config import Workspace
+from membench_assets.errors import MembenchError
+from membench_assets.grading.base import Unscored
+from membench_assets.grading.rows import scored, unscored
+from membench_assets.stages.imports.layouts import COLUMNS, LAYOUTS, holt_grades, recognise
+from membench_assets.stages.imports.questions import QuestionFinder
+from membench_assets.stages.imports.rows import ImportedRow
+from membench_assets.stages.imports.settings import PUBLISHED, Format, Import
+from membench_assets.store.records import Record, read_records
+from membench_assets.types import Answer, CaseEntry, Gold, Grade, Status
 
 __all__ = ["VERSION", "Import", "Imported", "Published", "detect_format", "holt_grade_files", "import_answers"]
+
+VERSION = 1
+
+
+class Published(Struct, frozen=True):
+    """The grades that came with the answers."""
+
+    judge: str
+    model: str | None
+    metric: str
+    grades: list[Grade]
+
+
+@dataclass(frozen=True)
+class Imported:
+    answers: list[Answer]
+    published: list[Published]
+    unmatched: list[str]  # the places of rows that name no question of the benchmark
+
+    def warning(self) -> str | None:
+        if not self.unmatched:
+            return None
+        count, first = len(self.unmatched), self.unmatched[0]
+        return f"Left out, since they name no question of the benchmark: {count:,} of its rows. The first is {first}."
+
+
+def detect_format(settings: Import, workspace: Workspace) -> Format:
+    if settings.columns:
+        return "table"
+    path = workspace.path(settings.path)
+    first = next(_records(path, settings), None)
+    if first is None:
+        raise MembenchError(f"{path} has no rows.")
+    if layout := settings.format or recognise(first):
+        return layout
+    raise first.error(
+        f"the fields {', '.join(first.fields):.200} fit no known layout. Say which hold the question's id and "
+        "the answer: `--column id=NAME --column answer=NAME`, or `columns:` in the config."
+    )
+
+
+def holt_grade_files(answers: Path) -> dict[str, Path]:
+    """Find Holt's grade files, by judge: those of `X.jsonl` are beside it, as `X.graded-<judge>.jsonl`."""
+    pattern = re.compile(re.escape(answers.name.rpartition(".jsonl")[0]) + r"\.graded-(.+)\.jsonl(\.gz)?")
+    return {found[1]: path for path in sorted(answers.parent.iterdir()) if (found := pattern.fullmatch(path.name))}
+
+
+def import_answers(
+    settings: Import, workspace: Workspace, cases: Sequence[CaseEntry], gold: Sequence[Gold]
+) -> Imported:
+    """`cases` and `gold` are the whole dataset's. A question that the file does not answer is `missing`."""
+    path = workspace.path(settings.path)
+    questions = QuestionFinder(cases, gold)
+    layout = LAYOUTS[detect_format(settings, workspace)]
+    rows, unmatched = _by_question(layout(_records(path, settings), questions, settings), path, settings)
+    if settings.columns and settings.columns.grade and not any(row.grade for row in rows.values()):
+        raise MembenchError(f"No row of {path} has a grade under `{settings.columns.grade}`.")
+    answers = [_answer(one, rows.get(one.question_id)) for one in gold]
+
+    graded = {} if settings.grades else {PUBLISHED: rows}
+    for judge, written in settings.grades.items():
+        path = workspace.path(written)
+        graded[f"{PUBLISHED}-{judge}"], _ = _by_question(holt_grades(read_records(path), questions), path, settings)
+    published = (_published(judge, its_rows, gold, answers) for judge, its_rows in graded.items())
+    return Imported(answers, [one for one in published if one], unmatched)
+
+
+def _records(path: Path, settings: Import) -> Iterator[Record]:
+    return read_records(path, list(settings.columns.recipe().values()) if settings.columns else COLUMNS)
+
+
+def _by_question(rows: Iterable[ImportedRow], path: Path, settings: Import) -> tuple[dict[str, ImportedRow], list[str]]:
+    found: dict[str, ImportedRow] = {}
+    unmatched = []
+    for row in rows:
+        if row.question_id is None:
+            unmatched.append(row.record.place)
+            continue
+        earlier = found.setdefault(row.question_id, row)
+        if earlier.is_blank:  # a failed call, which this row replaces
+            found[row.question_id] = row
+        elif not row.is_blank and (earlier.answer, earlier.grade) != (row.answer, row.grade):
+            raise row.record.error(f"{row.question_id} has another answer or grade at {earlier.record.place}; keep one")
+    if not (found or unmatched):
+        raise MembenchError(f"{path} has no rows.")
+    if not found:
+        raise MembenchError(
+            f"No row of {path} names a question of the benchmark `{settings.benchmark}`. "
+            "Check the import's `benchmark` and `format`."
+        )
+    return found, unmatched
+
+
+def _answer(gold: Gold, row: ImportedRow | None) -> Answer:
+    if row is None or row.answer is None or row.is_blank:
+        return Answer(gold.question_id, None, None, Status.MISSING)
+    return Answer(gold.question_id, row.answer, row.prompt_chars, Status.OK)
+
+
+def _published(
+    judge: str, rows: Mapping[str, ImportedRow], gold: Sequence[Gold], answers: Sequence[Answer]
+) -> Published | None:
+    by_question = {question: row.grade for question, row in rows.items() if row.grade}
+    if not by_question:
+        return None
+    first = next(iter(by_question.values()))
+    metric = next(iter(first.scores))
+    grades = []
+    for one, answer in zip(gold, answers, strict=True):
+        given = by_question.get(one.question_id)
+        if given and metric in given.scores and answer.status is Status.OK:
+            grades.append(
+                scored(one, given.scores, metric, label=given.label, nuggets=given.nuggets, votes=given.votes)
+            )
+        else:
+            grades.append(unscored(one, Unscored(Status.MISSING, "the file has no graded answer")))
+    return Published(judge, first.model, metric, grades)

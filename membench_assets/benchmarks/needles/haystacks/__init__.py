@@ -1,9 +1,20 @@
 """Haystacks: one small file each, and one line here."""
 
-from collections.abc import Mapping
+from abc import ABC
+from collections.abc import Mapping, Sequence
 
-from membench_assets.benchmarks.needles.haystacks.base import NeedleHaystack
+from membench_assets.benchmarks.base import Haystack
+from membench_assets.benchmarks.needles.pairs import NeedlePair, built_in_pairs
 from membench_assets.registry import Registry, unknown
+
+
+class NeedleHaystack(Haystack, ABC):
+    kind: str
+
+    def pairs(self) -> Sequence[NeedlePair]:
+        """The pairs for a benchmark that lists none of its own."""
+        return built_in_pairs(self.kind)
+
 
 KINDS: Registry[type[NeedleHaystack]] = Registry(
     "haystack",

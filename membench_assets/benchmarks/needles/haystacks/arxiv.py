@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 
 from pydantic import Field
 
-from membench_assets.benchmarks.needles.haystacks.base import NeedleHaystack
+from membench_assets.benchmarks.needles.haystacks import NeedleHaystack
 from membench_assets.config import Names, Workspace
 from membench_assets.errors import MembenchError
 from membench_assets.progress import say

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from pydantic import Field, field_validator
 
-from membench_assets.benchmarks.needles.haystacks.base import NeedleHaystack
+from membench_assets.benchmarks.needles.haystacks import NeedleHaystack
 from membench_assets.benchmarks.needles.haystacks.packages import modules, wheel
 from membench_assets.benchmarks.needles.haystacks.perturb import Perturbation
 from membench_assets.benchmarks.needles.pairs import NeedlePair

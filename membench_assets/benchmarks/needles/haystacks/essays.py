@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterator
 from importlib.resources import files
 
-from membench_assets.benchmarks.needles.haystacks.base import NeedleHaystack
+from membench_assets.benchmarks.needles.haystacks import NeedleHaystack
 from membench_assets.config import Workspace
 from membench_assets.errors import MembenchError
 from membench_assets.store.download import Pin, fetch, mirror_folder

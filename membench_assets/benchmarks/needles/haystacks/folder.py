@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from membench_assets.benchmarks.needles.haystacks.base import NeedleHaystack
+from membench_assets.benchmarks.needles.haystacks import NeedleHaystack
 from membench_assets.config import Names, Workspace
 from membench_assets.errors import MembenchError
 from membench_assets.store.files import read_text
