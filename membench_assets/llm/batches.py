@@ -22,7 +22,6 @@ from membench_assets.llm.faults import Cause, Fault
 from membench_assets.llm.limits import Admission, RateLimits
 from membench_assets.llm.outcomes import NOT_ASKED, CallOutcome, checked, failure, plus_wasted
 from membench_assets.llm.providers.base import BatchProvider, BatchResults, Call, Completion
-from membench_assets.llm.quirks import with_temperature
 from membench_assets.llm.sender import BaseSender
 from membench_assets.progress import say
 
@@ -176,7 +175,7 @@ class BatchSender(BaseSender[BatchProvider]):
     def _keep(self, sent: Call, completion: Completion, ours: bool) -> float | None:
         """Cache the reply, unless the call must be sent again with more tokens. Returns what the reply cost."""
         original = self._wanted[sent.key]
-        completion = checked(self._model, sent, with_temperature(original, sent, replace(completion, batched=True)))
+        completion = checked(self._model, original, sent, replace(completion, batched=True))
         if self._quirks.learn_from_reply(original, sent, completion):
             self._discarded[sent.key] = completion
         else:

@@ -23,7 +23,6 @@ from membench_assets.types import Status, Usage
 
 if TYPE_CHECKING:
     from membench_assets.llm.dispatcher import Dispatcher
-    from membench_assets.llm.sender import Sender
 
 
 class ModelClient:
@@ -93,7 +92,7 @@ class ModelClient:
                     _ = call.tokens  # counted now, so that no reply waits for it on the event loop
                     dispatcher = self._dispatch()
                     sender = sender or dispatcher.sender(model)
-                    future = dispatcher.run(_reply(dispatcher, sender, call))
+                    future = dispatcher.run(dispatcher.send(sender, call))
                     queue.append(future)
                     unfinished.add(future)
                     while len(unfinished) >= 2 * (sender.provider.GATHERS or model.concurrency):
@@ -151,10 +150,6 @@ class ModelClient:
         for future in done:
             future.result()
         return unfinished
-
-
-async def _reply(dispatcher: "Dispatcher", sender: "Sender", call: Call) -> Reply:
-    return reply_to(call, sender.provider.model, *await dispatcher.send(sender, call))
 
 
 def _finished(queue: deque[Reply | Future[Reply]]) -> Iterator[Reply]:

@@ -6,7 +6,7 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from filelock import FileLock
 
@@ -19,21 +19,20 @@ _LOCK_ID = int.from_bytes(b"membench")
 
 
 class Connection(ABC):
-    """Opened at its first statement. Outside `begin`, each statement commits by itself."""
+    """Opened at its first statement. Outside a transaction, each statement commits by itself."""
+
+    BEGIN: ClassVar[str]  # starts a transaction, once every other has ended
 
     name: str  # for messages
     _open: Any = None  # the driver's connection
 
     @property
-    @abstractmethod
-    def exists(self) -> bool: ...
+    def exists(self) -> bool:
+        """False where the first statement would create a file."""
+        return True
 
     @abstractmethod
     def run(self, statement: str, values: Sequence[object] = ()) -> list[Any]: ...
-
-    @abstractmethod
-    def begin(self) -> None:
-        """Start a transaction, once every other has ended."""
 
     @abstractmethod
     def now(self) -> float:
@@ -52,6 +51,8 @@ def connection_to(folder: Path) -> Connection:
 
 
 class _Sqlite(Connection):
+    BEGIN = "BEGIN IMMEDIATE"
+
     def __init__(self, path: Path) -> None:
         self.name = str(path)
         self._path = path
@@ -67,9 +68,6 @@ class _Sqlite(Connection):
         except (sqlite3.Error, OSError) as error:
             fix = " Move it away to start an empty one." if type(error) is sqlite3.DatabaseError else ""
             raise MembenchError(f"The call cache {self.name} cannot be used: {error}.{fix}") from error
-
-    def begin(self) -> None:
-        self.run("BEGIN IMMEDIATE")
 
     def now(self) -> float:
         return time.time()
@@ -87,6 +85,8 @@ class _Sqlite(Connection):
 class _Postgres(Connection):
     """The tables are in the schema `membench`, so that the database can be Dagster's too."""
 
+    BEGIN = f"BEGIN; SELECT pg_advisory_xact_lock({_LOCK_ID})"
+
     def __init__(self, url: str) -> None:
         self.name = f"at {URL_VARIABLE}"
         self._url = url
@@ -103,10 +103,6 @@ class _Postgres(Connection):
                 "with any `@`, `/` or `%` in the password percent-encoded."
             )
 
-    @property
-    def exists(self) -> bool:
-        return True
-
     def run(self, statement: str, values: Sequence[object] = ()) -> list[Any]:
         try:
             self._open = self._open or self._connect()
@@ -117,9 +113,6 @@ class _Postgres(Connection):
             self.close()
             reason = masked(" ".join(str(error).split()), strictly=True)
             raise MembenchError(f"The call cache {self.name} cannot be used: {reason}") from None
-
-    def begin(self) -> None:
-        self.run("BEGIN; SELECT pg_advisory_xact_lock(?)", [_LOCK_ID])
 
     def now(self) -> float:
         if self._open is None:

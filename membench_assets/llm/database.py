@@ -90,10 +90,9 @@ class Database:
             [model, sent, read],
         )
 
-    def expire_flights(self, now: float) -> None:
+    def in_flight(self, key: str, now: float) -> bool:
+        """Whether a live process has `key` under way. Deletes every flight that has expired."""
         self._run("DELETE FROM flights WHERE expires < ?", [now])
-
-    def in_flight(self, key: str) -> bool:
         return bool(self._run("SELECT 1 FROM flights WHERE key = ?", [key]))
 
     def flights_to(self, endpoint: str) -> int:
@@ -165,7 +164,7 @@ class Database:
     @contextmanager
     def _exclusive(self) -> Iterator[None]:
         try:
-            self._connection.begin()
+            self._connection.run(self._connection.BEGIN)
             yield
             self._connection.run("COMMIT")
         except BaseException:

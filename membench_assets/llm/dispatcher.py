@@ -11,7 +11,8 @@ from membench_assets.errors import MembenchError
 from membench_assets.llm.batches import BatchSender, groups
 from membench_assets.llm.cache import Cache
 from membench_assets.llm.limits import LEASE_SECONDS, RateLimits
-from membench_assets.llm.outcomes import CallOutcome
+from membench_assets.llm.messages import Reply
+from membench_assets.llm.outcomes import CallOutcome, reply_to
 from membench_assets.llm.providers import provider_class
 from membench_assets.llm.providers.base import BatchProvider, Call
 from membench_assets.llm.sender import Sender
@@ -43,12 +44,12 @@ class Dispatcher:
     def run(self, work: Coroutine[Any, Any, T]) -> Future[T]:
         return asyncio.run_coroutine_threadsafe(work, self._loop)
 
-    async def send(self, sender: Sender, call: Call) -> CallOutcome:
+    async def send(self, sender: Sender, call: Call) -> Reply:
         """Identical calls share one request, and its outcome even when that is a failure."""
         while earlier := self._under_way.get(call.key):
             await asyncio.wait([earlier])
             if not earlier.cancelled():
-                return earlier.result()._replace(reused=True)
+                return reply_to(call, sender.provider.model, earlier.result().completion, reused=True)
         shared: asyncio.Future[CallOutcome] = self._loop.create_future()
         self._under_way[call.key] = shared
         try:
@@ -56,7 +57,7 @@ class Dispatcher:
         finally:
             del self._under_way[call.key]
             shared.cancel()
-        return shared.result()
+        return reply_to(call, sender.provider.model, *shared.result())
 
     def submit(self, model: ModelSettings, calls: list[Call]) -> list[Future[dict[str, CallOutcome]]]:
         """Send the calls in as few batches as the provider's limits allow, all at once."""

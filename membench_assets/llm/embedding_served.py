@@ -45,9 +45,8 @@ def embed(
 
 def estimate(embedder: Settings, texts: Sequence[str]) -> Estimate:
     tokens = sum(count_tokens(text) for text in texts)
-    cost = (
-        cost_of(_model(embedder, None), Completion(Status.OK, input_tokens=tokens, output_tokens=0)) if texts else 0.0
-    )
+    completion = Completion(Status.OK, input_tokens=tokens, output_tokens=0)
+    cost = cost_of(_model(embedder, None), completion) if texts else 0.0
     return Estimate(sum(1 for _ in _batches(texts)), 0, tokens, 0, cost)
 
 

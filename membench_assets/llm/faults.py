@@ -7,7 +7,6 @@ from email.utils import parsedate_to_datetime
 from enum import Enum, auto
 
 from membench_assets.llm.credentials import masked
-from membench_assets.types import Status
 
 _LONGEST_MESSAGE = 2000
 
@@ -29,10 +28,6 @@ class Fault(Exception):
         super().__init__(masked(message, strictly=True)[:_LONGEST_MESSAGE].encode(errors="replace").decode())
         self.cause = cause
         self.retry_after = retry_after
-
-    @property
-    def status(self) -> Status:
-        return {Cause.OVERFLOW: Status.OVER_WINDOW, Cause.POLICY: Status.REFUSED}.get(self.cause, Status.FAILED)
 
 
 def _any_of(*phrases: str) -> re.Pattern[str]:

@@ -32,8 +32,7 @@ class RateLimits:
     def start(self, model: ModelSettings, call: Call, cost: float, concurrency: int | None, first: bool) -> Admission:
         """Start an attempt that costs up to `cost`. Only a call's `first` attempt counts as a call."""
         database, now = self._database, self._database.now()
-        database.expire_flights(now)
-        if database.in_flight(call.key):
+        if database.in_flight(call.key, now):
             return Admission.DUPLICATE
         if (admission := self.afford(cost, int(first))) is not Admission.GO:
             return admission
@@ -51,15 +50,10 @@ class RateLimits:
         self.charge(int(first), 0.0)
         return Admission.GO
 
-    def end(self, key: str, cost: float) -> None:
-        self.release(key)
-        self.charge(0, cost)
-
     def claim(self, name: str) -> bool:
         """Take the lease on `name`. False if a live process holds it."""
         now = self._database.now()
-        self._database.expire_flights(now)
-        if self._database.in_flight(name):
+        if self._database.in_flight(name, now):
             return False
         self._database.add_flight(name, self._owner, "", None, 0.0, now + LEASE_SECONDS)
         return True
@@ -89,9 +83,8 @@ class RateLimits:
             return Admission.GO
         if spent + cost > self.cap.max_cost:
             return Admission.CAPPED
-        return (
-            Admission.WAIT if spent + cost + self._database.reserved(self.cap.id) > self.cap.max_cost else Admission.GO
-        )
+        reserved = self._database.reserved(self.cap.id)
+        return Admission.WAIT if spent + cost + reserved > self.cap.max_cost else Admission.GO
 
     def charge(self, calls: int, cost: float) -> None:
         if self.cap and (calls or cost):

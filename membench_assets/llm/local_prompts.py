@@ -30,9 +30,8 @@ class Prompter:
         self._tokenizer.no_padding()
         settings = json.loads(self._read("tokenizer_config.json") or "{}")
         self.seq2seq = bool(config.get("is_encoder_decoder"))
-        sizes = [config.get("text_config", config).get(key) for key in _WINDOW_KEYS] + [
-            settings.get("model_max_length")
-        ]
+        sizes = [config.get("text_config", config).get(key) for key in _WINDOW_KEYS]
+        sizes.append(settings.get("model_max_length"))
         self.window: int | None = next((size for size in sizes if size and size < _UNSET_LENGTH), None)
         self._template = None if self.seq2seq else self._chat_template(settings)
 

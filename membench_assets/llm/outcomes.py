@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from membench_assets.llm.cache import readable
 from membench_assets.llm.cleaning import clean, redact
 from membench_assets.llm.credentials import masked
-from membench_assets.llm.faults import Fault
+from membench_assets.llm.faults import Cause, Fault
 from membench_assets.llm.messages import Reply
 from membench_assets.llm.prices import cost_of
 from membench_assets.llm.providers.base import Call, Completion
@@ -24,20 +24,22 @@ class CallOutcome(NamedTuple):
 
 
 def failure(fault: Fault) -> Completion:
-    return Completion(fault.status, error=str(fault), input_tokens=0, output_tokens=0, cost=0.0)
+    status = {Cause.OVERFLOW: Status.OVER_WINDOW, Cause.POLICY: Status.REFUSED}.get(fault.cause, Status.FAILED)
+    return Completion(status, error=str(fault), input_tokens=0, output_tokens=0, cost=0.0)
 
 
-def checked(model: ModelSettings, call: Call, completion: Completion) -> Completion:
+def checked(model: ModelSettings, original: Call, sent: Call, completion: Completion) -> Completion:
     """Prepare a completion for the cache: price it, mask secrets, and mark it if it is truncated or empty."""
     status, error = completion.status, completion.error
     # JSON can carry half of a surrogate pair, which no file can.
-    text, redactions = redact(masked(completion.text.encode(errors="replace").decode()), call.messages)
-    if cut := truncation(model, call.tokens, completion.input_tokens):
+    text, redactions = redact(masked(completion.text.encode(errors="replace").decode()), sent.messages)
+    if cut := truncation(model, sent.tokens, completion.input_tokens):
         status, error = Status.TRUNCATED, cut
     elif status is Status.CUT_OFF:
         error = error or "the reply reached its limit of tokens; raise `max_tokens`"
     elif status is Status.OK and not clean(text) and model.provider != "local":  # a local model would only repeat it
         status, error = Status.UNREADABLE, "the reply is empty"
+    temperature = sent.temperature if sent.temperature == original.temperature else "unsupported"
     return replace(
         completion,
         status=status,
@@ -45,6 +47,7 @@ def checked(model: ModelSettings, call: Call, completion: Completion) -> Complet
         error=error and masked(error, strictly=True),
         redactions=redactions,
         cost=cost_of(model, completion) if completion.cost is None else completion.cost,
+        temperature=temperature if completion.temperature is None else completion.temperature,
     )
 
 

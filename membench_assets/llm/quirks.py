@@ -2,8 +2,6 @@
 
 import dataclasses
 
-from msgspec.structs import replace
-
 from membench_assets.errors import MembenchError
 from membench_assets.llm.cleaning import thinks
 from membench_assets.llm.faults import Cause, Fault
@@ -54,12 +52,3 @@ class Quirks:
         )
         self._thinks |= ran_out
         return ran_out
-
-
-def with_temperature(original: Call, sent: Call, completion: Completion) -> Completion:
-    """Record the temperature that was sent, or `unsupported` if it had to be dropped."""
-    if completion.temperature is not None:
-        return completion
-    return replace(
-        completion, temperature=sent.temperature if sent.temperature == original.temperature else "unsupported"
-    )

@@ -13,11 +13,10 @@ from membench_assets.llm.faults import Cause, Fault
 from membench_assets.llm.limits import Admission, RateLimits
 from membench_assets.llm.outcomes import NOT_ASKED, CallOutcome, checked, failure, plus_wasted
 from membench_assets.llm.providers.base import Call, Completion, Provider
-from membench_assets.llm.quirks import Quirks, with_temperature
+from membench_assets.llm.quirks import Quirks
 
 _POLL_SECONDS = 0.02
 _OUTAGE = 8  # after this many calls in a row have used up their retries, the rest get one attempt each
-
 
 P = TypeVar("P", bound=Provider)
 
@@ -66,7 +65,7 @@ class Sender(BaseSender[Provider]):
                     return CallOutcome(settled, reused=True)
                 first, cost, final = False, 0.0, None
                 try:
-                    completion = checked(self._model, sent, with_temperature(original, sent, await self._attempt(sent)))
+                    completion = checked(self._model, original, sent, await self._attempt(sent))
                     cost = self._limits.max_cost(self._model, sent) if completion.cost is None else completion.cost
                     if self._quirks.learn_from_reply(original, sent, completion):
                         discarded = completion
@@ -78,7 +77,8 @@ class Sender(BaseSender[Provider]):
                 finally:
                     # The reply is stored as its flight ends, so that the same call elsewhere finds one or the other.
                     with self._database.transaction():
-                        self._limits.end(sent.key, cost)
+                        self._limits.release(sent.key)
+                        self._limits.charge(0, cost)
                         if final:
                             self._cache.put(self._model, sent, final)
             self._fatal = self._fatal or retries.fatal(self._model, fault)

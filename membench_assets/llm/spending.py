@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any, TypeVar
 
 from membench_assets.llm.messages import Reply
@@ -64,10 +65,7 @@ def estimate_calls(model: ModelSettings, calls: int, input_tokens: int, max_toke
 
 
 def usage_of(row_id: str, replies: Iterable[Reply]) -> Usage:
-    usage = Usage(row_id)
-    for reply in replies:
-        usage = with_reply(usage, reply)
-    return usage
+    return reduce(with_reply, replies, Usage(row_id))
 
 
 def with_reply(usage: Usage, reply: Reply) -> Usage:

@@ -28,9 +28,7 @@ class Stamp(Struct, frozen=True):
     def matches(self, path: Path) -> bool:
         try:
             stat = path.stat()
-            if stat.st_size != self.size:
-                return False
-            return (
+            return stat.st_size == self.size and (
                 stat.st_mtime_ns == self.modified or _hash_once(path, stat.st_mtime_ns, stat.st_ctime_ns) == self.sha256
             )
         except OSError:

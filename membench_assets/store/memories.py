@@ -55,19 +55,16 @@ class MemoryStore:
     def put(self, history_hash: str, save: Callable[[Path], None], usage: Usage, *, overwrite: bool = False) -> None:
         final = self.state(history_hash).parent
         self._folder.mkdir(parents=True, exist_ok=True)
-        partial = Path(tempfile.mkdtemp(dir=self._folder, suffix=".partial"))
-        try:
-            state = partial / "state"
+        with tempfile.TemporaryDirectory(dir=self._folder, suffix=".partial", ignore_cleanup_errors=True) as partial:
+            state = Path(partial, "state")
             state.mkdir()
             save(state)
             files = {path.relative_to(state).as_posix(): Stamp.of(path) for path in state.rglob("*") if path.is_file()}
-            write_json(partial / "memory.json", _Saved(FORMAT, usage, files, self._costly))
+            write_json(state.with_name("memory.json"), _Saved(FORMAT, usage, files, self._costly))
             with FileLock(self._folder / ".lock"):
                 if overwrite or self.usage(history_hash) is None:  # else another run saved the same memory first
                     shutil.rmtree(final, ignore_errors=True)
-                    partial.rename(final)
-        finally:
-            shutil.rmtree(partial, ignore_errors=True)
+                    state.parent.rename(final)
 
 
 def is_costly(folder: Path) -> bool:

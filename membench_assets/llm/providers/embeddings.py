@@ -2,25 +2,26 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
 from pydantic import PrivateAttr
 
 from membench_assets.llm.faults import Cause, Fault
 from membench_assets.llm.providers.base import Call, Completion
 from membench_assets.llm.services import Service
 from membench_assets.llm.settings import ModelSettings
-from membench_assets.store.vectors import VectorCache
 from membench_assets.types import Status
 
-_CODE = {"openai": "openai_embeddings:OpenAIEmbeddings", "google": "google_embeddings:GoogleEmbeddings"}
+if TYPE_CHECKING:
+    from membench_assets.store.vectors import VectorCache
+
+_CODE = {"openai": "openai:OpenAIEmbeddings", "google": "google:GoogleEmbeddings"}
 
 
 class EmbeddingModel(ModelSettings):
     """A model whose messages are texts to embed. Its vectors go to their own cache as soon as they arrive."""
 
-    _cache: VectorCache = PrivateAttr()
+    _cache: "VectorCache" = PrivateAttr()
 
     @property
     def service(self) -> Service:
@@ -28,6 +29,8 @@ class EmbeddingModel(ModelSettings):
 
     def keep(self, call: Call, rows: Sequence[Any], input_tokens: int | None) -> Completion:
         """Store a reply's vectors, and return a completion that holds only its token count."""
+        import numpy as np
+
         texts = [message.content for message in call.messages]
         try:
             vectors = np.array(rows, np.float32)

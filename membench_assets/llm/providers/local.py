@@ -2,7 +2,6 @@
 
 import asyncio
 import threading
-from typing import NamedTuple
 
 from membench_assets.llm.local_prompts import prompter
 from membench_assets.llm.providers.base import Call, Completion, Provider
@@ -10,11 +9,6 @@ from membench_assets.llm.providers.local_decoding import Job, decoder
 from membench_assets.llm.settings import ModelSettings
 from membench_assets.llm.windows import REPLY_ROOM
 from membench_assets.types import Status
-
-
-class _Waiting(NamedTuple):
-    job: Job
-    result: asyncio.Future[Completion]
 
 
 class Local(Provider):
@@ -25,18 +19,18 @@ class Local(Provider):
         super().__init__(model)
         self._prompter = prompter(model.model_name)
         self._decoder = decoder(self._prompter.source, self._prompter.seq2seq)
-        self._waiting: list[_Waiting] = []
+        self._waiting: dict[asyncio.Future[Completion], Job] = {}
         self._worker: asyncio.Task[None] | None = None
         self._closed = threading.Event()
 
     async def complete(self, call: Call) -> Completion:
         prompt = self._prompter.encode(call.messages)
         job = Job(prompt, call.max_tokens or REPLY_ROOM, call.temperature or 0, seed=int(call.key[:15], 16))
-        waiting = _Waiting(job, asyncio.get_running_loop().create_future())
-        self._waiting.append(waiting)
+        result: asyncio.Future[Completion] = asyncio.get_running_loop().create_future()
+        self._waiting[result] = job
         if self._worker is None or self._worker.done():
             self._worker = asyncio.create_task(self._work())
-        return await waiting.result
+        return await result
 
     async def close(self) -> None:
         self._closed.set()
@@ -47,34 +41,34 @@ class Local(Provider):
             if not (batch := self._next_batch()):
                 continue
             try:
-                replies = await asyncio.to_thread(self._decoder.generate, [each.job for each in batch], self._closed)
+                replies = await asyncio.to_thread(self._decoder.generate, list(batch.values()), self._closed)
             except Exception as error:
-                for each in batch:
-                    if not each.result.done():
-                        each.result.set_exception(error)
+                for result in batch:
+                    if not result.done():
+                        result.set_exception(error)
                 continue
-            for each, reply in zip(batch, replies, strict=True):
+            for (result, job), reply in zip(batch.items(), replies, strict=True):
                 completion = Completion(
                     Status.OK if reply.ended else Status.CUT_OFF,
                     self._prompter.decode(reply.tokens),
                     model=self.model.model_name,
-                    input_tokens=len(each.job.prompt),
+                    input_tokens=len(job.prompt),
                     output_tokens=len(reply.tokens) + reply.ended,
                     seconds=round(reply.seconds, 6),
                 )
-                if not each.result.done():
-                    each.result.set_result(completion)
+                if not result.done():
+                    result.set_result(completion)
 
-    def _next_batch(self) -> list[_Waiting]:
+    def _next_batch(self) -> dict[asyncio.Future[Completion], Job]:
         """The oldest call, and those nearest to it in length, since padding is wasted work."""
-        waiting = [each for each in self._waiting if not each.result.done()]
-        batch: list[_Waiting] = []
+        self._waiting = {result: job for result, job in self._waiting.items() if not result.done()}
+        lengths = {result: len(job.prompt) for result, job in self._waiting.items()}
+        oldest = next(iter(lengths.values()), 0)
+        batch: dict[asyncio.Future[Completion], Job] = {}
         longest = 0
-        for each in sorted(waiting, key=lambda each: abs(len(each.job.prompt) - len(waiting[0].job.prompt))):
-            longest = max(longest, len(each.job.prompt))
+        for result in sorted(lengths, key=lambda result: abs(lengths[result] - oldest)):
+            longest = max(longest, lengths[result])
             if batch and longest * (len(batch) + 1) > self._decoder.batch_tokens:
                 break
-            batch.append(each)
-        taken = {each.result for each in batch}
-        self._waiting = [each for each in waiting if each.result not in taken]
+            batch[result] = self._waiting.pop(result)
         return batch

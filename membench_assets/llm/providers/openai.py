@@ -12,6 +12,7 @@ import openai
 from membench_assets.llm.faults import Fault
 from membench_assets.llm.providers import http
 from membench_assets.llm.providers.base import ASK_FOR_JSON, BatchProvider, BatchResults, Call, Completion
+from membench_assets.llm.providers.embeddings import EmbeddingModel
 from membench_assets.llm.settings import ModelSettings
 from membench_assets.store.files import fingerprint
 from membench_assets.types import Status
@@ -115,6 +116,26 @@ class OpenAI(BatchProvider):
                 messages.insert(0, {"role": "system", "content": ""})
             messages[0]["content"] = f"{messages[0]['content']}\n\n{ASK_FOR_JSON}".strip()
         return http.with_extras(body, self.model)
+
+
+class OpenAIEmbeddings(OpenAI):
+    """OpenAI's embeddings endpoint, which Ollama and other compatible servers have too."""
+
+    model: EmbeddingModel
+
+    async def complete(self, call: Call) -> Completion:
+        def keep(reply: Any) -> Completion:
+            rows = [row["embedding"] for row in sorted(reply["data"], key=lambda row: row.get("index") or 0)]
+            return self.model.keep(call, rows, (reply.get("usage") or {}).get("prompt_tokens"))
+
+        with faults():
+            # The SDK would ask for base64, which not every compatible server can send.
+            response = await self._client.embeddings.with_raw_response.create(
+                model=self.model.model_name,
+                input=[message.content for message in call.messages],
+                encoding_format="float",
+            )
+        return http.parsed(response.text, keep)
 
 
 def _wants_newer(fault: Fault) -> bool:

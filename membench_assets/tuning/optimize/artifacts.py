@@ -8,20 +8,19 @@ from msgspec import Struct, to_builtins
 
 from membench_assets.assets.answers import Answers
 from membench_assets.assets.grades import ComputedGrades, JudgeGrades
+from membench_assets.config import Workspace, blaming
 from membench_assets.engine.artifact import Artifact, BuildContext, BuildResult
 from membench_assets.engine.planning import Planning
-from membench_assets.errors import MembenchError
 from membench_assets.llm import Estimate, estimate_blind
 from membench_assets.stages.grade import judge_request_sizes
 from membench_assets.stages.prompts import render_prompt
 from membench_assets.stages.question_set import QuestionSet
-from membench_assets.store.files import read_json, read_text, write_json, write_text
+from membench_assets.store.files import fingerprint, read_json, read_text, write_json, write_text
 from membench_assets.store.manifest import Manifest
 from membench_assets.tokens import count_tokens
 from membench_assets.tuning.optimize import search
 from membench_assets.tuning.optimize.budgets import most_calls, preset
 from membench_assets.tuning.optimize.examples import EXCERPT_TOKENS
-from membench_assets.tuning.optimize.origins import origin_of, remember_origin
 from membench_assets.tuning.optimize.parts import Parts, divide
 from membench_assets.tuning.optimize.results import OptimizeResult, mean_after, mean_before
 from membench_assets.tuning.optimize.scoring import Scoring, unbatched
@@ -56,7 +55,8 @@ class Optimization(Artifact):
     def __init__(self, answers: Answers, grades: ComputedGrades, settings: OptimizeSettings, run: OptimizeRun) -> None:
         self.answers = answers
         self.run = run
-        self.start = origin_of(answers.workspace, answers.answering.template)
+        origin = _origin_path(answers.workspace, answers.answering.template)
+        self.start = read_text(origin) if origin.exists() else answers.answering.template
         self.endpoint = answers.endpoint
         self._grades = grades
         self._settings = settings
@@ -93,7 +93,8 @@ class Optimization(Artifact):
         parts = self._parts(questions)
         with transcript(self.output.with_name("dspy.log"), str(self)) as scoring.on_answer:
             prompt, result = search.optimize(self.run, scoring, self.start, parts, self._proposer, grades.metric)
-        remember_origin(self.workspace, prompt, self.start)
+        if prompt != self.start:
+            write_text(_origin_path(self.workspace, prompt), self.start)
         write_text(self.prompt_path, prompt + "\n")
         write_json(self.output, result)
         facts = {"metric": result.metric, "changed": result.changed, "score_before": mean_before(result.test)}
@@ -133,7 +134,14 @@ class Optimization(Artifact):
         return estimate_blind(unbatched(grades.judge.settings), calls, round(calls * tokens), limit)
 
     def _parts(self, questions: QuestionSet) -> Parts:
-        try:
+        with blaming(str(self.benchmark)):
             return divide(questions.cases, self._settings)
-        except MembenchError as error:
-            raise MembenchError(f"{self.benchmark}: {error}") from None
+
+
+def _origin_path(workspace: Workspace, prompt: str) -> Path:
+    """The file that holds what an optimized prompt started from.
+
+    A reader that adopts one is still optimized from there. Otherwise adopting a prompt would outdate the search that
+    found it, and the next search would pile its examples on those of the last.
+    """
+    return workspace.results / ".prompt-origins" / f"{fingerprint(prompt)[:32]}.txt"

@@ -22,11 +22,6 @@ _ATTEMPTS = 3  # at a proposal in the form that DSPy asks for
 _DRAWS_PER_SEED = 1_000_000
 
 
-def unconnected_lm() -> Any:
-    """The model that DSPy requires. It has no connection, so no call can bypass the adapters below."""
-    return dspy.BaseLM("membench", cache=False, num_retries=0)
-
-
 def demos_of(examples: Iterable[Mapping[str, str]]) -> list[Demo]:
     return [Demo(one["context"], one["question"], one["answer"]) for one in examples if one["answer"]]
 

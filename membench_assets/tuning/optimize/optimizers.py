@@ -1,13 +1,13 @@
 """Runs one of DSPy's optimizers. Importing this imports DSPy."""
 
 import random
-from typing import Any, NamedTuple
+from typing import Any
 
 import dspy
 from dspy.teleprompt.gepa.instruction_proposal import InstructionProposer
 
 from membench_assets.llm import ModelSettings
-from membench_assets.tuning.optimize.bridge import ProposerAdapter, ReaderAdapter, Reading, demos_of, unconnected_lm
+from membench_assets.tuning.optimize.bridge import ProposerAdapter, ReaderAdapter, Reading, demos_of
 from membench_assets.tuning.optimize.budgets import SIMBA_BATCH, preset
 from membench_assets.tuning.optimize.examples import demo_of, feedback
 from membench_assets.tuning.optimize.layout import Demo, Layout
@@ -19,14 +19,10 @@ from membench_assets.types import Status
 _WORTH_SHOWING = 0.8  # the least score at which a reader's own answer becomes an example
 
 
-class Compiled(NamedTuple):
-    instruction: str
-    demos: list[Demo]
-
-
 def compile_prompt(
     run: OptimizeRun, scoring: Scoring, layout: Layout, parts: Parts, proposer: ModelSettings
-) -> Compiled:
+) -> tuple[str, list[Demo]]:
+    """The instruction and the examples that the optimizer settles on."""
     # Examples are numbered, since a dataset's ids can give the answer away. The test questions get no number.
     ids = [*parts.train, *parts.validation]
     examples = [
@@ -45,9 +41,11 @@ def compile_prompt(
 
     program = Reading(layout.instruction, lambda number: ReaderAdapter(scoring, layout, ids[number]))
     adapter = ProposerAdapter(scoring, proposer, run.seed)
-    with dspy.context(lm=unconnected_lm(), adapter=adapter, num_threads=scoring.threads, trace=[]):
+    # DSPy requires a model. This one has no connection, so no call can bypass the adapters.
+    lm = dspy.BaseLM("membench", cache=False, num_retries=0)
+    with dspy.context(lm=lm, adapter=adapter, num_threads=scoring.threads, trace=[]):
         reader = _compile(run, program, train, validation, explained).reader
-    return Compiled(reader.signature.instructions, demos_of(reader.demos))
+    return reader.signature.instructions, demos_of(reader.demos)
 
 
 def _credit(example: Any, prediction: Any, *trace: Any) -> float:

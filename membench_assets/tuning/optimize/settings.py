@@ -3,15 +3,15 @@
 import re
 from collections.abc import Collection, Iterator
 from itertools import product
-from typing import Annotated, Any
+from typing import Annotated
 
 from msgspec import Struct
-from pydantic import Field, PositiveInt, field_validator
+from pydantic import AfterValidator, Field, PositiveInt
 
-from membench_assets.config import Settings
-from membench_assets.config.settings import Names
+from membench_assets.config import Names, Settings
 from membench_assets.llm import ModelSettings
 from membench_assets.registry import unknown
+from membench_assets.systems.model_memories.asking import Model
 
 OPTIMIZERS = ("labeled", "bootstrap", "random-search", "copro", "miprov2", "simba", "gepa", "gepa-scores")
 BUDGETS = ("light", "medium", "heavy")
@@ -40,29 +40,14 @@ class OptimizeSettings(Settings):
 
     systems: Names | None = None
     benchmarks: Names | None = None
-    optimizers: Names = ("miprov2",)
-    budgets: Names = ("light",)
+    optimizers: Annotated[Names, AfterValidator(lambda names: _chosen("optimizer", names, OPTIMIZERS))] = ("miprov2",)
+    budgets: Annotated[Names, AfterValidator(lambda names: _chosen("budget", names, BUDGETS))] = ("light",)
     seeds: Annotated[int, Field(ge=1, le=MAX_SEEDS)] = 1
     judge: str | None = None  # whose score is raised; by default the benchmark's own scorer's
-    prompt_model: ModelSettings | None = None  # writes the instructions; by default the reader's model
+    prompt_model: Model | None = None  # writes the instructions; by default the reader's model
     train: PositiveInt = 150  # the most questions in each part
     validation: PositiveInt = 50
     test: PositiveInt = 200
-
-    @field_validator("optimizers")
-    @classmethod
-    def _known_optimizers(cls, names: tuple[str, ...]) -> tuple[str, ...]:
-        return _chosen("optimizer", names, OPTIMIZERS)
-
-    @field_validator("budgets")
-    @classmethod
-    def _known_budgets(cls, names: tuple[str, ...]) -> tuple[str, ...]:
-        return _chosen("budget", names, BUDGETS)
-
-    @field_validator("prompt_model", mode="before")
-    @classmethod
-    def _model_by_name(cls, written: Any) -> Any:
-        return {"model": written} if isinstance(written, str) else written
 
     def runs(self) -> Iterator[OptimizeRun]:
         return (OptimizeRun(*choice) for choice in product(self.optimizers, self.budgets, range(self.seeds)))

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import partial
+from itertools import chain
 from typing import Any, NamedTuple
 
 from pydantic import ValidationError
@@ -35,11 +36,7 @@ def add_optimizations(graph: Graph, requested: Iterable[Optimization] = ()) -> N
     """Add the `requested` runs, then the config's others, then those that earlier commands stored."""
     configured = graph.project.entries("optimize", partial(optimizations, graph))
     artifacts: dict[str, Optimization] = {}
-    for artifact in [
-        *requested,
-        *(artifact for own in configured.values() for artifact in own),
-        *_stored_runs(graph),
-    ]:
+    for artifact in chain(requested, *configured.values(), _stored_runs(graph)):
         artifacts.setdefault(str(artifact), artifact)
     answers = [target.answers for target in _targets(graph)] if artifacts else []
     for artifact in artifacts.values():
