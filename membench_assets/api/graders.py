@@ -12,9 +12,8 @@ from membench_assets.api.systems import Model, model_settings, name_of
 from membench_assets.assets.project import METRICS
 from membench_assets.config import blaming
 from membench_assets.errors import MembenchError
-from membench_assets.grading.base import Attempt, Unscored
+from membench_assets.grading.base import Attempt, Unscored, scored, unanswered, unscored
 from membench_assets.grading.judge import Judge, JudgeSettings
-from membench_assets.grading.rows import scored, unanswered, unscored
 from membench_assets.progress import track
 from membench_assets.reporting.results import Grading
 from membench_assets.reporting.tables.score_field import with_main

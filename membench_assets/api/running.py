@@ -48,11 +48,8 @@ class SystemRunner:
         return replace(entry, readings=[reading]), done.failures
 
     def _run(self, name: str, system: System, reader: Answering | None) -> ChainResult:
-        graders, questions, services = (
-            self.graders.built_in,
-            self.loaded.questions,
-            Services(self.loaded.workspace, self.calls),
-        )
+        graders, questions = self.graders.built_in, self.loaded.questions
+        services = Services(self.loaded.workspace, self.calls)
         run = partial(run_stages, system, reader, graders, questions, services, label=name, overwrite=self.overwrite)
         try:
             return in_a_thread(run) if isinstance(system, Graphiti) else run()

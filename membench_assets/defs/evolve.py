@@ -79,12 +79,9 @@ def _advance(context: dg.OpExecutionContext, graph: Graph, artifact: Evolution) 
         build(artifact)
 
 
-@dg.job(
-    executor_def=dg.in_process_executor,
-    tags={MAX_RETRIES: _RETRIES, "dagster/retry_strategy": "ALL_STEPS"},
-    description="Runs the next iteration of `membench evolve`, and queues the one after it.",
-)
+@dg.job(executor_def=dg.in_process_executor, tags={MAX_RETRIES: _RETRIES, "dagster/retry_strategy": "ALL_STEPS"})
 def evolve() -> None:
+    """Runs the next iteration of `membench evolve`, and queues the one after it."""
     evolve_one_step()
 
 

@@ -10,6 +10,7 @@ import dagster as dg
 
 from membench_assets.assets.graph import Graph
 from membench_assets.assets.memories import Memories
+from membench_assets.batching import grouped
 from membench_assets.config import slug
 from membench_assets.defs.cluster import on_cluster
 from membench_assets.defs.spread import spread_by_case
@@ -21,18 +22,13 @@ from membench_assets.store.files import fingerprint
 
 def artifact_assets(graph: Graph, due: Sequence[Artifact]) -> Iterator[dg.AssetsDefinition]:
     partitions = dg.StaticPartitionsDefinition(list(graph.project.benchmarks))
-    by_key: defaultdict[Key, dict[str | None, Artifact]] = defaultdict(dict)
-    for artifact in graph.artifacts:
-        by_key[artifact.key][artifact.benchmark] = artifact
-    lock_keys: dict[Key, Key] = {
-        ("heldout", lock.system, lock.name): ("locks", lock.system, lock.name) for lock in graph.locks
-    }
     outdated = _outdated_tags(due)
-    for key, artifacts in by_key.items():
-        deps = {parent.key for artifact in artifacts.values() for parent in _nearest_parents(artifact)}
+    for key, group in grouped(graph.artifacts, lambda artifact: artifact.key).items():
+        artifacts = {artifact.benchmark: artifact for artifact in group}
+        deps = {parent.key for artifact in group for parent in _nearest_parents(artifact)}
         # The first held-out asset of a round depends on its lock.
-        if (lock_key := lock_keys.get(key[:3])) and not any(dep[:3] == key[:3] for dep in deps):
-            deps.add(lock_key)
+        if key[0] == "heldout" and len(key) > 3 and not any(dep[:3] == key[:3] for dep in deps):
+            deps.add(("locks", *key[1:3]))
         yield _asset(key, artifacts, sorted(deps), None if None in artifacts else partitions, outdated[key])
 
 

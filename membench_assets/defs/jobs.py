@@ -30,17 +30,13 @@ def lock_for_a_round(context: dg.OpExecutionContext, config: LockSettings) -> No
     context.log.info("Launch `refresh` to run the round, and reload the definitions to see its assets.")
 
 
-@dg.job(
-    executor_def=dg.in_process_executor,
-    description="Materializes exactly the outdated partitions, as `membench run` does.",
-)
+@dg.job(executor_def=dg.in_process_executor)
 def refresh() -> None:
+    """Materializes exactly the outdated partitions, as `membench run` does."""
     bring_up_to_date()
 
 
-@dg.job(
-    executor_def=dg.in_process_executor,
-    description="Starts a held-out round for the systems named in the launchpad, or else for all.",
-)
+@dg.job(executor_def=dg.in_process_executor)
 def lock() -> None:
+    """Starts a held-out round for the systems named in the launchpad, or else for all."""
     lock_for_a_round()

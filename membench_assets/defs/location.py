@@ -5,9 +5,8 @@ from collections.abc import Sequence
 import dagster as dg
 
 from membench_assets.assets.graph import Graph
-from membench_assets.defs.checks import audit_checks
+from membench_assets.defs.checks import audit_checks, drift_checks
 from membench_assets.defs.cluster import celery_executor, on_cluster
-from membench_assets.defs.drift import drift_checks
 from membench_assets.defs.factory import artifact_assets, lock_specs
 from membench_assets.engine.artifact import Artifact
 

@@ -25,11 +25,9 @@ def regrade_and_recheck(context: dg.OpExecutionContext) -> None:
         raise dg.Failure("\n".join(regraded.undone), allow_retries=False)
 
 
-@dg.job(
-    executor_def=dg.in_process_executor,
-    description="Grades what a changed judge left outdated, and checks each judge for drift. Calls no reader.",
-)
+@dg.job(executor_def=dg.in_process_executor)
 def regrade() -> None:
+    """Grades what a changed judge left outdated, and checks each judge for drift. Calls no reader."""
     regrade_and_recheck()
 
 

@@ -57,9 +57,8 @@ class Launch:
         interrupt()
 
     def calls(self, workspace: Workspace) -> ModelClient:
-        return ModelClient(
-            workspace, cap=Cap(self.id, self.max_calls, self.max_cost), overwrite=self.overwrite and self.id
-        )
+        cap = Cap(self.id, self.max_calls, self.max_cost)
+        return ModelClient(workspace, cap=cap, overwrite=self.overwrite and self.id)
 
 
 def run_step(artifact: Artifact, launch: Launch, connect: Callable[[Path], AbstractContextManager[Any]]) -> StepOutcome:

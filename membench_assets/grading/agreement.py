@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from membench_assets.grading.rows import DIGITS
+from membench_assets.grading.base import DIGITS
 from membench_assets.types import Grade
 
 

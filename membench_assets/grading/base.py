@@ -1,12 +1,14 @@
-"""What graders receive, and what every model-free scorer provides."""
+"""What graders receive, what every model-free scorer provides, and the rows that they return."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from membench_assets.config import Settings
-from membench_assets.types import Answer, Gold, Question, Status
+from membench_assets.types import Answer, Gold, Grade, Question, Status
+
+DIGITS = 6  # the last bits of a float differ between machines, and files must not
 
 
 @dataclass(frozen=True)
@@ -52,3 +54,18 @@ class Scorer(Settings, ABC):
     def score_all(self, attempts: Iterable[Attempt]) -> Iterator[Scores | Unscored]:
         """One result for each attempt, in order. Override it to batch, or to share a worker."""
         return map(self.score, attempts)
+
+
+def scored(gold: Gold, scores: Scores, metric: str, **fields: Any) -> Grade:
+    metrics = {name: round(float(value), DIGITS) for name, value in scores.items()}
+    return Grade(gold.question_id, gold.question_type, Status.OK, metrics[metric], metrics, **fields)
+
+
+def unscored(gold: Gold, why: Unscored, **fields: Any) -> Grade:
+    return Grade(gold.question_id, gold.question_type, why.status, None, reason=why.reason, **fields)
+
+
+def unanswered(attempt: Attempt) -> Unscored | None:
+    """Why there is nothing to grade, if the reader gave no answer."""
+    status = attempt.answer.status
+    return None if status is Status.OK else Unscored(status, "there is no answer to grade")

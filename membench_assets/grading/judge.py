@@ -10,11 +10,10 @@ from typing import Any, NamedTuple, Self
 from pydantic import Field, field_validator
 
 from membench_assets.config import Names, Workspace
-from membench_assets.grading.base import Attempt, Unscored
+from membench_assets.grading.base import DIGITS, Attempt, Unscored, scored, unanswered, unscored
 from membench_assets.grading.ordering import order_score
 from membench_assets.grading.probes import Probe, order_probes, protocol_probes
 from membench_assets.grading.protocol import BUILT_IN, find_protocol, read_protocol
-from membench_assets.grading.rows import DIGITS, scored, unanswered, unscored
 from membench_assets.grading.verdicts import Verdict
 from membench_assets.llm import ModelClient, ModelSettings, Reply, Request, usage_of
 from membench_assets.store.files import fingerprint, read_text

@@ -9,9 +9,8 @@ from statistics import fmean
 from msgspec import Struct
 
 from membench_assets.grading.agreement import outcome
-from membench_assets.grading.base import Attempt
+from membench_assets.grading.base import DIGITS, Attempt
 from membench_assets.grading.judge import Judge, Judgement
-from membench_assets.grading.rows import DIGITS
 from membench_assets.llm import ModelClient
 from membench_assets.store.files import fingerprint
 from membench_assets.types import Grade

@@ -4,9 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence, Set
 from typing import Literal
 
-from membench_assets.grading.base import Unscored
+from membench_assets.grading.base import Unscored, scored, unscored
 from membench_assets.grading.retrieval import coverage, longmemeval_discount, ndcg
-from membench_assets.grading.rows import scored, unscored
 from membench_assets.stages.question_set import QuestionSet
 from membench_assets.types import Gold, Grade, Item, Passage, Recall, Status
 

@@ -11,9 +11,8 @@ from msgspec.structs import replace
 
 from membench_assets.benchmarks.base import BenchmarkSpec
 from membench_assets.grading import SCORERS
-from membench_assets.grading.base import Attempt, Scorer, Unscored
+from membench_assets.grading.base import Attempt, Scorer, Unscored, scored, unanswered, unscored
 from membench_assets.grading.judge import Judge
-from membench_assets.grading.rows import scored, unanswered, unscored
 from membench_assets.llm import ModelClient
 from membench_assets.progress import track
 from membench_assets.stages.question_set import QuestionSet

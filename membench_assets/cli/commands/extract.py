@@ -35,10 +35,8 @@ def command(benchmark: str, split: Split | None, output_dir: Path | None) -> Non
         raise click.ClickException(f"For `{benchmark}`, choose {' or '.join(f'`--split {one}`' for one in splits)}.")
     questions = graph.questions(benchmark, split)
     raise_if_any(refresh(graph, materialize, targets=[questions]))
-    shown, folder = (
-        questions.gate.show(questions.read(), "extract"),
-        output_dir or Path("extracted", slug(benchmark), split),
-    )
+    shown = questions.gate.show(questions.read(), "extract")
+    folder = output_dir or Path("extracted", slug(benchmark), split)
     for name, rows in {"histories.jsonl": item_rows(shown), "questions.jsonl": question_rows(shown)}.items():
         write_rows(folder / name, rows)
         click.echo(folder / name)

@@ -1,5 +1,3 @@
-import math
-
 import click
 
 from membench_assets.cli import options
@@ -10,7 +8,9 @@ from membench_assets.cli import options
 @options.benchmarks
 @options.split
 @click.option("--detail", is_flag=True, help="Add every question type and metric, and published scores.")
-@click.option("--threshold", type=click.FloatRange(0, 1), help="The score that counts as a pass.")
+@click.option(
+    "--threshold", type=click.FloatRange(0, 1), callback=options.finite, help="The score that counts as a pass."
+)
 def command(
     form: options.Format, benchmarks: tuple[str, ...], split: str | None, detail: bool, threshold: float | None
 ) -> None:
@@ -25,8 +25,6 @@ def command(
     from membench_assets.workflows.loading import load_graph
     from membench_assets.workflows.viewing import say_missing, view
 
-    if threshold is not None and math.isnan(threshold):
-        raise click.BadParameter("expected a number from 0 to 1", param_hint="--threshold")
     graph = load_graph()
     results = view(graph, benchmarks, split)
     click.echo(format_rows(leaderboards(results.splits, threshold), form, detail=detail))

@@ -14,6 +14,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+ALPHA = 0.05  # a difference with a smaller p-value counts as more than chance
+
 Floats = NDArray[np.float64]
 Ints = NDArray[np.intp]
 Mask = NDArray[np.bool_]
@@ -46,7 +48,7 @@ def t_tail(t: float, df: int) -> float:
 
 
 @cache
-def t_critical(df: int, tail: float = 0.05) -> float:
+def t_critical(df: int, tail: float = ALPHA) -> float:
     """The t that leaves `tail` outside, on both sides together."""
     from scipy.special import stdtrit
 

@@ -7,6 +7,7 @@ from textwrap import shorten
 from membench_assets.reporting import formats
 from membench_assets.reporting.formats import Format, p_value, percent, plural, signed
 from membench_assets.reporting.statistics.compare import Comparison
+from membench_assets.reporting.statistics.intervals import ALPHA
 from membench_assets.reporting.text import Table, render
 
 _LISTED = 5  # questions won, and lost, that a table names
@@ -45,7 +46,7 @@ def _reading_of(row: Comparison) -> Iterator[str]:
     size = f"{percent(abs(row.difference))} points"
     if not row.won + row.lost:
         yield "A and B have the same score on every question."
-    elif row.p_adjusted < 0.05:
+    elif row.p_adjusted < ALPHA:
         yield f"A is {size} {'above' if row.difference > 0 else 'below'} B, which is more than chance."
     else:
         yield (

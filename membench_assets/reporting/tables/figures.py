@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -69,12 +70,11 @@ class Figures:
         return self._each(metric, "ratio", kept + whole, estimate)
 
     def latency(self, metric: str, seconds: Floats) -> Iterator[LeaderboardRow]:
+        def estimate(share: float, known: Mask) -> MeanEstimate:
+            return intervals.quantile(seconds[known], self.cases[known], share)
+
         for name, share in _QUANTILES.items():
-
-            def estimate(known: Mask, share: float = share) -> MeanEstimate:
-                return intervals.quantile(seconds[known], self.cases[known], share)
-
-            yield from self._each(f"{metric}_{name}", "seconds", seconds, estimate)
+            yield from self._each(f"{metric}_{name}", "seconds", seconds, partial(estimate, share))
 
     def _each(
         self, metric: str, unit: Unit, values: Floats, estimate: Callable[[Mask], MeanEstimate | None]

@@ -8,7 +8,7 @@ import numpy as np
 from membench_assets.reporting.formats import FEW_CASES, p_value, percent, plural, signed
 from membench_assets.reporting.results import SplitResults
 from membench_assets.reporting.rows import system_label
-from membench_assets.reporting.statistics.intervals import Floats, holm, paired
+from membench_assets.reporting.statistics.intervals import ALPHA, Floats, holm, paired
 from membench_assets.reporting.statistics.measures import Scores
 from membench_assets.reporting.statistics.slices import case_numbers
 from membench_assets.reporting.tables.board import Board, Measure
@@ -33,8 +33,8 @@ def lead_table(board: Board, results: SplitResults, measure: Measure) -> Table |
     rows = []
     for (first, second, differences), test, p, p_here in zip(pairs, tests, *corrected, strict=True):
         if first == ranked[0]:
-            verdict = "more than chance" if p < 0.05 else "could be chance"
-            if few and p_here < 0.05 and (p >= 0.05 or len(results.cases) == 1):
+            verdict = "more than chance" if p < ALPHA else "could be chance"
+            if few and p_here < ALPHA and (p >= ALPHA or len(results.cases) == 1):
                 verdict = f"shown for {plural(len(results.cases), 'case')} only"
             verdict += ", with gaps" if len(differences) < max(sizes.values()) else ""
             counts = (f"{np.count_nonzero(sign * differences > 1e-9):,}" for sign in (1, -1))

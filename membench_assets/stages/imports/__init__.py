@@ -9,8 +9,7 @@ from msgspec import Struct
 
 from membench_assets.config import Workspace
 from membench_assets.errors import MembenchError
-from membench_assets.grading.base import Unscored
-from membench_assets.grading.rows import scored, unscored
+from membench_assets.grading.base import Unscored, scored, unscored
 from membench_assets.stages.imports.layouts import COLUMNS, LAYOUTS, holt_grades, recognise
 from membench_assets.stages.imports.questions import QuestionFinder
 from membench_assets.stages.imports.rows import ImportedRow

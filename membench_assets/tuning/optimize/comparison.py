@@ -8,12 +8,10 @@ import numpy as np
 from msgspec import Struct
 
 from membench_assets.reporting.formats import FEW_CASES, p_value, percent, plural, signed
-from membench_assets.reporting.statistics.intervals import Difference, holm, paired
+from membench_assets.reporting.statistics.intervals import ALPHA, Difference, holm, paired
 from membench_assets.reporting.text import Table
 from membench_assets.tuning.optimize.artifacts import Optimization
 from membench_assets.tuning.optimize.results import OptimizeResult, mean_after, mean_before
-
-_LEVEL = 0.05
 
 
 class RunRow(Struct, frozen=True):
@@ -102,7 +100,7 @@ def _row(
     if gain is None or p is None:
         verdict = "incomplete" if result.changed else "nothing changed"
     else:
-        verdict = "no clear gain" if p >= _LEVEL else "better" if gain.value > 0 else "worse"
+        verdict = "no clear gain" if p >= ALPHA else "better" if gain.value > 0 else "worse"
     return RunRow(
         benchmark=artifact.answers.on_split.questions.benchmark,
         system=artifact.answers.on_split.system,
