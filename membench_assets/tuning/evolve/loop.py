@@ -142,17 +142,17 @@ class SearchLoop:
 
     def _propose_and_test(self, state: SearchState, row: Iteration, deadline: float) -> ScoredPipeline:
         """Return a candidate that is to be kept, or raise `Rejected`. Its figures go into `row` either way."""
-        start, seed = self._search.start, self._settings.seed
+        system, seed = self._search.start.system, self._settings.seed
         # An earlier release may have paid for this proposal, and cached it under a prompt that this one cannot write.
         if state.prompt_version != PROMPT_VERSION and (source := self._record.candidate(row.iteration)):
             row.mutation = "Proposed before an upgrade."
         else:
-            prompt = prompt_for(state, start.system, start.system.helpers(self._record.workspace), seed)
+            prompt = prompt_for(state, system, system.helpers(self._record.workspace), seed)
             row.mutation, source = propose(self._calls, self._search.proposer, prompt, seed)
         self._record.put_candidate(row.iteration, source, sandboxed=self._sandboxed)
         if (program := program_hash(source)) in state.tried:
             raise Rejected("repeat", "this program was tried before")
-        check_for_gold(source, start.source, [*self._sides.shown, *self._sides.unseen])
+        check_for_gold(source, state.baseline.source, [*self._sides.shown, *self._sides.unseen])
         try:
             shown = self._screen(source, state.best, row, deadline)
             row.confirmation_level = rule.confirmation_level(self._settings.alpha, state.failed_confirmations)

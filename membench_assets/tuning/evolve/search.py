@@ -18,6 +18,19 @@ from membench_assets.tuning.evolve.sides import ShownAndUnseen, divide
 from membench_assets.tuning.evolve.start import StartingPipeline, starting_point
 
 _TEMPERATURE = 0.7
+_START = "the starting pipeline"
+# The first release identified a built-in start by its source's fingerprint. No later one does, so this never grows.
+_FIRST_RELEASE_STARTS = {
+    "71fa05853d5f3c7eefaea5463cebb8a099dc3b64ee4c6ab80cbf21dbfb4c4526": "none, version 1",
+    "254438eaa4f03ce1b7d3f229e321448dbe04d4600e905bd9941c5c1ac1917487": "full, version 1",
+    "571db16955eada0429c3c0b42a2f1937fda39933c4bb313e8acdb1f21da4931f": "bm25, version 1",
+    "5cd8fecec4ee5252a68533fa10f302f20aad826154bbfd4f4bacadb65b35ff53": "embedding, version 1",
+    "70cdaff5056fc288613a651ccae3f8f1b6e9a3f856873aa1e11c48b184892ff3": "hybrid, version 1",
+    "9a9000ea17b5358d614f184b6e519117b3e9b2d29ff9fa5da8f5e34cf1b07336": "rlm, version 1",
+    "73f2ae0a5208aa1a2918ccb76cb87e75ac4a82d9fd6c9a9f8e108b705b32a162": "holt, version 1",
+    "e9444a555a6ff760fbb41bf9c7611f214c5a284c55b792b33b566f74784a8c50": "entity, version 1",
+    "1b235bb0a2da4b26bd561f25cae3c567c1eb9d4fb28fd8ba3769c10c720f90fb": "triples, version 1",
+}
 
 
 @dataclass(frozen=True)
@@ -42,8 +55,11 @@ class Search:
         return divide(questions, self.objective.usable, self.settings.eval_n, self.settings.seed)
 
     def check_same(self, state: SearchState, sides: ShownAndUnseen, record: SearchFolder) -> None:
+        stored = state.fixed_inputs
+        if _FIRST_RELEASE_STARTS.get(stored.get(_START, "")) == self.start.identity:
+            stored = stored | {_START: self.start.identity}
         for name, value in self.fixed_inputs(sides).items():
-            if state.fixed_inputs.get(name) != value:
+            if stored.get(name) != value:
                 raise MembenchError(
                     f"The search in {record.folder} cannot go on, since {name} changed and its scores would "
                     "no longer compare. Change that back, or start another search with --output-dir."
@@ -55,7 +71,7 @@ class Search:
         questions = [[(one.case.history, one.question, one.gold) for one in side] for side in sides]
         inputs = {
             "the questions (benchmark, seed or eval_n)": fingerprint(questions),
-            "the starting pipeline": fingerprint(self.start.source),
+            _START: self.start.identity,
             "the pipeline's settings": {key: system[key] for key in system.keys() - {"path", "allow_unsandboxed"}},
             "the objective, reader or judge": fingerprint(self.objective.recipe()),
             "alpha": self.settings.alpha,

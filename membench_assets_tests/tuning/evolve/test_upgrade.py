@@ -1,4 +1,4 @@
-"""A search that an earlier release began, from that release's source of `bm25`, goes on in this one."""
+"""A search that began from another release's source of `bm25` goes on in this one."""
 
 import json
 import shutil
@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 from membench_assets.systems.baselines.bm25 import Bm25
+from membench_assets.tuning.evolve import start
 from membench_assets.tuning.evolve.proposer import read_proposal
 from membench_assets_tests.servers import OpenAIServer
 from membench_assets_tests.tuning.evolve.kit import boxes, iteration_of, log_of, pipeline, scripted
@@ -63,3 +64,25 @@ def test_another_start_is_refused(begun, folder, monkeypatch):
     assert "the pipeline's settings changed" in refusal("--start", "bm25", "--budget-tokens", 100)
     monkeypatch.setattr(Bm25, "VERSION", 2)
     assert "the starting pipeline changed" in refusal("--start", "bm25")
+
+
+def test_a_built_in_start_resumes_after_any_edit_but_not_after_a_new_version(begun, tmp_path, monkeypatch):
+    folder, rewrite = tmp_path / "search", start.with_toolkit_import
+    with monkeypatch.context() as earlier:
+        earlier.setattr(start, "with_toolkit_import", lambda source: rewrite(source) + "# another wording\n")
+        begun.project.cli("evolve", "--start", "bm25", "--output-dir", folder)
+    resume(begun, folder, "--iterations", 1)
+    assert [row["reason"] for row in log_of(folder)] == ["lost"]
+    assert "# another wording" in (folder / "best_pipeline.py").read_text()
+    assert "the starting pipeline changed" in resume(begun, folder, "--start", "full", exit_code=1).stderr
+    monkeypatch.setattr(Bm25, "VERSION", 2)
+    assert "the starting pipeline changed" in resume(begun, folder, exit_code=1).stderr
+
+
+def test_a_users_copy_of_a_built_in_is_not_taken_for_it(begun, tmp_path):
+    folder, file = tmp_path / "search", begun.project.root / "copy_of_bm25.py"
+    file.write_text(RELEASED.replace("> 0", "> 1"))
+    begun.project.cli("evolve", "--start", file.name, "--output-dir", folder)
+    assert "the starting pipeline changed" in resume(begun, folder, "--start", "bm25", exit_code=1).stderr
+    file.write_text(RELEASED.replace("> 0", "> 2"))
+    assert "the starting pipeline changed" in resume(begun, folder, exit_code=1).stderr
