@@ -45,7 +45,7 @@ def question_frame(results: SplitResults, failures: Mapping[str, Sequence[Failur
 
 
 def _grades(entry: Entry) -> dict[str, Sequence[Grade]]:
-    by_judge = {grading.judge: grading.grades for reading in entry.readings for grading in reading.gradings}
+    by_judge = {grading.judge: grading.grades for _, grading in entry.graded()}
     return by_judge | ({_EVIDENCE: entry.evidence} if entry.evidence else {})
 
 

@@ -39,6 +39,22 @@ def chart(records: Iterable[Mapping[str, Any]], **spec: Any) -> Chart:
     return {"data": {"values": list(records)}, **spec}
 
 
+def layer(kind: str, style: Mapping[str, Any], **encoding: Any) -> Chart:
+    return {"mark": {"type": kind, **style}} | ({"encoding": encoding} if encoding else {})
+
+
+def cells(colour: Mapping[str, Any], label: str, **style: Any) -> list[Chart]:
+    """The layers of a heat map. Grey shows through where a cell has no value."""
+    grey, border = {"color": "#d9dde1"}, {"stroke": "white", **style}
+    text = layer("text", {"fontSize": 11, "color": INK}, text={"field": label})
+    return [layer("rect", grey | border), layer("rect", border, color=colour), text]
+
+
+def share(field: str, title: str | None = None) -> dict[str, Any]:
+    """An encoding of a score, from 0% to 100%."""
+    return number(field, title=title, scale={"domain": [0, 1]}, axis={"format": "%", "tickCount": 5})
+
+
 def number(field: str, **options: Any) -> dict[str, Any]:
     """An encoding of a quantity."""
     return {"field": field, "type": "quantitative", **options}

@@ -30,6 +30,10 @@ def signed(difference: float, low: float, high: float) -> str:
     return f"{100 * difference:+.1f} [{100 * low:+.1f}, {100 * high:+.1f}]"
 
 
+def sizes(counts: Sequence[int]) -> str:
+    return f"n = {min(counts):,}" + (f" to {max(counts):,}" if max(counts) > min(counts) else "")
+
+
 def p_value(value: float) -> str:
     return "<0.001" if value < 0.001 else f"{value:.3f}"
 

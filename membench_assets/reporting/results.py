@@ -59,6 +59,9 @@ class Entry:
     evidence: Sequence[Grade] = ()  # a question with no labelled evidence is `unscorable`
     readings: Sequence[Reading] = ()
 
+    def graded(self) -> list[tuple[Reading, Grading]]:
+        return [(reading, grading) for reading in self.readings for grading in reading.gradings]
+
 
 @dataclass(frozen=True)
 class SplitResults:

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from membench_assets.reporting.charts import INK, Chart, category, chart, number
+from membench_assets.reporting.charts import Chart, category, cells, chart, layer, number, share
+from membench_assets.reporting.formats import sizes
 from membench_assets.reporting.needles.records import Point
 
 _PANELS_IN_A_ROW = 2
@@ -49,9 +50,8 @@ def _length_axis(points: Sequence[Point], unit: str, **scale: float) -> dict[str
 
 
 def _title(text: str, points: Sequence[Point], each: str, key_to_gaps: str) -> dict[str, Any]:
-    least, most = min(point.n for point in points), max(point.n for point in points)
-    sizes = f"n = {least:,}" + (f" to {most:,}" if most > least else "") + f" {each}"
-    lines = [sizes, key_to_gaps] if any(point.gaps for point in points) else [sizes]
+    counted = f"{sizes([point.n for point in points])} {each}"
+    lines = [counted, key_to_gaps] if any(point.gaps for point in points) else [counted]
     return {"text": text[0].upper() + text[1:], "subtitle": lines}
 
 
@@ -64,25 +64,21 @@ def curves(points: Sequence[Point], measure: str, unit: str) -> Chart:
     """A line for each system and reader, and a panel for each variant if the points have one."""
     series = {"domain": list(dict.fromkeys(point.series for point in points))}
     variants = [point.variant for point in points if point.variant]
-    share = {"title": measure, "scale": {"domain": [0, 1]}, "axis": {"format": "%", "tickCount": 5}}
-    hollow = {"mark": {"type": "circle", "size": 25, "opacity": 1}, "encoding": {"color": {"value": "white"}}}
+    hollow = layer("circle", {"size": 25, "opacity": 1}, color={"value": "white"})
     panel = {
         "width": 300 if variants else 460,
         "height": 160 if variants else 260,
         "encoding": {
             "x": _length_axis(points, unit, paddingInner=0.7, paddingOuter=0.2),
             "xOffset": category("series", scale=series),  # so that equal scores do not hide each other
-            "y": number("value", **share),
+            "y": share("value", measure),
             "color": category("series", title="system / reader", scale=series),
         },
         "layer": [
-            {
-                "mark": {"type": "rule", "opacity": 0.5},
-                "encoding": {"y": number("low", **share), "y2": {"field": "high"}},
-            },
+            layer("rule", {"opacity": 0.5}, y=share("low", measure), y2={"field": "high"}),
             {"mark": "line"},
-            {"mark": {"type": "circle", "size": 55, "opacity": 1}},
-            {**hollow, "transform": [{"filter": "!datum.whole"}]},
+            layer("circle", {"size": 55, "opacity": 1}),
+            hollow | {"transform": [{"filter": "!datum.whole"}]},
         ],
     }
     gaps = "A hollow or missing point has replies with no score"
@@ -98,14 +94,7 @@ def heat_map(points: Sequence[Point], measure: str, unit: str) -> Chart:
         "width": max(40 * len({point.length for point in points}), 160),
         "height": max(26 * len(depths), 78),
         "encoding": {"x": _length_axis(points, unit), "y": category("depth", scale={"domain": depths})},
-        "layer": [
-            {"mark": {"type": "rect", "color": "#d9dde1", "stroke": "white"}},
-            {
-                "mark": {"type": "rect", "stroke": "white"},
-                "encoding": {"color": number("value", title=None, scale=scale, legend={"format": "%"})},
-            },
-            {"mark": {"type": "text", "color": INK, "fontSize": 11}, "encoding": {"text": {"field": "label"}}},
-        ],
+        "layer": cells(number("value", title=None, scale=scale, legend={"format": "%"}), "label"),
     }
     gaps = "over: past the window; n/a: no score; *: some unscored"
     title = _title(f"{measure} by length and depth", points, "a cell", gaps)

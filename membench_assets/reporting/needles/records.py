@@ -77,8 +77,7 @@ def graded_replies(results: SplitResults) -> list[GradedReply]:
     return [
         _graded(entry, reading, grading, gold, answer, grade)
         for entry in results.entries
-        for reading in entry.readings
-        for grading in reading.gradings
+        for reading, grading in entry.graded()
         for gold, answer, grade in zip(results.gold, reading.answers, grading.grades, strict=True)
         if {"length", "depth"} <= gold.details.keys()
     ]
@@ -115,12 +114,8 @@ def _graded(entry: Entry, reading: Reading, grading: Grading, gold: Gold, answer
 
 
 def _variant(gold: Gold) -> str:
-    shown = len(gold.details.get("distractors", ()))
-    parts = (
-        gold.details.get("pair"),
-        shown and plural(shown, "distractor"),
-        gold.details.get("shuffled") and "shuffled",
-    )
+    details, shown = gold.details, len(gold.details.get("distractors", ()))
+    parts = details.get("pair"), shown and plural(shown, "distractor"), details.get("shuffled") and "shuffled"
     return ", ".join(part for part in parts if part)
 
 

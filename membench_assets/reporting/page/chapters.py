@@ -121,15 +121,7 @@ def _agreement(board: Board, results: SplitResults) -> Section:
             share, low, high = map(percent, mean_score((one == other)[both].astype(float), cases[both]))
             pair = " and ".join(f"{grading.judge} ({grading.protocol})" for grading in (first, second))
             kappa = "-" if found.kappa is None else f"{found.kappa:.2f}"
-            rows.append(
-                [
-                    board.name(line),
-                    pair,
-                    f"{found.n:,}",
-                    f"{share} [{low}, {high}]",
-                    kappa,
-                    f"{len(found.disagreements):,}",
-                ]
-            )
+            figures = f"{found.n:,}", f"{share} [{low}, {high}]", kappa, f"{len(found.disagreements):,}"
+            rows.append([board.name(line), pair, *figures])
     header = ["answers of", "judges", "n", "agreement [95% CI]", "Cohen's kappa", "disagreements"]
     return Section("Judge agreement", tables=[Table("", header, rows, keys=2)] if rows else [])

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from membench_assets.reporting.charts import COLOURS, GREY, INK, Chart, category, chart, number
-from membench_assets.reporting.formats import brief, with_interval
+from membench_assets.reporting.charts import COLOURS, GREY, INK, Chart, category, cells, chart, layer, number, share
+from membench_assets.reporting.formats import brief, sizes, with_interval
 from membench_assets.reporting.rows import OVERALL, LeaderboardRow
 from membench_assets.reporting.statistics.causes import WrongAnswerCause
 from membench_assets.reporting.tables.board import Board, Line, Measure
@@ -23,8 +23,8 @@ _SHAPES = ["circle", "square", "diamond", "triangle-up", "triangle-down", "cross
 _TOOLTIP = [category("line", title="system"), category("shown", title="score"), number("n")]
 
 
-def _share(field: str, title: str | None = None) -> dict[str, Any]:
-    return number(field, title=title, scale={"domain": [0, 1]}, axis={"format": "%", "tickCount": 5})
+def _lines(names: Sequence[str], **axis: Any) -> dict[str, Any]:
+    return category("line", title=None, scale={"domain": names}, axis={"ticks": False, **axis})
 
 
 def _figures(board: Board, measure: Measure, part: str = OVERALL) -> Iterator[tuple[Line, LeaderboardRow]]:
@@ -49,11 +49,6 @@ def _record(board: Board, line: Line, row: LeaderboardRow) -> dict[str, Any]:
     }
 
 
-def _sizes(records: Sequence[Mapping[str, Any]]) -> str:
-    least, most = (pick(record["n"] for record in records) for pick in (min, max))
-    return f"n = {least:,}" + (f" to {most:,}" if most > least else "")
-
-
 def ranking(board: Board, measure: Measure) -> Chart | None:
     """Each line's score with its interval."""
     records = [_record(board, line, row) for line, row in _figures(board, measure)]
@@ -61,29 +56,18 @@ def ranking(board: Board, measure: Measure) -> Chart | None:
         return None
     colour = {"condition": {"test": "datum.ceiling", "value": GREY}, "value": COLOURS[0]}
     gaps = "; a bar spans a score with gaps" if any(record["value"] is None for record in records) else ""
+    label = {"align": "left", "x": "width", "dx": 10, "fontSize": 12}
     return chart(
         records,
-        title={"text": measure.title, "subtitle": f"95% intervals; {_sizes(records)}{gaps}"},
+        title={"text": measure.title, "subtitle": f"95% intervals; {sizes([r['n'] for r in records])}{gaps}"},
         width=_WIDTH,
         height={"step": 26},
-        encoding={
-            "y": category(
-                "line",
-                title=None,
-                scale={"domain": [r["line"] for r in records]},
-                axis={"ticks": False, "labelPadding": 9},
-            ),
-            "color": colour,
-            "tooltip": _TOOLTIP,
-        },
+        encoding={"y": _lines([r["line"] for r in records], labelPadding=9), "color": colour, "tooltip": _TOOLTIP},
         layer=[
-            {"mark": {"type": "rule", "size": 2}, "encoding": {"x": _share("low"), "x2": {"field": "high"}}},
-            {"mark": {"type": "rule", "size": 9}, "encoding": {"x": _share("least"), "x2": {"field": "most"}}},
-            {"mark": {"type": "circle", "size": 60, "opacity": 1}, "encoding": {"x": _share("value")}},
-            {
-                "mark": {"type": "text", "align": "left", "x": "width", "dx": 10, "fontSize": 12},
-                "encoding": {"text": {"field": "brief"}, "color": {"value": INK}},
-            },
+            layer("rule", {"size": 2}, x=share("low"), x2={"field": "high"}),
+            layer("rule", {"size": 9}, x=share("least"), x2={"field": "most"}),
+            layer("circle", {"size": 60, "opacity": 1}, x=share("value")),
+            layer("text", label, text={"field": "brief"}, color={"value": INK}),
         ],
     )
 
@@ -127,34 +111,19 @@ def _trade_off(
         chosen = [styles[place % len(styles)] for place in places]
         return category("line", title=None, scale={"domain": shown, "range": chosen}, legend={"symbolOpacity": 1})
 
+    x = number("spent", title=axis + " (log)" * ("type" in scale), scale=scale, axis={"format": form, **ticks})
+    dashes = layer("line", {"interpolate": "step-after", "strokeDash": [4, 3], "color": GREY, "size": 1.5})
+    dot, tooltip = {"filled": True, "size": 60, "opacity": 1}, [*_TOOLTIP, number("spent", title=axis, format=",.4~r")]
     return chart(
         records,
         title={"text": f"{measure.title} against {noun}", "subtitle": "95% intervals; dashes mark the Pareto front"},
         width=_WIDTH,
         height=220,
-        encoding={
-            "x": number(
-                "spent", title=axis + " (log)" * ("type" in scale), scale=scale, axis={"format": form, **ticks}
-            ),
-            "y": _share("value"),
-        },
+        encoding={"x": x, "y": share("value")},
         layer=[
-            {
-                "transform": [{"filter": "datum.front"}],
-                "mark": {"type": "line", "interpolate": "step-after", "strokeDash": [4, 3], "color": GREY, "size": 1.5},
-            },
-            {
-                "mark": {"type": "rule", "opacity": 0.6, "size": 1.5},
-                "encoding": {"y": _share("low"), "y2": {"field": "high"}, "color": styled(COLOURS)},
-            },
-            {
-                "mark": {"type": "point", "filled": True, "size": 60, "opacity": 1},
-                "encoding": {
-                    "color": styled(COLOURS),
-                    "shape": styled(_SHAPES),
-                    "tooltip": [*_TOOLTIP, number("spent", title=axis, format=",.4~r")],
-                },
-            },
+            dashes | {"transform": [{"filter": "datum.front"}]},
+            layer("rule", {"opacity": 0.6, "size": 1.5}, y=share("low"), y2={"field": "high"}, color=styled(COLOURS)),
+            layer("point", dot, color=styled(COLOURS), shape=styled(_SHAPES), tooltip=tooltip),
         ],
     )
 
@@ -175,9 +144,9 @@ def heat_map(board: Board, measure: Measure, parts: Sequence[str], by: str) -> C
     """A grid of scores. A cell with gaps is grey, and shows its bounds."""
     records = []
     for part in parts:
-        cells = [_record(board, line, row) for line, row in _figures(board, measure, part)]
-        if any(cell["brief"] != "-" for cell in cells):
-            records += [cell | {"part": f"{part}\n{_sizes(cells)}"} for cell in cells]
+        column = [_record(board, line, row) for line, row in _figures(board, measure, part)]
+        if any(cell["brief"] != "-" for cell in column):
+            records += [cell | {"part": f"{part}\n{sizes([one['n'] for one in column])}"} for cell in column]
     columns = list(dict.fromkeys(record["part"] for record in records))
     if len(columns) < 2:
         return None
@@ -189,7 +158,8 @@ def heat_map(board: Board, measure: Measure, parts: Sequence[str], by: str) -> C
         if slanted
         else {"labelAngle": 0, "labelExpr": "split(datum.value, '\\n')", "labelPadding": 16}
     )
-    lines = [board.name(line) for line, _ in _figures(board, measure)]
+    lines = _lines([board.name(line) for line, _ in _figures(board, measure)], domain=False, labelPadding=6)
+    colour = number("value", legend=None, scale={"domain": [0, 1], "range": ["#f7fbff", "#4f9fd4"]})
     return chart(
         records,
         title=f"{measure.title} by {by}",
@@ -197,26 +167,10 @@ def heat_map(board: Board, measure: Measure, parts: Sequence[str], by: str) -> C
         height={"step": 28},
         encoding={
             "x": category("part", title=None, scale={"domain": columns}, axis=axis),
-            "y": category(
-                "line", title=None, scale={"domain": lines}, axis={"ticks": False, "domain": False, "labelPadding": 6}
-            ),
+            "y": lines,
             "tooltip": _TOOLTIP,
         },
-        layer=[
-            {"mark": {"type": "rect", "color": "#d9dde1", "stroke": "white", "strokeWidth": 2}},
-            {
-                "mark": {"type": "rect", "stroke": "white", "strokeWidth": 2},
-                "encoding": {
-                    "color": number("value", legend=None, scale={"domain": [0, 1], "range": ["#f7fbff", "#4f9fd4"]})
-                },
-            },
-            {
-                "mark": {"type": "text", "fontSize": 11, "color": INK},
-                "encoding": {
-                    "text": {"field": "brief"},
-                },
-            },
-        ],
+        layer=cells(colour, "brief", strokeWidth=2),
     )
 
 
@@ -225,22 +179,15 @@ def failures(
 ) -> Chart | None:
     """For each line, the share of its scored questions that each cause cost it."""
     records = [
-        {
-            "line": line,
-            "cause": cause.value,
-            "order": order,
-            "count": found[cause],
-            "share": found[cause] / scored[line],
-        }
+        {"line": line, "cause": cause.value, "order": order, "count": count, "share": count / scored[line]}
         for line, found in counts.items()
         for order, cause in enumerate(_CAUSE_COLOURS)
-        if found.get(cause)
+        if (count := found.get(cause))
     ]
     if not records:
         return None
-    present = {
-        cause.value: colour for cause, colour in _CAUSE_COLOURS.items() if any(c.get(cause) for c in counts.values())
-    }
+    named = {record["cause"] for record in records}
+    present = {cause.value: colour for cause, colour in _CAUSE_COLOURS.items() if cause.value in named}
     return chart(
         records,
         title=title,
@@ -248,7 +195,7 @@ def failures(
         height={"step": 26},
         mark={"type": "bar", "height": 18},
         encoding={
-            "y": category("line", title=None, scale={"domain": list(counts)}, axis={"ticks": False, "labelPadding": 6}),
+            "y": _lines(list(counts), labelPadding=6),
             "x": number("share", title="share of scored questions", axis={"format": "%", "tickCount": 5}),
             "color": category("cause", title=None, scale={"domain": list(present), "range": list(present.values())}),
             "order": number("order"),

@@ -54,7 +54,7 @@ def _columns(board: Board, results: SplitResults, measure: Measure) -> Iterator[
             if found := Scores.by_metric(entry.evidence).get(measure.metric):
                 yield label, found.values
             continue
-        for reading, grading in ((one, grading) for one in entry.readings for grading in one.gradings):
+        for reading, grading in entry.graded():
             if Measure.of(grading) == measure:
                 scores = Scores.by_metric(grading.grades, grading.metric)[grading.metric]
                 yield board.name((label, reading.reader)), scores.values

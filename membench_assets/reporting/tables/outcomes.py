@@ -131,7 +131,7 @@ class Outcomes:
 
     def grades(self) -> Iterator[GradeRecord]:
         for results, entry in self._entries():
-            for reading, grading in ((one, grading) for one in entry.readings for grading in one.gradings):
+            for reading, grading in entry.graded():
                 for grade, cause in zip(grading.grades, causes(results.gold, entry, reading, grading), strict=True):
                     yield GradeRecord(
                         **_whose(results, entry, grade),

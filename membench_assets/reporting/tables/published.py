@@ -64,15 +64,9 @@ def published_table(scores: Sequence[PublishedScore], benchmark: str) -> Table |
     if not ours:
         return None
     ours.sort(key=lambda one: one.system.casefold())
-    rows = [
-        [
-            one.system,
-            f"{one.percent:g}",
-            *(cell or "not known" for cell in (one.metric, one.reader, one.judge, one.date)),
-        ]
-        for one in ours
-    ]
+    terms = ("metric", "reader", "judge", "date")
+    rows = [[one.system, f"{one.percent:g}", *(getattr(one, term) or "not known" for term in terms)] for one in ours]
     notes = ["Self-reported, with other readers, judges, prompts and questions. They are not ranked with ours."]
     notes += [f"{one.system}: {one.source}. {one.note}".strip() for one in ours]
-    header = ["system", "score", "metric", "reader", "judge", "date"]
+    header = ["system", "score", *terms]
     return Table(f"{benchmark}, published elsewhere: not like for like", header, rows, notes=list(dict.fromkeys(notes)))

@@ -8,7 +8,7 @@ from membench_assets.reporting.results import Grading, Reading, SplitResults
 
 
 def metric_names(results: SplitResults) -> list[str]:
-    gradings = (grading for entry in results.entries for reading in entry.readings for grading in reading.gradings)
+    gradings = (grading for entry in results.entries for _, grading in entry.graded())
     return list(dict.fromkeys(name for grading in gradings for grade in grading.grades for name in grade.metrics))
 
 
@@ -20,8 +20,7 @@ def with_main(grading: Grading, metric: str) -> Grading:
 
 def scored_by(results: SplitResults, metric: str) -> SplitResults:
     """The results with `metric` as the main score of every judge that has it, for all readers alike."""
-    readings = [reading for entry in results.entries for reading in entry.readings]
-    gradings = (grading for reading in readings for grading in reading.gradings if grading.metric != metric)
+    gradings = (grading for entry in results.entries for _, grading in entry.graded() if grading.metric != metric)
     judges = {grading.judge for grading in gradings if any(metric in grade.metrics for grade in grading.grades)}
 
     def changed(reading: Reading) -> Reading:
