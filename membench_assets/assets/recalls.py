@@ -9,7 +9,7 @@ from membench_assets.engine.artifact import BuildContext, BuildResult, RowsArtif
 from membench_assets.engine.planning import Planning
 from membench_assets.llm import Estimate
 from membench_assets.llm.spending import total_usage
-from membench_assets.stages.recall import Recalling, query_for
+from membench_assets.stages.recall import Recalling
 from membench_assets.store.files import write_rows
 from membench_assets.systems.base import Services, System
 from membench_assets.systems.baselines.fixed import Oracle
@@ -62,6 +62,6 @@ class Recalls(RowsArtifact[Recall]):
         for case in planning.read(self.on_split.questions).cases:
             _, new = self._recalling.kept(case, planning.overwrite)
             if new:
-                estimates.append(self.system.recall_estimate(services, [query_for(self.system, q) for q in new]))
+                estimates.append(self.system.recall_estimate(services, [self.system.query_for(q) for q in new]))
                 estimates.append(Estimate() if saves else self.memories.ingest_estimate(planning, [case]))
         return total_estimate(estimates)

@@ -21,19 +21,7 @@ from membench_assets.systems.baselines.fixed import Oracle
 from membench_assets.systems.context import VERSION as CONTEXT_VERSION
 from membench_assets.systems.context import Context
 from membench_assets.tokens import count_tokens
-from membench_assets.types import (
-    CaseEntry,
-    Failure,
-    Item,
-    OwnAnswer,
-    Passage,
-    Prompt,
-    Query,
-    Question,
-    Recall,
-    Status,
-    Usage,
-)
+from membench_assets.types import CaseEntry, Failure, Item, OwnAnswer, Passage, Prompt, Question, Recall, Status, Usage
 
 VERSION = 1
 
@@ -115,7 +103,7 @@ class Recalling:
         return ingest, [results[question.id] for question in case.questions]
 
     def _key(self, question: Question) -> str:
-        return query_key(query_for(self.system, question), question.trial)
+        return query_key(self.system.query_for(question), question.trial)
 
 
 def recall_case(
@@ -130,14 +118,14 @@ def recall_case(
     """One result for each question, from a memory that already holds `history`."""
     context = Context(history)
     with Meter("", calls, raising=raising) as batch:
-        memory.expect([query_for(system, question) for question in questions])
+        memory.expect([system.query_for(question) for question in questions])
     if batch.failure:
         yield from failed_recalls(questions, batch.failure)
         return
     shared: Recall | None = None
     for question in questions:
         with Meter(question.id, calls, raising=raising) as meter:
-            recalled = memory.query(query_for(system, question), system.recall.budget_tokens)
+            recalled = memory.query(system.query_for(question), system.recall.budget_tokens)
         usage = _with_batch(meter.usage, batch.usage, len(questions), first=question is questions[0])
         if meter.failure:
             yield RecallResult(Recall(question.id, meter.failure.status), usage, meter.failure)
@@ -146,11 +134,6 @@ def recall_case(
         shared = recall if system.SHARED_CONTEXT else None
         over = Failure(question.id, recall.status, f"its {recall.tokens} tokens are over the budget")
         yield RecallResult(recall, usage, None if recall.status is Status.OK else over)
-
-
-def query_for(system: System, question: Question) -> Query:
-    """What the system is asked. One that writes the prompt or answer also gets the instruction, such as options."""
-    return question.query if system.returns == "passages" else Query(question.in_full, question.date)
 
 
 def failed_recalls(questions: Sequence[Question], cause: Failure) -> list[RecallResult]:

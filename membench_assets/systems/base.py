@@ -11,7 +11,7 @@ from pydantic import PositiveInt
 from membench_assets.config import Names, Settings, Workspace
 from membench_assets.llm import Estimate, ModelClient, Reply
 from membench_assets.llm.embedding import Embedder, Embeddings
-from membench_assets.types import Item, OwnAnswer, Passage, Prompt, Query
+from membench_assets.types import Item, OwnAnswer, Passage, Prompt, Query, Question
 
 _ESTIMATES = ("predictable", "ingest_estimate", "recall_estimate")
 
@@ -100,6 +100,10 @@ class System(Settings, ABC):
 
     @abstractmethod
     def open(self, services: Services) -> Memory: ...
+
+    def query_for(self, question: Question) -> Query:
+        """What it is asked. A system that writes the prompt or answer also gets the instruction, such as options."""
+        return question.query if self.returns == "passages" else Query(question.in_full, question.date)
 
     def saves(self, workspace: Workspace) -> bool:
         """Whether its memory has `save` and `load`. Without them, each recall pass ingests again."""

@@ -33,12 +33,7 @@ class RepeatedWords(Benchmark):
         return self
 
     def spec(self) -> BenchmarkSpec:
-        return BenchmarkSpec(
-            prompt="repeated_words",
-            scorer="repeated-words",
-            protocol=None,
-            citation=CHROMA,
-        )
+        return BenchmarkSpec(prompt="repeated_words", scorer="repeated-words", protocol=None, citation=CHROMA)
 
     def load(self, materials: Materials) -> Iterator[Case]:
         for words in self.words:

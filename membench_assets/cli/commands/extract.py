@@ -2,7 +2,12 @@ from pathlib import Path
 
 import click
 
-from membench_assets.types import Split
+from membench_assets.types import Question, Split
+
+
+def _question_row(case_id: str, question: Question) -> dict[str, object]:
+    extras = {name: getattr(question, name) for name in ("instruction", "follow_ups", "date")}
+    return {"case_id": case_id, "question_id": question.id, "question": question.text, **extras}
 
 
 @click.command()
@@ -13,16 +18,15 @@ from membench_assets.types import Split
     help="Default: the one that is not held out. The ledger records `heldout` as a look.",
 )
 @click.option(
-    "--output-dir",
-    type=click.Path(file_okay=False, path_type=Path),
-    help="Default: extracted/BENCHMARK/SPLIT.",
+    "--output-dir", type=click.Path(file_okay=False, path_type=Path), help="Default: extracted/BENCHMARK/SPLIT."
 )
 def command(benchmark: str, split: Split | None, output_dir: Path | None) -> None:
     """Write a benchmark's histories and questions as plain JSONL, with no gold."""
+    from msgspec.structs import asdict
+
     from membench_assets.config import slug
     from membench_assets.defs import materialize
     from membench_assets.errors import raise_if_any
-    from membench_assets.stages.extract import item_rows, question_rows
     from membench_assets.store.files import write_rows
     from membench_assets.workflows.loading import load_graph
     from membench_assets.workflows.refresh import refresh
@@ -37,6 +41,8 @@ def command(benchmark: str, split: Split | None, output_dir: Path | None) -> Non
     raise_if_any(refresh(graph, materialize, targets=[questions]))
     shown = questions.gate.show(questions.read(), "extract")
     folder = output_dir or Path("extracted", slug(benchmark), split)
-    for name, rows in {"histories.jsonl": item_rows(shown), "questions.jsonl": question_rows(shown)}.items():
+    items = ({"case_id": case.id, **asdict(item)} for case in shown.cases for item in shown.history(case))
+    asked = (_question_row(case.id, question) for case, question in shown.questions())
+    for name, rows in {"histories.jsonl": items, "questions.jsonl": asked}.items():
         write_rows(folder / name, rows)
         click.echo(folder / name)

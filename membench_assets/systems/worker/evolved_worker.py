@@ -20,6 +20,7 @@ from membench_assets.llm.embedding import Embeddings
 from membench_assets.systems.base import Services, System
 from membench_assets.systems.worker import evolved_messages as messages
 from membench_assets.systems.worker.plugin import Plugin
+from membench_assets.systems.worker.recall_parser import to_builtin
 from membench_assets.systems.worker.user_code import UserCode
 from membench_assets.types import OwnAnswer, Prompt, Status
 
@@ -35,7 +36,7 @@ class _ParentClient:
 
     def request(self, message: messages.Ask | messages.Embed) -> Any:
         with self._lock:
-            self._send(msgspec.to_builtins(message, enc_hook=_to_builtin))
+            self._send(msgspec.to_builtins(message, enc_hook=to_builtin))
             return self._receive()
 
     def ask(self, model: ModelSettings, requests: Iterable[Request]) -> Iterator[Reply]:
@@ -121,11 +122,6 @@ class _PipelineRunner:
         return cast(System, found.model_validate({**settings, "ingest": settings["ingest"] | models}))
 
 
-def _to_builtin(value: Any) -> Any:
-    """Convert NumPy's numbers, and a `Query` that is returned as text."""
-    return str(value) if isinstance(value, str) else value.tolist()
-
-
 def serve(receive: Callable[[], Any], send: Callable[[Any], None]) -> None:
     # Systems make their own `Embeddings`, so the class's own methods must send to the parent.
     Embeddings.documents = partialmethod(_embed, query=False)  # type: ignore[assignment]
@@ -134,7 +130,7 @@ def serve(receive: Callable[[], Any], send: Callable[[Any], None]) -> None:
     while True:
         method, arguments = pickle.loads(base64.b64decode(receive()))
         try:
-            result = msgspec.to_builtins(runner.call(method, arguments), enc_hook=_to_builtin)
+            result = msgspec.to_builtins(runner.call(method, arguments), enc_hook=to_builtin)
         except Exception as error:
             result = msgspec.to_builtins(messages.Raised(runner.explain(error)))
         send(result)

@@ -62,7 +62,7 @@ class RecallParser:
         if not value.keys() <= set(shape.__struct_fields__):
             raise self._wrong(value, f"only the keys {', '.join(shape.__struct_fields__)}")
         try:
-            return msgspec.convert(msgspec.to_builtins(dict(value), enc_hook=_from_numpy), shape)
+            return msgspec.convert(msgspec.to_builtins(dict(value), enc_hook=to_builtin), shape)
         except (msgspec.ValidationError, TypeError) as error:
             raise MembenchError(f"{self._system} returned {value!r:.120}: {error}") from None
 
@@ -70,8 +70,10 @@ class RecallParser:
         return MembenchError(f"{self._system} returned {value!r:.120}; expected {expected}.")
 
 
-def _from_numpy(value: Any) -> Any:
-    """Convert NumPy's numbers and arrays, which rankings are often made of."""
+def to_builtin(value: Any) -> Any:
+    """Convert NumPy's numbers and arrays, which rankings are often made of, and a `Query` returned as text."""
+    if isinstance(value, str):
+        return str(value)
     if not hasattr(value, "tolist"):
         raise TypeError(f"{type(value).__name__} is not a number, text or date")
     return value.tolist()

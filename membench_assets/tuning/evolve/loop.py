@@ -1,15 +1,12 @@
 """The loop: propose, vet, screen, confirm, record."""
 
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
-
-from filelock import FileLock, Timeout
+from collections.abc import Sequence
+from contextlib import closing
 
 from membench_assets.errors import MembenchError
 from membench_assets.reporting.charts import save_chart
 from membench_assets.stages.question_set import QuestionSet
-from membench_assets.store.files import fingerprint
 from membench_assets.systems.base import Services
 from membench_assets.systems.worker.evolved import sandbox_works
 from membench_assets.tuning.evolve import rule
@@ -22,17 +19,15 @@ from membench_assets.tuning.evolve.record import (
     ScoredPipeline,
     SearchFolder,
     SearchState,
-    Session,
     mean_score,
     mean_tokens,
 )
 from membench_assets.tuning.evolve.search import Search
 from membench_assets.tuning.evolve.sides import TuningQuestion
-from membench_assets.tuning.evolve.stops import Busy, Outage, Rejected, time_limit
+from membench_assets.tuning.evolve.stops import Outage, Rejected, time_limit
 from membench_assets.tuning.evolve.vetting import check_for_gold, program_hash
 
 _OUTAGES = 3  # in one candidate's evaluation; after that, its own requests are the likely cause
-_LOCK_SECONDS = 5
 
 
 class SearchLoop:
@@ -47,7 +42,7 @@ class SearchLoop:
 
     def advance(self, *, one_step: bool = False) -> SearchState:
         """Run the remaining iterations. With `one_step`, run only the baseline or the next iteration."""
-        with self._session() as restarts:
+        with self._record.session() as restarts:
             stored = self._record.state()
             state = self._resumed(stored) if stored else self._baseline()
             steps = self._settings.iterations - len(state.log)
@@ -57,31 +52,6 @@ class SearchLoop:
             finally:
                 save_chart(progress_chart(self._record.folder.name, state), self._record.chart)
         return state
-
-    @contextmanager
-    def _session(self) -> Iterator[int]:
-        """Hold the search's lock, and yield how often the search has been restarted."""
-        record = self._record
-        lock = FileLock(record.workspace.guard(fingerprint(["evolve", str(record.folder)])[:32]))
-        try:
-            lock.acquire(_LOCK_SECONDS)
-        except Timeout:
-            raise Busy(f"Another process is running the search in {record.folder}.") from None
-        try:
-            before = record.session()
-            session = Session(running=True, restarts=before.restarts + before.running)
-            record.put_session(session)
-            if before.running:
-                done = len(state.log) if (state := record.state()) else 0
-                record.report(f"Restart {session.restarts}: the search was broken off. Iterations done: {done}.")
-            try:
-                yield session.restarts
-            except BaseException as error:
-                record.report(f"Stopped: {str(error) or type(error).__name__}")
-                raise
-            record.put_session(Session(restarts=session.restarts))
-        finally:
-            lock.release()
 
     def _resumed(self, state: SearchState) -> SearchState:
         self._search.check_same(state, self._sides, self._record)

@@ -1,26 +1,25 @@
 """A search's folder. `state.json` is replaced whole after each iteration, and the others are derived from it."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+from filelock import FileLock, Timeout
 from msgspec import Struct, field
 
 from membench_assets.clock import now
 from membench_assets.config import Workspace
 from membench_assets.progress import say
-from membench_assets.store.files import (
-    read_stored,
-    read_text,
-    write_json,
-    write_rows,
-    write_text,
-)
+from membench_assets.store.files import fingerprint, read_stored, read_text, write_json, write_rows, write_text
 from membench_assets.systems.worker.evolved_file import with_heading, without_heading
-from membench_assets.tuning.evolve.stops import Reason
+from membench_assets.tuning.evolve.stops import Busy, Reason
 
 FORMAT = 1
+
+_LOCK_SECONDS = 5
 
 
 class Stored(Struct, kw_only=True):
@@ -148,14 +147,29 @@ class SearchFolder:
     def state(self) -> SearchState | None:
         return read_stored(self.folder / "state.json", SearchState, FORMAT)
 
-    def session(self) -> Session:
-        return read_stored(self.folder / "session.json", Session, FORMAT) or Session()
+    @contextmanager
+    def session(self) -> Iterator[int]:
+        """Hold the search's lock, and yield how often the search has been restarted."""
+        try:
+            held = FileLock(self.workspace.guard(fingerprint(["evolve", str(self.folder)])[:32])).acquire(_LOCK_SECONDS)
+        except Timeout:
+            raise Busy(f"Another process is running the search in {self.folder}.") from None
+        with held:
+            before = read_stored(path := self.folder / "session.json", Session, FORMAT) or Session()
+            restarts = before.restarts + before.running
+            write_json(path, Session(running=True, restarts=restarts))
+            if before.running:
+                done = len(state.log) if (state := self.state()) else 0
+                self.report(f"Restart {restarts}: the search was broken off. Iterations done: {done}.")
+            try:
+                yield restarts
+            except BaseException as error:
+                self.report(f"Stopped: {str(error) or type(error).__name__}")
+                raise
+            write_json(path, Session(restarts=restarts))
 
     def put_flags(self, flags: SearchFlags) -> None:
         write_json(self.folder / "search.json", flags)
-
-    def put_session(self, session: Session) -> None:
-        write_json(self.folder / "session.json", session)
 
     def put_state(self, state: SearchState) -> None:
         write_json(self.folder / "state.json", state)
