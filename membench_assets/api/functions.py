@@ -16,7 +16,7 @@ from membench_assets.api.evaluation import Evaluation
 from membench_assets.api.frames import figure_frame, metric_frame, question_frame
 from membench_assets.api.graders import ChosenGraders
 from membench_assets.api.protocols import Evaluator, Metric
-from membench_assets.api.running import SystemRunner
+from membench_assets.api.running import run_systems
 from membench_assets.api.systems import AnySystem, Model, SystemWithReader, systems_with_readers
 from membench_assets.config import Names, Settings, blaming
 from membench_assets.engine.steps import Launch
@@ -108,8 +108,8 @@ def _evaluate(
     with open_dataset(dataset, options.cache_dir, histories, **filters) as loaded:
         graders = ChosenGraders(loaded, _listed(evaluators), options.judge)
         _check_scorable(configurations, graders, loaded)
-        with Launch(options.overwrite, options.max_calls, options.max_cost).calls(loaded.workspace) as calls:
-            done = [SystemRunner(loaded, graders, calls, options.overwrite).entry(one) for one in configurations]
+        launch = Launch(options.overwrite, options.max_calls, options.max_cost)
+        done = run_systems(loaded, graders, configurations, launch)
 
     chosen = loaded.questions
     results = SplitResults(

@@ -72,7 +72,7 @@ class Answers(_Answers):
     def build(self, step: BuildContext) -> BuildResult:
         # Other hints count as a new look, and so does asking the held-out questions a second time.
         reader = [self.recipe, self.on_split.questions.dataset.spec.notes]
-        again = step.overwrite and self.on_split.questions.gate.has_run(self.recalls.recipe, [*reader, None])
+        again = step.calls.overwrite and self.on_split.questions.gate.has_run(self.recalls.recipe, [*reader, None])
         facts = self.on_split.look(self.recalls.recipe, [*reader, step.launch_id if again else None], self.reader.name)
         return self._answer(self.answering, step, facts)
 

@@ -13,6 +13,7 @@ from membench_assets.engine.spec import Key
 from membench_assets.engine.state import States
 from membench_assets.errors import MembenchError
 from membench_assets.hygiene.locks import read_locks
+from membench_assets.store.overwrites import unfinished_overwrite
 from membench_assets.types import Answer, Grade, Recall, Split
 
 C = TypeVar("C", bound=Artifact)
@@ -99,6 +100,11 @@ class Graph:
         if (benchmark, split) not in self._questions:
             self._questions[benchmark, split] = self.add(Questions(self.datasets[benchmark], split))
         return self._questions[benchmark, split]
+
+    def overwrite_was_cut_short(self, states: States) -> bool:
+        """Whether a cap or a kill stopped an `--overwrite`. Another one then finishes it, and starts nothing anew."""
+        asking = (artifact for artifact in self.due(states) if artifact.asks_again)
+        return any((one := unfinished_overwrite(artifact.output)) and one.cut_short for artifact in asking)
 
     def due(
         self, states: States, targets: Iterable[Artifact] | None = None, *, overwrite: bool = False

@@ -11,6 +11,7 @@ from membench_assets.assets.gather import gather
 from membench_assets.assets.graph import Graph
 from membench_assets.assets.trials import keep_trials
 from membench_assets.engine.artifact import BuildContext, BuildResult, Markdown, RowsArtifact
+from membench_assets.engine.state import States
 from membench_assets.hygiene.ledger import Ledger
 from membench_assets.reporting.results import SplitResults
 from membench_assets.reporting.rows import COMBINED, LeaderboardRow
@@ -89,8 +90,7 @@ def add_tables(graph: Graph) -> None:
 
 
 def leaderboard_rows(graph: Graph) -> list[LeaderboardRow]:
-    """The rows as the last run left them."""
-    boards = [
-        artifact for artifact in graph.artifacts if isinstance(artifact, Leaderboard) and artifact.output.exists()
-    ]
-    return [row for board in boards for row in board.rows()]
+    """The rows of each leaderboard that shows the results as they now are. One whose step failed may not."""
+    states = States()
+    boards = [artifact for artifact in graph.artifacts if isinstance(artifact, Leaderboard)]
+    return [row for board in boards if not states[board].build_reason for row in board.rows()]

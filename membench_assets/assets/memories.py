@@ -32,27 +32,25 @@ class Memories(RowsArtifact[MemoryRow]):
         return self.ingesting.store
 
     def build(self, step: BuildContext) -> BuildResult:
-        return self.write(*self.ingest(self.on_split.questions.read().cases, step.calls, overwrite=step.overwrite))
+        return self.write(*self.ingest(self.on_split.questions.read().cases, step.calls))
 
     def unsaved(self) -> list[CaseEntry]:
         """One case for each history that is still to be ingested."""
         distinct = {case.history: case for case in self.on_split.questions.read().cases}
         return [case for case in distinct.values() if self.store and not self.store.usage(case.history)]
 
-    def ingest(
-        self, cases: Sequence[CaseEntry], calls: ModelClient, *, overwrite: bool = False
-    ) -> StageResult[MemoryRow]:
+    def ingest(self, cases: Sequence[CaseEntry], calls: ModelClient) -> StageResult[MemoryRow]:
         """Put these cases' memories in the store. On a cluster, each worker is given some of the cases."""
         self.on_split.questions.gate.admit(self.on_split.lock)
         history = self.on_split.questions.dataset.history_reader()
-        return self.ingesting.ingest(cases, history, calls, str(self), overwrite=overwrite)
+        return self.ingesting.ingest(cases, history, calls, str(self))
 
     def estimate(self, planning: Planning) -> Estimate | None:
         if (store := self.store) is None or not self.system.asks_models():
             return Estimate()
         cases = planning.read(self.on_split.questions).cases
-        again = planning.overwrite and self.asks_again
-        return self.ingest_estimate(planning, (case for case in cases if again or not store.usage(case.history)))
+        run = self.ingesting.overwrite(planning.calls)
+        return self.ingest_estimate(planning, (case for case in cases if not store.usage(case.history, run)))
 
     def ingest_estimate(self, planning: Planning, cases: Iterable[CaseEntry]) -> Estimate | None:
         services, questions = Services(self.workspace, planning.calls), planning.read(self.on_split.questions)

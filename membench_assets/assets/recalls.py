@@ -38,10 +38,14 @@ class Recalls(RowsArtifact[Recall]):
 
     def build(self, step: BuildContext) -> BuildResult:
         # Asking again is a new look. The answers asset counts that, except for a system that has no reader.
-        again = step.overwrite and self.system.returns == "answer" and self.on_split.questions.gate.has_run(self.recipe)
+        again = (
+            step.calls.overwrite
+            and self.system.returns == "answer"
+            and self.on_split.questions.gate.has_run(self.recipe)
+        )
         facts = self.on_split.look([self.recipe, step.launch_id] if again else self.recipe)
         questions, memories = self.on_split.questions.read(), self.memories.rows() if self.memories else []
-        recalls, ingests = self._recalling.recall(questions, memories, step.calls, str(self), overwrite=step.overwrite)
+        recalls, ingests = self._recalling.recall(questions, memories, step.calls, str(self))
         built = self.write(*recalls, facts)
         write_rows(ingest_usage_path(self.output), ingests)
         # The memories step has already counted the ingests that it saved.
@@ -60,7 +64,7 @@ class Recalls(RowsArtifact[Recall]):
         services, saves = Services(self.workspace, planning.calls), self.memories.store
         estimates = []
         for case in planning.read(self.on_split.questions).cases:
-            _, new = self._recalling.kept(case, planning.overwrite)
+            _, new = self._recalling.kept(case, planning.calls)
             if new:
                 estimates.append(self.system.recall_estimate(services, [self.system.query_for(q) for q in new]))
                 estimates.append(Estimate() if saves else self.memories.ingest_estimate(planning, [case]))

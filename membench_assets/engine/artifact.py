@@ -34,7 +34,6 @@ class BuildContext:
     calls: ModelClient
     states: States  # of its parents
     connect: Callable[[Path], AbstractContextManager[Any]]  # opens a DuckDB file
-    overwrite: bool = False
     launch_id: str = ""
 
 
@@ -57,7 +56,6 @@ class Artifact(ArtifactSpec, ABC):
 
     parents: tuple["Artifact", ...]
     endpoint = HERE  # steps on different endpoints run side by side
-    asks_again = False  # whether `--overwrite` builds it even when it is up to date
 
     @abstractmethod
     def build(self, step: BuildContext) -> BuildResult:

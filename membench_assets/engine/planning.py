@@ -4,6 +4,7 @@ import tempfile
 from abc import abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
+from copy import copy
 from pathlib import Path
 from typing import Any, Generic, TypeVar, cast
 
@@ -11,6 +12,7 @@ from membench_assets.config import Workspace
 from membench_assets.engine.spec import ArtifactSpec
 from membench_assets.engine.state import States
 from membench_assets.llm import ModelClient
+from membench_assets.store.overwrites import unfinished_overwrite
 
 T = TypeVar("T")
 
@@ -27,12 +29,22 @@ class Previewable(ArtifactSpec, Generic[T]):
 
 
 class Planning:
-    def __init__(self, states: States, calls: ModelClient, folder: Path, overwrite: bool) -> None:
-        self.overwrite = overwrite
+    def __init__(self, states: States, calls: ModelClient, folder: Path) -> None:
         self.states = states
         self.calls = calls
         self._folder = folder
         self._contents: dict[ArtifactSpec, Any] = {}
+
+    @contextmanager
+    def of(self, artifact: ArtifactSpec) -> Iterator["Planning"]:
+        """This, with the cache as the artifact's step will see it: it may go on with an unfinished overwrite."""
+        unfinished = unfinished_overwrite(artifact.output)
+        if unfinished is None or self.calls.overwrite:
+            yield self
+            return
+        resumed = copy(self)
+        with ModelClient(artifact.workspace, overwrite=unfinished.run) as resumed.calls:
+            yield resumed
 
     def scratch(self) -> Path:
         """A new folder that lasts as long as the plan."""
@@ -52,4 +64,4 @@ class Planning:
 @contextmanager
 def open_planning(workspace: Workspace, states: States, *, overwrite: bool = False) -> Iterator[Planning]:
     with tempfile.TemporaryDirectory() as folder, ModelClient(workspace, overwrite=overwrite) as calls:
-        yield Planning(states, calls, Path(folder), overwrite)
+        yield Planning(states, calls, Path(folder))

@@ -17,6 +17,7 @@ class ArtifactSpec:
     ACCEPTS_OUTDATED_PARENTS: ClassVar[bool] = False  # a table: built last, from parents in any state
     ON_DEMAND: ClassVar[bool] = False  # built only when it is asked for by name
 
+    asks_again = False  # whether `--overwrite` builds it even when it is up to date
     closed = False  # kept as it is, and never built again
     sources: Sequence[Path] = ()  # the user's files: a change in their content outdates it
 

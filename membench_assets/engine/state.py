@@ -9,6 +9,7 @@ import msgspec
 from membench_assets.engine.spec import ArtifactSpec
 from membench_assets.store.files import fingerprint
 from membench_assets.store.manifest import Manifest, read_manifest
+from membench_assets.store.overwrites import unfinished_overwrite
 
 _UNSET = object()
 
@@ -70,6 +71,8 @@ class States:
         parents = [(parent, state) for parent, state in parents if artifact.waits_for(parent)]
         new_input = self._new_input(artifact, manifest)
         retry = f"{manifest.retry:,} to retry" if manifest.retry else None
+        if not retry and artifact.asks_again and unfinished_overwrite(artifact.output):
+            retry = "asked again"
         return State(
             manifest,
             outdated=next((f"below {parent.name}" for parent, state in parents if state.outdated), new_input),

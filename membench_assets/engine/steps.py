@@ -19,7 +19,8 @@ from membench_assets.errors import MembenchError, RunStopped
 from membench_assets.llm import Cap, ModelClient, interrupt
 from membench_assets.store.files import fingerprint, write_json
 from membench_assets.store.manifest import Manifest, Stamp, manifest_path
-from membench_assets.types import Usage
+from membench_assets.store.overwrites import begin_overwrite, end_overwrite, unfinished_overwrite
+from membench_assets.types import Status, Usage
 
 
 @dataclass(frozen=True)
@@ -56,9 +57,11 @@ class Launch:
         self.stopped = self.stopped or why
         interrupt()
 
-    def calls(self, workspace: Workspace) -> ModelClient:
-        cap = Cap(self.id, self.max_calls, self.max_cost)
-        return ModelClient(workspace, cap=cap, overwrite=self.overwrite and self.id)
+    def calls(self, workspace: Workspace, output: Path) -> ModelClient:
+        """The client for making `output`. It goes on with an overwrite that an earlier launch left unfinished."""
+        unfinished = unfinished_overwrite(output)
+        overwrite = unfinished.run if unfinished else self.overwrite and self.id
+        return ModelClient(workspace, cap=Cap(self.id, self.max_calls, self.max_cost), overwrite=overwrite)
 
 
 def run_step(artifact: Artifact, launch: Launch, connect: Callable[[Path], AbstractContextManager[Any]]) -> StepOutcome:
@@ -73,18 +76,28 @@ def run_step(artifact: Artifact, launch: Launch, connect: Callable[[Path], Abstr
         for parent in () if artifact.ACCEPTS_OUTDATED_PARENTS else artifact.parents:
             if why := states[parent].outdated:
                 raise MembenchError(f"{artifact} needs {parent}, which is outdated ({why}). Materialize that first.")
-        why = state.build_reason or ("asked again" if launch.overwrite and artifact.asks_again else None)
+        why = state.build_reason
+        if launch.overwrite and artifact.asks_again:
+            begin_overwrite(artifact.output, launch.id)
+            why = why or "asked again"
         if not why:
             return StepOutcome(state.manifest)
 
         inputs = states.parent_versions(artifact)
         sources = _stamps(artifact, [path for path in artifact.sources if path.is_file()])
-        with launch.calls(artifact.workspace) as calls:
-            built = artifact.build(BuildContext(calls, states, connect, launch.overwrite, launch.id))
+        with launch.calls(artifact.workspace, artifact.output) as calls:
+            built = artifact.build(BuildContext(calls, states, connect, calls.overwrite or launch.id))
         if not artifact.ACCEPTS_OUTDATED_PARENTS and States().parent_versions(artifact) != inputs:
             raise MembenchError(f"Another run changed the inputs of {artifact} while it was being built. Run again.")
         manifest = _manifest(artifact, built, inputs | artifact.live_inputs(), sources)
         write_json(manifest_path(artifact.output), manifest)
+        if calls.overwrite and artifact.asks_again:
+            # The gaps above it reach it later, and must not be filled with old replies then.
+            above = [unfinished_overwrite(one.output) for one in artifact.ancestors]
+            cut_short = Status.NOT_ASKED in manifest.gaps or any(one and one.cut_short for one in above)
+            end_overwrite(
+                artifact.output, calls.overwrite, gaps=bool(manifest.retry or any(above)), cut_short=cut_short
+            )
         return StepOutcome(manifest, why, built.usage or calls.spent)
 
 

@@ -35,7 +35,8 @@ class ModelClient:
     def __init__(self, workspace: Workspace, *, cap: Cap | None = None, overwrite: bool | str = False) -> None:
         self.spent = Usage("total")
         self._database = Database(workspace.cache)
-        self._cache = Cache(self._database, uuid.uuid4().hex if overwrite is True else overwrite or None)
+        self.overwrite = uuid.uuid4().hex if overwrite is True else overwrite or None  # the run's id
+        self._cache = Cache(self._database, self.overwrite)
         self._limits = RateLimits(self._database, cap)
         self._lock = threading.Lock()
         self._dispatcher: Dispatcher | None = None

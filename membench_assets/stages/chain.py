@@ -33,11 +33,10 @@ def run_stages(
     services: Services,
     *,
     label: str,
-    overwrite: bool = False,
 ) -> ChainResult:
     recalling, calls = Recalling(system, services.workspace), services.calls
-    memories = recalling.ingesting.ingest(questions.cases, questions.history, calls, label, overwrite=overwrite)
-    recalls, ingests = recalling.recall(questions, memories.rows, calls, label, overwrite=overwrite)
+    memories = recalling.ingesting.ingest(questions.cases, questions.history, calls, label)
+    recalls, ingests = recalling.recall(questions, memories.rows, calls, label)
     by_case = {failure.id: failure for failure in memories.failures}
     failures = [replace(by_case[case.id], id=one.id) for case, one in questions.questions() if case.id in by_case]
     failures += recalls.failures

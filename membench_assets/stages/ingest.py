@@ -51,28 +51,28 @@ class Ingesting:
         history: HistoryReader,
         calls: ModelClient,
         label: str,
-        *,
-        overwrite: bool = False,
     ) -> StageResult[MemoryRow]:
         """Put each case's memory in the store. A system that does not save ingests when it recalls."""
         if (store := self.store) is None:
             return StageResult([MemoryRow(case.id, case.history, Status.OK, None) for case in cases], [], [])
         usage, failures = [], []
-        done: set[str] = set()
+        run = self.overwrite(calls)
         with self.opened_when_needed(calls) as memory:
             for case in track(cases, label, len(cases)):
-                again = overwrite and self.asks_again and case.history not in done
-                if not again and (saved := store.usage(case.history)):
+                if saved := store.usage(case.history, run):
                     store.mark_if_costly(case.history)
                     usage.append(reused(saved, case.id))
                     continue
-                meter = ingest_case(memory(), case, history(case), calls, store, overwrite=again)
+                meter = ingest_case(memory(), case, history(case), calls, store, overwrite=run)
                 usage.append(meter.usage)
                 failures += [meter.failure] if meter.failure else []
-                done.add(case.history)
         status = {failure.id: failure.status for failure in failures}
         rows = [MemoryRow(case.id, case.history, status.get(case.id, Status.OK), store.name) for case in cases]
         return StageResult(rows, reported(self.system, usage), failures)
+
+    def overwrite(self, calls: ModelClient) -> str | None:
+        """The `--overwrite` that `calls` belongs to, if any. Older memories are not reused then."""
+        return calls.overwrite if self.asks_again else None
 
     @contextmanager
     def opened_when_needed(self, calls: ModelClient) -> Iterator[Callable[[], Memory]]:
@@ -88,11 +88,11 @@ def ingest_case(
     calls: ModelClient,
     store: MemoryStore | None,
     *,
-    overwrite: bool = False,
+    overwrite: str | None = None,
     raising: bool = False,
 ) -> Meter:
     """Leave `memory` holding this case alone: loaded from the store, or else ingested and saved there."""
-    saved = store.usage(case.history) if store and not overwrite else None
+    saved = store.usage(case.history, overwrite) if store else None
     with Meter(case.id, calls, raising=raising) as meter:
         memory.reset()
         if store and saved:
@@ -103,6 +103,6 @@ def ingest_case(
         meter.usage = reused(saved, case.id)
     elif store and not meter.failure:
         with Meter(case.id, calls, raising=raising) as saving:
-            store.put(case.history, memory.save, meter.usage, overwrite=overwrite)
+            store.put(case.history, memory.save, meter.usage, overwrite)
         meter.failure = saving.failure
     return meter

@@ -55,8 +55,6 @@ class Recalling:
         memories: Sequence[MemoryRow],
         calls: ModelClient,
         label: str,
-        *,
-        overwrite: bool = False,
     ) -> tuple[StageResult[Recall], list[Usage]]:
         """A recall for each question, and what the ingest of each case took. The oracle needs no `memories`."""
         if isinstance(self.system, Oracle):
@@ -69,21 +67,21 @@ class Recalling:
                     # The ingest stage reports this gap, and retries it.
                     results += [RecallResult(Recall(q.id, status), Usage(q.id)) for q in case.questions]
                     continue
-                ingest, recalled = self._kept_or_new(memory, case, questions, calls, overwrite)
+                ingest, recalled = self._kept_or_new(memory, case, questions, calls)
                 ingests.append(ingest)
                 results += recalled
         recalls = collect(results)
         return recalls._replace(usage=reported(self.system, recalls.usage)), reported(self.system, ingests)
 
-    def kept(self, case: CaseEntry, overwrite: bool) -> tuple[KeptRecalls | None, list[Question]]:
+    def kept(self, case: CaseEntry, calls: ModelClient) -> tuple[KeptRecalls | None, list[Question]]:
         """What is kept for the case's history, and the questions that are still to be put to the system."""
-        kept = self._store.get(case.history) if self._store and not overwrite else None
+        kept = self._store.get(case.history, calls.overwrite) if self._store else None
         return kept, [question for question in case.questions if not kept or self._key(question) not in kept.by_query]
 
     def _kept_or_new(
-        self, memory: Callable[[], Memory], case: CaseEntry, questions: QuestionSet, calls: ModelClient, overwrite: bool
+        self, memory: Callable[[], Memory], case: CaseEntry, questions: QuestionSet, calls: ModelClient
     ) -> tuple[Usage, list[RecallResult]]:
-        kept, new = self.kept(case, overwrite)
+        kept, new = self.kept(case, calls)
         results: dict[str, RecallResult] = {}
         if kept and not new:
             ingest = reused(kept.ingest, case.id)
@@ -95,7 +93,7 @@ class Recalling:
             results = {result.recall.question_id: result for result in made}
         if self._store and new:
             good = {self._key(q): (one.recall, one.usage) for q in new if not (one := results[q.id]).failure}
-            self._store.add(case.history, KeptRecalls(ingest, good))
+            self._store.add(case.history, KeptRecalls(ingest, good, run=calls.overwrite))
         for question in case.questions:
             if kept and question.id not in results:
                 row, usage = kept.by_query[self._key(question)]

@@ -24,6 +24,7 @@ class _Saved(Struct, frozen=True):
     usage: Usage
     files: dict[str, Stamp]
     costly: bool = False
+    run: str | None = None  # the `--overwrite` that made it
 
 
 class MemoryStore:
@@ -37,12 +38,12 @@ class MemoryStore:
         """The folder that a memory's `save` wrote."""
         return self._folder / history_hash[:32] / "state"
 
-    def usage(self, history_hash: str) -> Usage | None:
-        """What the ingest took, or None unless the memory is saved and whole."""
+    def usage(self, history_hash: str, run: str | None = None) -> Usage | None:
+        """What the ingest took, or None unless the memory is saved and whole, and by `run` if one is named."""
         state = self.state(history_hash)
         with suppress(FileNotFoundError, MembenchError):
             saved = read_json(state.with_name("memory.json"), _Saved)
-            if all(stamp.matches(state / name) for name, stamp in saved.files.items()):
+            if run in (None, saved.run) and all(stamp.matches(state / name) for name, stamp in saved.files.items()):
                 return saved.usage
         return None
 
@@ -52,7 +53,7 @@ class MemoryStore:
         if self._costly and not (saved := read_json(record, _Saved)).costly:
             write_json(record, replace(saved, costly=True))
 
-    def put(self, history_hash: str, save: Callable[[Path], None], usage: Usage, *, overwrite: bool = False) -> None:
+    def put(self, history_hash: str, save: Callable[[Path], None], usage: Usage, run: str | None = None) -> None:
         final = self.state(history_hash).parent
         self._folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=self._folder, suffix=".partial", ignore_cleanup_errors=True) as partial:
@@ -60,9 +61,9 @@ class MemoryStore:
             state.mkdir()
             save(state)
             files = {path.relative_to(state).as_posix(): Stamp.of(path) for path in state.rglob("*") if path.is_file()}
-            write_json(state.with_name("memory.json"), _Saved(FORMAT, usage, files, self._costly))
+            write_json(state.with_name("memory.json"), _Saved(FORMAT, usage, files, self._costly, run))
             with FileLock(self._folder / ".lock"):
-                if overwrite or self.usage(history_hash) is None:  # else another run saved the same memory first
+                if self.usage(history_hash, run) is None:  # else another run saved the same memory first
                     shutil.rmtree(final, ignore_errors=True)
                     state.parent.rename(final)
 

@@ -17,6 +17,7 @@ class KeptRecalls(Struct, frozen=True):
     ingest: Usage
     by_query: dict[str, tuple[Recall, Usage]]
     format: int = FORMAT
+    run: str | None = None  # the `--overwrite` that made them
 
 
 def query_key(query: Query, trial: int) -> str:
@@ -27,15 +28,18 @@ class RecallStore:
     def __init__(self, cache: Path, recall_recipe: dict[str, Any]) -> None:
         self._folder = cache / "recalls" / fingerprint(recall_recipe)[:32]
 
-    def get(self, history_hash: str) -> KeptRecalls | None:
+    def get(self, history_hash: str, run: str | None = None) -> KeptRecalls | None:
+        """With `run`, only those that it made."""
         with suppress(FileNotFoundError, MembenchError):
-            return read_json(self._path(history_hash), KeptRecalls)
+            kept = read_json(self._path(history_hash), KeptRecalls)
+            return kept if run in (None, kept.run) else None
         return None
 
     def add(self, history_hash: str, new: KeptRecalls) -> None:
-        """Recalls for other queries stay, since other cases may share the history."""
-        old = self.get(history_hash)
-        write_json(self._path(history_hash), KeptRecalls(new.ingest, (old.by_query if old else {}) | new.by_query))
+        """Recalls for other queries stay, since other cases may share the history. An overwrite drops older ones."""
+        if old := self.get(history_hash, new.run):
+            new = KeptRecalls(new.ingest, old.by_query | new.by_query, run=old.run)
+        write_json(self._path(history_hash), new)
 
     def _path(self, history_hash: str) -> Path:
         return self._folder / f"{history_hash[:32]}.json"

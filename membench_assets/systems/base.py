@@ -11,9 +11,12 @@ from pydantic import PositiveInt
 from membench_assets.config import Names, Settings, Workspace
 from membench_assets.llm import Estimate, ModelClient, Reply
 from membench_assets.llm.embedding import Embedder, Embeddings
-from membench_assets.types import Item, OwnAnswer, Passage, Prompt, Query, Question
+from membench_assets.types import Item, OwnAnswer, Passage, Prompt, Query, Question, Status
 
 _ESTIMATES = ("predictable", "ingest_estimate", "recall_estimate")
+
+# A call that ends so says nothing of the system. It fails the system's work even if the system carries on.
+UNANSWERED = (Status.FAILED, Status.NOT_ASKED)
 
 Recalled = Sequence[Passage] | Prompt | OwnAnswer
 

@@ -9,6 +9,7 @@ from membench_assets.engine.state import States
 from membench_assets.engine.steps import Launch, run_step
 from membench_assets.progress import say
 from membench_assets.store.files import iter_rows
+from membench_assets.store.overwrites import begin_overwrite
 from membench_assets.types import Failure, Status
 
 # Builds the artifacts, and notes in the launch what became of each: `defs.materialize`, or `run_here`.
@@ -28,12 +29,18 @@ def refresh(
 
     Returns one message for each cause of something left undone.
     """
-    launch = launch or Launch()
-    due = list(filter(only, graph.due(States(), targets, overwrite=launch.overwrite)))
+    launch, states = launch or Launch(), States()
+    if launch.overwrite and graph.overwrite_was_cut_short(states):
+        log("An earlier --overwrite was cut short. This run goes on with it.")
+        launch.overwrite = False
+    due = list(filter(only, graph.due(states, targets, overwrite=launch.overwrite)))
     if not due:
         log("Everything is up to date.")
         return []
     log(f"Steps to run: {len(due):,}.")
+    for artifact in due if launch.overwrite else ():
+        if artifact.asks_again:  # noted now, since this run may end before it reaches the step
+            begin_overwrite(artifact.output, launch.id)
     runner(graph, due, launch)
     usage = [outcome.usage for outcome in launch.outcomes.values()]
     log(f"Model calls: {sum(row.calls for row in usage):,} made, {sum(row.reused for row in usage):,} reused.")

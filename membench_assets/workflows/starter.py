@@ -7,7 +7,7 @@ from membench_assets.errors import MembenchError
 from membench_assets.store.files import write_bytes, write_text
 
 _FILES = ("data/sample.json", "workspace.yaml", "membench.yaml")
-_IGNORED = (".env", "__pycache__/", "data/cache/", "data/dagster/", "data/results/")
+_IGNORED = (".env", ".membench/", "__pycache__/", "data/cache/", "data/dagster/", "data/results/")
 
 _PACKAGE = Path(__file__).parents[1]
 # The wheel carries the files inside the package; a checkout has them beside it.

@@ -165,3 +165,15 @@ def test_a_broken_step_fails_the_run_but_not_the_other_benchmark_or_the_tables(p
     assert "Traceback" not in result.stderr
     assert "bm25" in result.stdout
     assert not any("[sample]" in name for name in project.due())
+
+
+def test_a_run_whose_leaderboard_fails_does_not_print_the_old_one(project, monkeypatch):
+    def full_disk(*_):
+        raise OSError("No space left on device")
+
+    project.config["systems"] = {"bm25": {"recall": {"k": 1}}}
+    assert "bm25" in project.cli("run").stdout
+    project.config["systems"]["bm25"]["recall"]["k"] = 5
+    monkeypatch.setattr("membench_assets.assets.leaderboard.keep_trials", full_disk)
+    failed = project.cli("run", exit_code=1)
+    assert (failed.stdout, "No space left" in failed.stderr) == ("", True)

@@ -2,21 +2,23 @@
 
 import asyncio
 import inspect
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
 from membench_assets.errors import MembenchError
-from membench_assets.systems.base import Memory, Recalled
+from membench_assets.systems.base import CallFailed, Memory, Recalled
 from membench_assets.systems.context import Context
 from membench_assets.systems.worker.recall_parser import RecallParser
-from membench_assets.systems.worker.user_code import UserCode
 from membench_assets.types import Item, Query
 
 _CALLS = {"reset": (), "ingest": ("items",), "query": ("question", "budget")}
 
+Around = Callable[[], AbstractContextManager[Any]]  # entered for each call of a method
 
-def adapt(instance: object, returns: str = "passages", code: UserCode | None = None) -> Memory:
+
+def adapt(instance: object, returns: str = "passages", around: Around = nullcontext) -> Memory:
     """Run a user's object, which has `reset`, `ingest` and `query`, or else `process`, as a `Memory`."""
     stateless = hasattr(instance, "process") and not hasattr(instance, "query")
     for name, parameters in ({"process": ("example",)} if stateless else _CALLS).items():
@@ -25,15 +27,15 @@ def adapt(instance: object, returns: str = "passages", code: UserCode | None = N
         except (AttributeError, TypeError):
             wanted = ", ".join(("self", *parameters))
             raise MembenchError(f"{type(instance).__name__} needs the method `{name}({wanted})`.") from None
-    return (_ProcessAdapter if stateless else _MemoryAdapter)(instance, returns, code)
+    return (_ProcessAdapter if stateless else _MemoryAdapter)(instance, returns, around)
 
 
 class _Adapter(Memory):
-    def __init__(self, instance: object, returns: str, code: UserCode | None) -> None:
+    def __init__(self, instance: object, returns: str, around: Around) -> None:
         self._instance = instance
         self._name = type(instance).__name__
         self._returns = returns
-        self._code = code
+        self._around = around
         self._loop = asyncio.Runner()  # one for its whole life: async clients are tied to their loop
         self._set_history(())
 
@@ -41,10 +43,9 @@ class _Adapter(Memory):
         self._parser = RecallParser(self._name, self._returns, items)
 
     def _call(self, method: str, *arguments: object) -> Any:
-        if self._code:
-            self._code.activate()  # for imports inside methods
-        result = getattr(self._instance, method)(*arguments)
-        return self._loop.run(result) if inspect.iscoroutine(result) else result
+        with self._around():
+            result = getattr(self._instance, method)(*arguments)
+            return self._loop.run(result) if inspect.iscoroutine(result) else result
 
     def close(self) -> None:
         try:
@@ -55,22 +56,42 @@ class _Adapter(Memory):
 
 
 class _MemoryAdapter(_Adapter):
+    _filled_by: tuple[Any, ...]  # the call of `ingest` or `load`
+    _spoiled = False
+
     def reset(self) -> None:
         self._set_history(())
         self._call("reset")
+        self._spoiled = False
 
     def ingest(self, items: Sequence[Item]) -> None:
         self._set_history(items)
+        self._filled_by = ("ingest", items)
         self._call("ingest", list(items))
 
     def query(self, question: Query, budget: int | None) -> Recalled:
-        return self._parser.read(self._call("query", question, budget))
+        try:
+            recalled = self._call("query", question, budget)
+            if self._spoiled:  # only now, so that an outage does not cost an ingest for each question
+                self._fill_again()
+                recalled = self._call("query", question, budget)
+        except CallFailed:
+            self._spoiled = True  # a class that builds its index at the first query may have kept half of it
+            raise
+        return self._parser.read(recalled)
+
+    def _fill_again(self) -> None:
+        method, *arguments = self._filled_by
+        self._call("reset")
+        getattr(self, method)(*arguments)
+        self._spoiled = False
 
     def save(self, folder: Path) -> None:
         self._call("save", folder)
 
     def load(self, folder: Path, items: Sequence[Item]) -> None:
         self._set_history(items)
+        self._filled_by = ("load", folder, items)
         wants_items = "items" in inspect.signature(self._instance.load).parameters  # type: ignore[attr-defined]
         self._call("load", folder, *([list(items)] if wants_items else []))
 

@@ -15,9 +15,9 @@ import msgspec
 from membench_assets.llm import ModelSettings, Reply, Request
 from membench_assets.llm.embedding import Embedder
 from membench_assets.sandbox import Process, Sandbox, Stopped
-from membench_assets.systems.base import CallFailed, Memory, Recalled, Services
+from membench_assets.systems.base import UNANSWERED, CallFailed, Memory, Recalled, Services
 from membench_assets.systems.worker import evolved_messages as messages
-from membench_assets.types import Item, Query, Status
+from membench_assets.types import Item, Query
 
 _WORKER = Path(__file__).with_name("evolved_worker.py")
 _LONGEST_ERROR = 1000
@@ -113,7 +113,7 @@ class SandboxedMemory(Memory):
             allowed = f"may ask only {self._model.model}" if self._model else "is lent no model"
             raise PipelineFailed(f"it asked for the model {ask.model!r:.80}, and {allowed}")
         replies = list(self._calls.ask(self._model, map(_request, ask.requests)))
-        self._unanswered += [reply for reply in replies if reply.status in (Status.FAILED, Status.NOT_ASKED)]
+        self._unanswered += [reply for reply in replies if reply.status in UNANSWERED]
         # A provider's error can quote an address or a part of a key.
         return msgspec.to_builtins([Reply(reply.status, reply.text, reused=reply.reused) for reply in replies])
 

@@ -2,6 +2,8 @@
 
 import ast
 import inspect
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, Self
 
 from pydantic import ConfigDict, field_validator, model_validator
@@ -77,14 +79,23 @@ class Plugin(System):
     def open(self, services: Services) -> Memory:
         code = self._code(services.workspace)
         own_class = self._class(code)
-        arguments = self._arguments(inspect.signature(own_class), services)
+        harness = Harness(services)
+        arguments = self._arguments(inspect.signature(own_class), harness)
+
+        @contextmanager
+        def running() -> Iterator[None]:
+            code.activate()  # for imports inside methods
+            with harness.watch():
+                yield
+
         try:
-            instance = own_class(**arguments)
+            with running():
+                instance = own_class(**arguments)
         except MembenchError:
             raise
         except Exception as error:
             raise MembenchError(f"Cannot start {self.kind}: {code.explain(error)}") from error
-        return adapt(instance, self.returns, code)
+        return adapt(instance, self.returns, running)
 
     def _class(self, code: UserCode) -> Any:
         module = code.load()
@@ -93,9 +104,9 @@ class Plugin(System):
             raise MembenchError(f"{module.__file__}: {unknown('class', self._class_name, classes)}")
         return found
 
-    def _arguments(self, signature: inspect.Signature, services: Services) -> dict[str, Any]:
+    def _arguments(self, signature: inspect.Signature, harness: Harness) -> dict[str, Any]:
         # The harness enforces `k` and the budget itself, so a class gets them only by naming them.
-        offered = {"k": self.recall.k, "budget_tokens": self.recall.budget_tokens, "harness": Harness(services)}
+        offered = {"k": self.recall.k, "budget_tokens": self.recall.budget_tokens, "harness": harness}
         arguments = {name: value for name, value in offered.items() if name in signature.parameters and value}
         arguments |= self.ingest.model_dump() | self.recall.model_dump(exclude=set(offered))
         try:
