@@ -121,4 +121,4 @@ def _own_class(written: str) -> Entry:
     code = UserCode(kind.partition(":")[0], here)
     if str(here) not in sys.path:
         sys.path.append(str(here))
-    return {"kind": kind, "version": fingerprint(code.hashes)[:16]}
+    return {"kind": kind, "version": fingerprint(code.byte_hashes)[:16]}

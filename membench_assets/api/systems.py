@@ -27,6 +27,8 @@ _METHODS = ("process", "reset", "ingest", "query")
 class CallerSystem(System):
     """Wraps an object that the caller passed in. It has no source to hash, so nothing that it returns is stored."""
 
+    OPERATIONAL = System.OPERATIONAL | {"memory"}
+
     memory: Any
 
     def open(self, services: Services) -> Memory:

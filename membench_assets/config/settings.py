@@ -44,11 +44,27 @@ class Settings(BaseModel):
 
     def recipe(self) -> dict[str, Any]:
         """The settings that differ from their defaults and can change a result, as JSON."""
+        recipe: dict[str, Any] = without_prices(self.format_1_recipe())
+        return recipe
+
+    def format_1_recipe(self) -> dict[str, Any]:
+        """The same with the prices of models, as format 1 had it."""
         recipe = self.model_dump(mode="json", exclude_defaults=True, exclude=set(self.OPERATIONAL))
         for name, field in type(self).model_fields.items():
             value = getattr(self, name)
             if isinstance(value, Settings) and name not in self.OPERATIONAL:
-                recipe[name] = value.recipe()
-                if isinstance(field.default, Settings) and recipe[name] == field.default.recipe():
+                recipe[name] = value.format_1_recipe()
+                if isinstance(field.default, Settings) and recipe[name] == field.default.format_1_recipe():
                     del recipe[name]
         return recipe
+
+
+def without_prices(value: Any) -> Any:
+    """JSON without the price of any model in it, also of one among the settings of a user's class."""
+    if isinstance(value, list):
+        return list(map(without_prices, value))
+    if not isinstance(value, dict):
+        return value
+    price = value.get("price")
+    priced = "model" in value and isinstance(price, dict) and price.keys() <= {"input", "output", "cached_input"}
+    return {key: without_prices(one) for key, one in value.items() if not (priced and key == "price")}

@@ -66,5 +66,10 @@ class Workspace:
         return self.root / "data" / "results"
 
     @property
+    def history(self) -> Path:
+        """Dagster's instance."""
+        return self.root / "data" / "dagster"
+
+    @property
     def splits(self) -> Path:
         return self.root / "splits"

@@ -1,17 +1,13 @@
 """Says which artifacts are outdated, and why. Dagster cannot tell this for partitioned assets."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
-import msgspec
-
+from membench_assets.config.settings import without_prices
+from membench_assets.differences import differences
 from membench_assets.engine.spec import ArtifactSpec
 from membench_assets.store.files import fingerprint
 from membench_assets.store.manifest import Manifest, read_manifest
 from membench_assets.store.overwrites import unfinished_overwrite
-
-_UNSET = object()
 
 
 @dataclass(frozen=True)
@@ -84,8 +80,9 @@ class States:
 def _own_change(artifact: ArtifactSpec, manifest: Manifest) -> str | None:
     """What differs from the manifest in the artifact's recipe, source files or output."""
     if manifest.recipe_hash != artifact.recipe_hash:
-        changes = list(_differences(manifest.recipe, msgspec.json.decode(msgspec.json.encode(artifact.recipe))))
-        return f"changed: {', '.join(changes[:4] or ['recipe'])}" + (" and more" if changes[4:] else "")
+        made_with = without_prices(manifest.recipe)  # format 1 had them in recipes
+        if fingerprint(made_with) != artifact.recipe_hash:
+            return f"changed: {differences(made_with, artifact.recipe) or 'recipe'}"
     sources = {artifact.workspace.shown(path): path for path in artifact.sources}
     for name in sorted(sources.keys() | manifest.sources.keys()):
         if name not in sources or name not in manifest.sources or not manifest.sources[name].matches(sources[name]):
@@ -97,16 +94,3 @@ def _own_change(artifact: ArtifactSpec, manifest: Manifest) -> str | None:
 def _damaged(artifact: ArtifactSpec, manifest: Manifest) -> str | None:
     files = manifest.files | manifest.side_files
     return next((name for name, stamp in files.items() if not stamp.matches(artifact.workspace.root / name)), None)
-
-
-def _differences(before: Any, after: Any, place: str = "") -> Iterator[str]:
-    """The dotted names of the values that differ, as the config spells them."""
-    before, after = (
-        {} if one is _UNSET and isinstance(other, dict) else one for one, other in ((before, after), (after, before))
-    )
-    if isinstance(before, dict) and isinstance(after, dict):
-        for key in before | after:
-            inner = place if key == "settings" else f"{place}.{key}".lstrip(".")
-            yield from _differences(before.get(key, _UNSET), after.get(key, _UNSET), inner)
-    elif before != after:
-        yield place

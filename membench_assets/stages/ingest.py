@@ -8,13 +8,15 @@ from typing import Any
 from msgspec import Struct, field
 
 from membench_assets.config import Workspace
+from membench_assets.differences import differences
+from membench_assets.errors import MembenchError
 from membench_assets.llm import ModelClient
 from membench_assets.progress import track
 from membench_assets.stages.metering import Meter, reported, reused
 from membench_assets.stages.question_set import HistoryReader
 from membench_assets.stages.result import StageResult
 from membench_assets.store.memories import MemoryStore
-from membench_assets.systems.base import Memory, Services, System
+from membench_assets.systems.base import CodeChanged, Memory, Services, System
 from membench_assets.types import CaseEntry, Item, Status
 
 VERSION = 1
@@ -43,7 +45,18 @@ class Ingesting:
     def store(self) -> MemoryStore | None:
         if not self.system.saves(self.workspace):
             return None
-        return MemoryStore(self.workspace.cache, self.recipe, costly=self.system.COSTLY_RECALL)
+        former = as_in_format_1(self.recipe, self.system)
+        return MemoryStore(self.workspace.cache, self.recipe, costly=self.system.COSTLY_RECALL, former=former)
+
+    def check_code(self) -> None:
+        """Raise if the system's code is no longer what the recipe names."""
+        named = self.recipe["code"]
+        try:
+            change = differences(named, self.system.ingest_recipe(self.workspace)["code"])
+        except MembenchError as error:
+            raise CodeChanged(str(error)) from None
+        if change:
+            raise CodeChanged(change)
 
     def ingest(
         self,
@@ -63,7 +76,7 @@ class Ingesting:
                     store.mark_if_costly(case.history)
                     usage.append(reused(saved, case.id))
                     continue
-                meter = ingest_case(memory(), case, history(case), calls, store, overwrite=run)
+                meter = ingest_case(memory(), case, history(case), calls, store, overwrite=run, check=self.check_code)
                 usage.append(meter.usage)
                 failures += [meter.failure] if meter.failure else []
         status = {failure.id: failure.status for failure in failures}
@@ -77,8 +90,20 @@ class Ingesting:
     @contextmanager
     def opened_when_needed(self, calls: ModelClient) -> Iterator[Callable[[], Memory]]:
         """Starting a system can take seconds or need a server, so the first call of the yielded function starts it."""
+
+        @cache
+        def opened() -> Memory:
+            self.check_code()
+            return stack.enter_context(closing(self.system.open(Services(self.workspace, calls))))
+
         with ExitStack() as stack:
-            yield cache(lambda: stack.enter_context(closing(self.system.open(Services(self.workspace, calls)))))
+            yield opened
+
+
+def as_in_format_1(recipe: dict[str, Any], system: System) -> dict[str, Any]:
+    """The recipe with the prices of the system's models. Format 1 named its folders in the cache by that."""
+    priced = system.format_1_recipe()
+    return recipe | {"settings": {name: priced[name] for name in recipe["settings"]}}
 
 
 def ingest_case(
@@ -90,8 +115,9 @@ def ingest_case(
     *,
     overwrite: str | None = None,
     raising: bool = False,
+    check: Callable[[], None] = lambda: None,
 ) -> Meter:
-    """Leave `memory` holding this case alone: loaded from the store, or else ingested and saved there."""
+    """Leave `memory` holding this case alone: loaded from the store, or else ingested, checked and saved there."""
     saved = store.usage(case.history, overwrite) if store else None
     with Meter(case.id, calls, raising=raising) as meter:
         memory.reset()
@@ -102,6 +128,7 @@ def ingest_case(
     if saved:
         meter.usage = reused(saved, case.id)
     elif store and not meter.failure:
+        check()
         with Meter(case.id, calls, raising=raising) as saving:
             store.put(case.history, memory.save, meter.usage, overwrite)
         meter.failure = saving.failure

@@ -11,7 +11,7 @@ from membench_assets.errors import MembenchError
 from membench_assets.llm import ModelClient
 from membench_assets.llm.spending import total_usage
 from membench_assets.progress import track
-from membench_assets.stages.ingest import Ingesting, MemoryRow, ingest_case
+from membench_assets.stages.ingest import Ingesting, MemoryRow, as_in_format_1, ingest_case
 from membench_assets.stages.metering import Meter, reported, reused
 from membench_assets.stages.question_set import QuestionSet
 from membench_assets.stages.result import StageResult, collect
@@ -43,11 +43,15 @@ class Recalling:
         self.system = system
         self.ingesting = Ingesting(system, workspace)
         self._workspace = workspace
-        self._store = RecallStore(workspace.cache, self.recipe) if system.COSTLY_RECALL else None
 
     @cached_property
     def recipe(self) -> dict[str, Any]:
         return {**self.system.recall_recipe(self._workspace), "stages": {"recall": VERSION, "context": CONTEXT_VERSION}}
+
+    @cached_property
+    def _store(self) -> RecallStore | None:
+        former = as_in_format_1(self.recipe, self.system)
+        return RecallStore(self._workspace.cache, self.recipe, former) if self.system.COSTLY_RECALL else None
 
     def recall(
         self,
@@ -87,10 +91,11 @@ class Recalling:
             ingest = reused(kept.ingest, case.id)
         else:
             history = questions.history(case)
-            meter = ingest_case(memory(), case, history, calls, self.ingesting.store)
+            meter = ingest_case(memory(), case, history, calls, self.ingesting.store, check=self.ingesting.check_code)
             ingest, failure = meter.usage, meter.failure
             made = failed_recalls(new, failure) if failure else recall_case(self.system, memory(), history, new, calls)
             results = {result.recall.question_id: result for result in made}
+            self.ingesting.check_code()
         if self._store and new:
             good = {self._key(q): (one.recall, one.usage) for q in new if not (one := results[q.id]).failure}
             self._store.add(case.history, KeptRecalls(ingest, good, run=calls.overwrite))

@@ -3,7 +3,7 @@
 import hashlib
 import uuid
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -99,3 +99,12 @@ def read_text(path: Path) -> str:
         raise MembenchError(f"Cannot read {path}: {error.strerror}.") from None
     except UnicodeDecodeError as error:
         raise MembenchError(f"{path}: byte {error.start} is not UTF-8. Save the file as UTF-8.") from None
+
+
+def recipe_folder(parent: Path, recipe: Any, former: Any = None) -> Path:
+    """The folder that is named after a recipe. It takes over the one named after `former`, if it is not there yet."""
+    folder, old = (parent / fingerprint(one)[:32] for one in (recipe, former or recipe))
+    if not folder.exists():
+        with suppress(FileNotFoundError):
+            old.rename(folder)
+    return folder

@@ -28,16 +28,19 @@ class Stamp(Struct, frozen=True):
     def matches(self, path: Path) -> bool:
         try:
             stat = path.stat()
-            return stat.st_size == self.size and (
-                stat.st_mtime_ns == self.modified or _hash_once(path, stat.st_mtime_ns, stat.st_ctime_ns) == self.sha256
-            )
+            return stat.st_size == self.size and (stat.st_mtime_ns == self.modified or cached_hash(path) == self.sha256)
         except OSError:
             return False
 
 
-@lru_cache(maxsize=1 << 14)
-def _hash_once(path: Path, modified: int, changed: int) -> str:
+def cached_hash(path: Path) -> str:
     """Hash a file once for each state of it: after a project is copied, every step would hash all its inputs."""
+    stat = path.stat()
+    return _hash_once(path, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
+
+
+@lru_cache(maxsize=1 << 14)
+def _hash_once(path: Path, *state: int) -> str:
     return file_hash(path)
 
 

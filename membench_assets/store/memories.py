@@ -12,7 +12,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from membench_assets.errors import MembenchError
-from membench_assets.store.files import fingerprint, read_json, write_json
+from membench_assets.store.files import read_json, recipe_folder, write_json
 from membench_assets.store.manifest import Stamp
 from membench_assets.types import Usage
 
@@ -28,11 +28,11 @@ class _Saved(Struct, frozen=True):
 
 
 class MemoryStore:
-    def __init__(self, cache: Path, ingest_recipe: dict[str, Any], *, costly: bool = False) -> None:
+    def __init__(self, cache: Path, ingest_recipe: dict[str, Any], *, costly: bool = False, former: Any = None) -> None:
         """`costly` marks memories that may have been paid for outside the call cache."""
         self._costly = costly
-        self.name = fingerprint(ingest_recipe)[:32]
-        self._folder = cache / "memories" / self.name
+        self._folder = recipe_folder(cache / "memories", ingest_recipe, former)
+        self.name = self._folder.name
 
     def state(self, history_hash: str) -> Path:
         """The folder that a memory's `save` wrote."""

@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import Struct
 
 from membench_assets.errors import MembenchError
-from membench_assets.store.files import fingerprint, read_json, write_json
+from membench_assets.store.files import fingerprint, read_json, recipe_folder, write_json
 from membench_assets.types import Query, Recall, Usage
 
 FORMAT = 1
@@ -25,8 +25,8 @@ def query_key(query: Query, trial: int) -> str:
 
 
 class RecallStore:
-    def __init__(self, cache: Path, recall_recipe: dict[str, Any]) -> None:
-        self._folder = cache / "recalls" / fingerprint(recall_recipe)[:32]
+    def __init__(self, cache: Path, recall_recipe: dict[str, Any], former: Any = None) -> None:
+        self._folder = recipe_folder(cache / "recalls", recall_recipe, former)
 
     def get(self, history_hash: str, run: str | None = None) -> KeptRecalls | None:
         """With `run`, only those that it made."""

@@ -9,8 +9,13 @@ from typing import Any, ClassVar, Literal
 from pydantic import PositiveInt
 
 from membench_assets.config import Names, Settings, Workspace
+from membench_assets.errors import MembenchError
 from membench_assets.llm import Estimate, ModelClient, Reply
 from membench_assets.llm.embedding import Embedder, Embeddings
+from membench_assets.store.files import fingerprint
+from membench_assets.systems.code.format_1 import as_named
+from membench_assets.systems.code.late_imports import LateImports
+from membench_assets.systems.code.watch import watched_hashes
 from membench_assets.types import Item, OwnAnswer, Passage, Prompt, Query, Question, Status
 
 _ESTIMATES = ("predictable", "ingest_estimate", "recall_estimate")
@@ -27,6 +32,14 @@ class CallFailed(Exception):
     def __init__(self, reply: Reply) -> None:
         super().__init__(f"the system's model call ended as `{reply.status}`: {reply.error or reply.raw!r:.300}")
         self.status = reply.status
+
+
+class CodeChanged(MembenchError):
+    def __init__(self, change: str) -> None:
+        super().__init__(
+            f"A system's code changed while it was running ({change}), so that work is not kept. "
+            "Undo the edit to go on with a locked round; otherwise, run again."
+        )
 
 
 @dataclass(frozen=True)
@@ -99,6 +112,7 @@ class System(Settings, ABC):
     recall: RecallSettings = RecallSettings()
     returns: Literal["passages", "prompt", "answer"] = "passages"
     version: str | None = None  # of a remote system, which can change behind its address
+    watch: Names = ()  # files, folders or patterns that count as its code
     benchmarks: Names | None = None
 
     @abstractmethod
@@ -132,12 +146,30 @@ class System(Settings, ABC):
         return Estimate() if self.predictable(services.workspace) else None
 
     def code(self, workspace: Workspace) -> dict[str, Any]:
-        """What identifies the system's code in recipes. A change outdates its assets and closes its held-out round."""
-        return {"version": self.VERSION}
+        """What identifies the system's code. A change outdates its assets and closes its held-out round."""
+        return {"version": self.VERSION, **({"watch": watched_hashes(self.watch, workspace)} if self.watch else {})}
+
+    def format_1_code(self, workspace: Workspace) -> dict[str, Any]:
+        """What `code` gave in format 1."""
+        return self.code(workspace)
+
+    def source_files(self, workspace: Workspace) -> dict[str, bytes]:
+        """The user's own code, by path, for a bundle."""
+        return {}
+
+    def late_imports(self, workspace: Workspace) -> LateImports:
+        return LateImports(workspace, fingerprint([self.code(workspace), self._ingest_settings()]))
 
     def ingest_recipe(self, workspace: Workspace) -> dict[str, Any]:
-        settings = {name: value for name, value in self.recipe().items() if name not in ("recall", "returns")}
-        return {"code": self.code(workspace), "settings": settings}
+        return {"code": self._code_recipe(workspace), "settings": self._ingest_settings()}
 
     def recall_recipe(self, workspace: Workspace) -> dict[str, Any]:
-        return {"code": self.code(workspace), "settings": self.recipe()}
+        return {"code": self._code_recipe(workspace), "settings": self.recipe()}
+
+    def _ingest_settings(self) -> dict[str, Any]:
+        return {name: value for name, value in self.recipe().items() if name not in ("recall", "returns")}
+
+    def _code_recipe(self, workspace: Workspace) -> dict[str, Any]:
+        code = self.code(workspace)
+        changed = LateImports(workspace, fingerprint([code, self._ingest_settings()])).changed()
+        return as_named(code, workspace) | ({"imported": changed} if changed else {})

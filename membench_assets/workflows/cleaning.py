@@ -40,7 +40,7 @@ def find_removable(graph: Graph, also: Collection[str] = ()) -> list[Removable]:
 
     Splits, locks, the ledger, trials and held-out results are never among them.
     """
-    cache, history = graph.workspace.cache, graph.workspace.root / "data" / "dagster"
+    cache, history = graph.workspace.cache, graph.workspace.history
     used = {store.name for artifact in graph.artifacts if isinstance(artifact, Memories) and (store := artifact.store)}
     unused = [folder for folder in sorted(cache.glob("memories/*")) if folder.name not in used]
     costly = [folder for folder in unused if is_costly(folder)]

@@ -8,8 +8,9 @@ from membench_assets.config import Workspace
 from membench_assets.errors import import_extra
 from membench_assets.llm import Estimate
 from membench_assets.systems.base import Memory, Services, System
+from membench_assets.systems.code.packages import installed_version
 from membench_assets.systems.model_memories.notes import NoteIngest, NoteRecall
-from membench_assets.systems.services.library_models import LibraryModels, installed_version
+from membench_assets.systems.services.library_models import LibraryModels
 from membench_assets.types import Item
 
 

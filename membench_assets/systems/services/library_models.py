@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from importlib import metadata
 from typing import Any
 
 from membench_assets.llm import Message, ModelSettings, Request
@@ -11,13 +10,6 @@ from membench_assets.systems.base import Services
 from membench_assets.systems.model_memories.asking import text_of
 
 MAX_REPLY_TOKENS = 8000  # a whole session's memories; mem0's own 2,000 can cut them off
-
-
-def installed_version(package: str) -> str | None:
-    try:
-        return metadata.version(package)
-    except metadata.PackageNotFoundError:
-        return None
 
 
 class LibraryModels:

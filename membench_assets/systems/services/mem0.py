@@ -12,12 +12,13 @@ from membench_assets.errors import MembenchError, import_extra
 from membench_assets.llm import Estimate, estimate_blind
 from membench_assets.llm.embedding import MINILM, Embedder
 from membench_assets.systems.base import IngestSettings, Memory, Services
+from membench_assets.systems.code.packages import installed_version
 from membench_assets.systems.model_memories.asking import Model
 from membench_assets.systems.model_memories.blocks import cut_blocks
 from membench_assets.systems.model_memories.notes import NoteRecall
 from membench_assets.systems.services import mem0_library, mem0_platform
 from membench_assets.systems.services.hosted import Address, Hosted, api_key
-from membench_assets.systems.services.library_models import MAX_REPLY_TOKENS, LibraryModels, installed_version
+from membench_assets.systems.services.library_models import MAX_REPLY_TOKENS, LibraryModels
 from membench_assets.tokens import count_tokens
 from membench_assets.types import Item
 

@@ -13,10 +13,11 @@ from msgspec import Struct
 from membench_assets.errors import MembenchError
 from membench_assets.progress import say
 from membench_assets.systems.base import Memory
+from membench_assets.systems.code.packages import installed_version
 from membench_assets.systems.model_memories.asking import readable_as
 from membench_assets.systems.model_memories.blocks import cut_blocks
 from membench_assets.systems.model_memories.notes import NoteRecall
-from membench_assets.systems.services.library_models import LibraryModels, installed_version
+from membench_assets.systems.services.library_models import LibraryModels
 from membench_assets.systems.services.mem0_format import messages, passages
 from membench_assets.types import Item, Passage, Query
 

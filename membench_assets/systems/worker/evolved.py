@@ -14,6 +14,9 @@ from membench_assets.llm.embedding import MINILM, Embedder
 from membench_assets.sandbox import Limits, Sandbox
 from membench_assets.store.files import read_text
 from membench_assets.systems.base import Services, System
+from membench_assets.systems.code.closure import closure
+from membench_assets.systems.code.search_path import SearchPath
+from membench_assets.systems.code.sources import SourceFile
 from membench_assets.systems.model_memories.asking import Model
 from membench_assets.systems.worker.evolved_file import without_heading
 from membench_assets.systems.worker.evolved_memory import SandboxedMemory
@@ -59,9 +62,21 @@ class Evolved(System):
         return {name: read_text(workspace.path(name)) for name in self.modules}
 
     def code(self, workspace: Workspace) -> dict[str, Any]:
-        texts = {self.path: self.source(workspace), **self.helpers(workspace)}
-        hashes = {name: hashlib.sha256(text.encode()).hexdigest() for name, text in texts.items()}
+        files = {name: SourceFile(Path(name), content) for name, content in self._contents(workspace).items()}
+        imported = closure((name for file in files.values() for name in file.imports("")), SearchPath())
+        hashes = {name: file.hash for name, file in files.items()}
+        return {**super().code(workspace), "source": hashes, **imported.dependencies()}
+
+    def format_1_code(self, workspace: Workspace) -> dict[str, Any]:
+        hashes = {name: hashlib.sha256(content).hexdigest() for name, content in self._contents(workspace).items()}
         return {**super().code(workspace), "source": hashes}
+
+    def source_files(self, workspace: Workspace) -> dict[str, bytes]:
+        return self._contents(workspace) | {self.path: workspace.path(self.path).read_bytes()}
+
+    def _contents(self, workspace: Workspace) -> dict[str, bytes]:
+        texts = {self.path: self.source(workspace), **self.helpers(workspace)}
+        return {name: text.encode() for name, text in texts.items()}
 
     def predictable(self, workspace: Workspace) -> bool:
         """Only running a pipeline would show how often it calls a model."""

@@ -8,10 +8,12 @@ from typing import Any, Self
 
 from pydantic import ConfigDict, field_validator, model_validator
 
+from membench_assets.clock import untimed
 from membench_assets.config import Workspace
 from membench_assets.errors import MembenchError
 from membench_assets.registry import unknown
-from membench_assets.systems.base import IngestSettings, Memory, RecallSettings, Services, System
+from membench_assets.systems.base import CodeChanged, IngestSettings, Memory, RecallSettings, Services, System
+from membench_assets.systems.code.late_imports import LateImports
 from membench_assets.systems.worker.adapter import adapt
 from membench_assets.systems.worker.evolved_file import MARK
 from membench_assets.systems.worker.harness import Harness
@@ -55,9 +57,9 @@ class Plugin(System):
         return self.kind.partition(":")[2]
 
     def _code(self, workspace: Workspace) -> UserCode:
-        code = UserCode(self.kind.partition(":")[0], workspace.root)
-        for name in project_files(code, workspace).values():
-            if MARK.encode() in workspace.path(name).read_bytes():
+        code = UserCode(self.kind.partition(":")[0], workspace.root, self._ingest_settings())
+        for module, name in code.project_files.items():
+            if MARK.encode() in code.files[module].content:
                 raise MembenchError(
                     f"{name} came from `membench evolve`, and as `{self.kind}` it would run with your keys and gold "
                     f"answers in reach. Use `{{kind: evolved, path: {name}}}`, or read it and remove its first line."
@@ -65,7 +67,20 @@ class Plugin(System):
         return code
 
     def code(self, workspace: Workspace) -> dict[str, Any]:
-        return {**super().code(workspace), "source": self._code(workspace).hashes}
+        return {**super().code(workspace), **self._code(workspace).identity}
+
+    def format_1_code(self, workspace: Workspace) -> dict[str, Any]:
+        return {**super().code(workspace), "source": self._code(workspace).byte_hashes}
+
+    def source_files(self, workspace: Workspace) -> dict[str, bytes]:
+        files = {name: file for name, file in self._code(workspace).files.items() if file.path.suffix == ".py"}
+        ends = {name: "/__init__.py" if file.path.stem == "__init__" else ".py" for name, file in files.items()}
+        return {name.replace(".", "/") + ends[name]: file.content for name, file in files.items()}
+
+    def note_imports(self, workspace: Workspace) -> None:
+        """Import its module, and note what that loads."""
+        (code := self._code(workspace)).load()
+        self.late_imports(workspace).add(code.late_imports())
 
     def saves(self, workspace: Workspace) -> bool:
         code = self._code(workspace)
@@ -82,12 +97,7 @@ class Plugin(System):
         harness = Harness(services)
         arguments = self._arguments(inspect.signature(own_class), harness)
 
-        @contextmanager
-        def running() -> Iterator[None]:
-            code.activate()  # for imports inside methods
-            with harness.watch():
-                yield
-
+        running = _Calls(code, harness, self.late_imports(services.workspace)).running
         try:
             with running():
                 instance = own_class(**arguments)
@@ -118,10 +128,32 @@ class Plugin(System):
         return arguments
 
 
-def project_files(code: UserCode, workspace: Workspace) -> dict[str, str]:
-    """The path of each of its modules that is in the project's folder."""
-    places = ((name, name.replace(".", "/") + end) for name in code.hashes for end in (".py", "/__init__.py"))
-    return {name: path for name, path in places if workspace.path(path).is_file()}
+class _Calls:
+    """What surrounds each call of a user's class."""
+
+    def __init__(self, code: UserCode, harness: Harness, late: LateImports) -> None:
+        self._code = code
+        self._harness = harness
+        self._late = late
+        self._expected = late.now()
+        self._noted = -1
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        try:
+            with self._code.running(), self._harness.watch():
+                yield
+        finally:
+            if self._noted != self._code.amount_loaded:
+                self._note_imports()
+
+    @untimed()
+    def _note_imports(self) -> None:
+        self._noted, pieces = self._code.amount_loaded, self._code.late_imports()
+        if pieces.keys() - self._expected.keys():
+            self._late.add(pieces)
+        if changed := [name for name, state in pieces.items() if self._expected.setdefault(name, state) != state]:
+            raise CodeChanged(f"{changed[0]} changed")
 
 
 def _written_methods(tree: ast.Module, name: str) -> set[str] | None:

@@ -1,194 +1,127 @@
-"""Finds a user's module and the modules of theirs that it imports, hashes them, and imports them afresh."""
+"""A user's module with all that it imports: hashed without running it, and imported as it was hashed."""
 
 import ast
 import hashlib
 import importlib
-import importlib.util
-import sys
-import threading
 import traceback
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import lru_cache
-from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
-from types import CodeType, ModuleType
+from types import ModuleType
+from typing import Any, ClassVar
 
 from membench_assets.errors import MembenchError
-
-_HARNESS = __name__.partition(".")[0]
-
-
-@dataclass(frozen=True)
-class _File:
-    folder: Path  # the one that the module's dotted name starts from
-    path: Path
-    source: bytes  # with every line ending as \n
+from membench_assets.systems.code.closure import closure, top, with_parents
+from membench_assets.systems.code.late_imports import Pieces, piece_name
+from membench_assets.systems.code.packages import package_state, with_requirements
+from membench_assets.systems.code.parts import PACKAGE, parts_behind
+from membench_assets.systems.code.search_path import SearchPath, noting_additions
+from membench_assets.systems.code.sources import IMPORT_FUNCTIONS
+from membench_assets.systems.worker.importer import IMPORTER
 
 
 class UserCode:
-    """A module in the project's folder, or else an installed one. Nothing is executed before `load`."""
+    """A module in the project's folder, or else wherever `import` finds it. Nothing is executed before `load`."""
 
-    def __init__(self, module: str, project: Path) -> None:
+    _served: ClassVar["UserCode | None"] = None
+
+    def __init__(self, module: str, project: Path, settings: object = None) -> None:
+        """`settings` tell apart the systems that share this code, since each may import other modules."""
         self.module = module
-        self._in_project = _locate(project, module) is not None
-        self._folder = project if self._in_project else _installed_folder(module, project)
-        self._files: dict[str, _File] = {}
-        self._collect()
+        self._project = project
+        self._settings = settings
+        search = SearchPath(first=[project])
+        found = search.find(module)
+        self._in_project = bool(found and found.file and self._lies_in_project(module, found.file))
+        self._search = search if self._in_project else SearchPath(last=[project])
+        self._closure = closure([module], self._search, self._in_own_package)
+        self.files = self._closure.files
+        if module not in self.files:
+            path = module.replace(".", "/")
+            raise MembenchError(f"There is no {path}.py in {project}, and `{module}` is not installed.")
+        for name in (module, *self.project_files):
+            self.files[name].check()
 
     @property
     def hashes(self) -> dict[str, str]:
-        return {name: hashlib.sha256(file.source).hexdigest() for name, file in sorted(self._files.items())}
+        return {name: file.hash for name, file in sorted(self.files.items())}
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        return {"source": self.hashes, **self._closure.dependencies()}
+
+    @property
+    def byte_hashes(self) -> dict[str, str]:
+        """As format 1 had them: of the modules in the project, or else of those in the module's own package."""
+        own = self.project_files if self._in_project else set(filter(self._in_own_package, self.files))
+        hashes, waiting = {}, [self.module]
+        while waiting:
+            for name in with_parents(waiting.pop()):
+                if name in own and name not in hashes:
+                    hashes[name] = hashlib.sha256(b"\n".join(self.files[name].content.splitlines())).hexdigest()
+                    waiting += self.files[name].imports(name, by_call=False)
+        return dict(sorted(hashes.items()))
+
+    @cached_property
+    def project_files(self) -> dict[str, str]:
+        """The path of each of its modules that is in the project's folder."""
+        own = {name: file.path for name, file in sorted(self.files.items()) if self._lies_in_project(name, file.path)}
+        return {name: path.relative_to(self._project).as_posix() for name, path in own.items()}
 
     @property
     def tree(self) -> ast.Module:
-        return _parse(self._files[self.module])
+        return self.files[self.module].tree()
 
-    def mentions(self, *attributes: str) -> bool:
-        return any(_attributes(file).intersection(attributes) for file in self._files.values())
+    def mentions(self, *names: str) -> bool:
+        return any(file.names.intersection(names) for file in self.files.values())
 
     def load(self) -> ModuleType:
-        self.activate()
         try:
-            return importlib.import_module(self.module)
+            with self.running():
+                return importlib.import_module(self.module)
+        except MembenchError:
+            raise
         except (Exception, SystemExit) as error:
             raise MembenchError(f"Cannot import `{self.module}`: {self.explain(error)}") from error
 
-    def activate(self) -> None:
-        """Make these files, as they were hashed, the ones that `import` finds under their names."""
-        _IMPORTER.serve(self._files, replace=self._in_project)
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """Wrap each call into this code, which may import more."""
+        if UserCode._served is not self:
+            system = (self._project, self.module, self._settings)
+            IMPORTER.serve(system, self._project, self.files, set(map(top, self.project_files)))
+            UserCode._served = self
+        with noting_additions():
+            yield
+
+    @property
+    def amount_loaded(self) -> int:
+        return len(IMPORTER.loaded) + len(IMPORTER.packages)
+
+    def late_imports(self) -> Pieces:
+        """What it has loaded so far beyond `identity`, as that was when it was loaded."""
+        known = {file.path for file in self.files.values()}
+        files = [file for file in list(IMPORTER.loaded.values()) if file.path not in known]
+        behind = closure((name for file in files for name in file.imports("")), self._search)
+        computed = self.mentions(*IMPORT_FUNCTIONS) or any(file.names.intersection(IMPORT_FUNCTIONS) for file in files)
+        loaded = IMPORTER.all_packages if computed else IMPORTER.packages
+        packages = with_requirements({*loaded, *behind.packages, *self._closure.packages}) - self._closure.packages
+        return {
+            **{piece_name(file.path, self._project): file.hash for file in files},
+            **{f"module {name}": state for name, state in parts_behind(behind.names).items()},
+            **{f"package {name}": package_state(name) for name in packages},
+        }
 
     def explain(self, error: BaseException) -> str:
         """Describe an exception, with the last line of the user's code that it passed through."""
-        own = {str(file.path) for file in self._files.values()}
-        frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename in own]
+        frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename in IMPORTER.loaded]
         place = f" ({frames[-1].filename}:{frames[-1].lineno})" if frames else ""
         return f"{type(error).__name__}: {error}{place}"
 
-    def _collect(self) -> None:
-        waiting = list(_with_parents(self.module))
-        while waiting:
-            name = waiting.pop()
-            if name not in self._files and self._may_own(name) and (path := _locate(self._folder, name)):
-                file = _File(self._folder, path, b"\n".join(path.read_bytes().splitlines()))
-                self._files[name] = file
-                waiting.extend(parent for imported in _imports(name, file) for parent in _with_parents(imported))
+    def _in_own_package(self, name: str) -> bool:
+        return name == self.module or top(name) == top(self.module) != PACKAGE
 
-    def _may_own(self, name: str) -> bool:
-        if name == self.module:
-            return True
-        return _top(name) != _HARNESS if self._in_project else _top(name) == _top(self.module)
-
-
-def _top(name: str) -> str:
-    return name.partition(".")[0]
-
-
-def _with_parents(name: str) -> Iterator[str]:
-    while name:
-        yield name
-        name = name.rpartition(".")[0]
-
-
-def _locate(folder: Path, name: str) -> Path | None:
-    base = folder.joinpath(*name.split("."))
-    return next((path for path in (base / "__init__.py", base.with_suffix(".py")) if path.is_file()), None)
-
-
-def _installed_folder(module: str, project: Path) -> Path:
-    spec = None if _IMPORTER.serves(module) else importlib.util.find_spec(_top(module))
-    places = (spec.submodule_search_locations or [spec.origin or ""]) if spec else []
-    for place in places:
-        if _locate(Path(place).parent, module):
-            return Path(place).parent
-    raise MembenchError(f"There is no {module.replace('.', '/')}.py in {project}, and `{module}` is not installed.")
-
-
-@lru_cache(maxsize=256)
-def _parse(file: _File) -> ast.Module:
-    try:
-        return ast.parse(file.source, file.path)
-    except SyntaxError as error:
-        raise MembenchError(f"{file.path}:{error.lineno or 1}: not valid Python: {error.msg}") from None
-
-
-@lru_cache(maxsize=256)
-def _attributes(file: _File) -> frozenset[str]:
-    return frozenset(node.attr for node in ast.walk(_parse(file)) if isinstance(node, ast.Attribute))
-
-
-def _imports(name: str, file: _File) -> Iterator[str]:
-    """Every name that might be a module that this one imports, at the top or inside a function."""
-    package = name.split(".") if file.path.name == "__init__.py" else name.split(".")[:-1]
-    for node in ast.walk(_parse(file)):
-        if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            start = package[: len(package) - node.level + 1] if node.level else []
-            origin = [*start, node.module] if node.module else start
-            yield from (".".join([*origin, alias.name]) for alias in node.names)
-
-
-class _SourceOnly(SourceFileLoader):
-    """Skips cached bytecode, which misses an edit of the same length within the same second."""
-
-    def get_code(self, fullname: str) -> CodeType:
-        return self.source_to_code(self.get_data(self.path), self.path)
-
-
-class _Importer:
-    """Serves users' modules to `import`. Their folder stays off `sys.path`, where it could shadow a library."""
-
-    def __init__(self) -> None:
-        self._files: dict[str, _File] = {}
-        self._folders: dict[str, Path] = {}
-        self._lock = threading.Lock()
-
-    def serves(self, name: str) -> bool:
-        """Whether this name belongs to a project's module, and so must not be mistaken for an installed one."""
-        return _top(name) in self._folders
-
-    def serve(self, files: dict[str, _File], replace: bool) -> None:
-        with self._lock:
-            if files.items() <= self._files.items():
-                return
-            edited = any(self._files.get(name, file) != file for name, file in files.items())
-            folders = {*self._folders.values(), *(file.folder for file in files.values())}
-            if edited or (replace and len(folders) > 1):
-                # A module holds what it imported, so one edit, or another project, makes all of them stale.
-                _forget({*self._folders, *map(_top, files)})
-                self._files, self._folders = {}, {}
-            if replace:
-                new = {_top(name): file for name, file in files.items() if not self.serves(name)}
-                for name, file in new.items():
-                    _refuse_library_name(name, file)
-                _forget(set(new))
-                self._folders.update({name: file.folder for name, file in new.items()})
-            self._files.update(files)
-            if self not in sys.meta_path:
-                sys.meta_path.insert(0, self)
-            importlib.invalidate_caches()
-
-    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
-        if not self.serves(name) and name not in self._files:
-            return None
-        folder = self._folders.get(name) or (None if path else self._files[name].folder)
-        spec = PathFinder.find_spec(name, [str(folder)] if folder else path)
-        if spec and isinstance(spec.loader, SourceFileLoader):
-            spec.loader = _SourceOnly(name, spec.loader.path)
-        return spec
-
-
-def _forget(top_names: set[str]) -> None:
-    for name in list(sys.modules):
-        if _top(name) in top_names - {_HARNESS}:
-            del sys.modules[name]
-
-
-def _refuse_library_name(name: str, file: _File) -> None:
-    loaded_from = Path(getattr(sys.modules.get(name), "__file__", None) or "")
-    if name in sys.stdlib_module_names or "site-packages" in loaded_from.parts:
-        raise MembenchError(f"{file.path} would hide the library `{name}`. Give it another name.")
-
-
-_IMPORTER = _Importer()
+    def _lies_in_project(self, name: str, path: Path) -> bool:
+        base = self._project.joinpath(*name.split("."))
+        return path in (base / "__init__.py", base.with_name(f"{base.name}.py"))

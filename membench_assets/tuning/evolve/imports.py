@@ -6,6 +6,7 @@ from pathlib import Path
 from membench_assets import toolkit
 from membench_assets.moved import MOVED
 from membench_assets.store.files import read_text
+from membench_assets.systems.code.parts import toolkit_homes
 
 _TOOLKIT = Path(toolkit.__file__)
 
@@ -23,7 +24,7 @@ def reference_code(source: str) -> dict[str, str]:
 
     The code's own imports of membench are left out, so that a model does not copy paths that may move.
     """
-    homes = {alias.name: one.module for one in _statements(read_text(_TOOLKIT)) for alias in one.names}
+    homes = toolkit_homes()
     names: dict[Path, list[str]] = {}
     for statement in _statements(source):
         for alias in statement.names:

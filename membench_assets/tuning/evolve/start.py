@@ -18,7 +18,7 @@ from membench_assets.systems.base import System
 from membench_assets.systems.worker.evolved import Evolved
 from membench_assets.systems.worker.evolved_file import without_heading
 from membench_assets.systems.worker.evolved_messages import CLASS
-from membench_assets.systems.worker.plugin import Plugin, project_files
+from membench_assets.systems.worker.plugin import Plugin
 from membench_assets.systems.worker.user_code import UserCode
 from membench_assets.tuning.evolve.imports import with_toolkit_import
 from membench_assets.tuning.evolve.settings import EvolveSettings
@@ -86,7 +86,7 @@ def _of_system(system: System, workspace: Workspace) -> tuple[str, dict[str, Any
     if isinstance(system, Plugin):
         module, _, name = system.kind.partition(":")
         code = UserCode(module, workspace.root)
-        files = project_files(code, workspace)
+        files = dict(code.project_files)
         own = files.pop(module, None)
         source = read_text(workspace.path(own)) if own else ast.unparse(code.tree)
         return _named(source, name), entry | {"modules": list(files.values())}
@@ -109,7 +109,7 @@ def _of_file(written: str, workspace: Workspace) -> tuple[str, dict[str, Any]]:
     modules = []
     if path.is_relative_to(workspace.root) and all(map(str.isidentifier, _parts(path, workspace))):
         module = ".".join(_parts(path, workspace))
-        files = project_files(UserCode(module, workspace.root), workspace)
+        files = UserCode(module, workspace.root).project_files
         modules = [one for key, one in files.items() if key != module]
     return _named(source, name or _only_class(tree, path)), {"modules": modules}
 
