@@ -12,6 +12,10 @@ class RunStopped(MembenchError):
     """Ends the whole run, not just one step: a bad key, an empty quota, Ctrl-C."""
 
 
+class SystemFault(MembenchError):
+    """Ends a step while a system has a history or a question in hand, so its message may quote them."""
+
+
 def import_extra(module: str, extra: str) -> ModuleType:
     """Import an optional package, or say how to install it."""
     try:

@@ -11,9 +11,6 @@ from membench_assets.config import Workspace
 from membench_assets.engine.planning import open_planning
 from membench_assets.engine.state import States
 from membench_assets.errors import MembenchError
-from membench_assets.hygiene.gate import Gate
-from membench_assets.hygiene.ledger import dataset_id
-from membench_assets.hygiene.splits import resolve_split
 from membench_assets.progress import say
 from membench_assets.store.files import fingerprint
 
@@ -24,9 +21,11 @@ def note_held_out(graph: Graph, *, look: bool) -> None:
         source = _source(graph.project, name)
         for project in _projects_around(source, graph.workspace):
             for held in project.benchmarks:
-                if "heldout" not in project.splits(held) or _source(project, held) != source:
+                dataset, same = Dataset(project, held), _source(project, held) == source
+                # A copy is known by its content, which is at hand once that project has run.
+                if "heldout" not in project.splits(held) or not (same or (look and dataset.output.exists())):
                     continue
-                if not look or _count_look(graph, name, project, held):
+                if not look or _count_look(graph, name, dataset, same=same):
                     say(
                         f"warning: the project in {project.workspace.root} holds out questions of `{held}`. "
                         f"Its ledger {'counts' if look else 'would count'} this run as a look. "
@@ -54,12 +53,12 @@ def _projects_around(source: object, generated: Workspace) -> Iterator[Project]:
             say(f"warning: if the project in {workspace.root} holds out these questions, no look is counted: {error}")
 
 
-def _count_look(generated: Graph, name: str, around: Project, held: str) -> bool:
+def _count_look(generated: Graph, name: str, around: Dataset, *, same: bool) -> bool:
     """Returns whether any of the cases used is held out."""
     with open_planning(generated.workspace, States()) as planning:
         used = planning.read(generated.questions(name, generated.project.open_split(name) or "all")).cases
-        cases = planning.read(Dataset(around, held)).cases
-    split = resolve_split(around.workspace, held, around.benchmarks[held], cases)
-    if seen := sorted({case.id for case in used}.intersection(split.heldout)):
-        Gate(around.workspace, held, dataset_id(cases), "heldout").show(seen, fingerprint(seen))
-    return bool(seen)
+        own = (planning.read(around) if same else around.read()).cases
+    held = list(around.held_out_among(used, own))
+    for gate, cases in held:
+        gate.show(cases, fingerprint(cases))
+    return bool(held)

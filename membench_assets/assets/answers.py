@@ -35,6 +35,9 @@ class _Answers(RowsArtifact[Answer]):
         self.recalls = recalls
         self.on_split = on_split
 
+    def libraries(self) -> dict[str, str]:
+        return self.recalls.libraries()
+
     def _answer(self, reader: Answering | None, step: BuildContext, facts: dict[str, Any]) -> BuildResult:
         questions, recalls = self.on_split.questions.read(), self.recalls.rows()
         return self.write(*answer_questions(reader, questions, recalls, step.calls, str(self)), facts)
@@ -70,10 +73,8 @@ class Answers(_Answers):
         )
 
     def build(self, step: BuildContext) -> BuildResult:
-        # Other hints count as a new look, and so does asking the held-out questions a second time.
-        reader = [self.recipe, self.on_split.questions.dataset.spec.notes]
-        again = step.calls.overwrite and self.on_split.questions.gate.has_run(self.recalls.recipe, [*reader, None])
-        facts = self.on_split.look(self.recalls.recipe, [*reader, step.launch_id if again else None], self.reader.name)
+        reader = [self.recipe, self.on_split.questions.dataset.spec.notes, None]  # other hints are another look
+        facts = self.on_split.look(self.recalls.recipe, reader, self.reader.name, step.calls.overwrite)
         return self._answer(self.answering, step, facts)
 
     def estimate(self, planning: Planning) -> Estimate:

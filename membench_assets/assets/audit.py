@@ -27,7 +27,7 @@ PAGE = "audit.md"
 
 def audit(graph: Graph) -> Audit:
     workspace = graph.workspace
-    ledger, stored = Ledger(workspace), stored_results(workspace.results)
+    stored = stored_results(workspace.results, ledger := Ledger(workspace))
     datasets, unread = _datasets(graph)
     checks = (
         check_splits(datasets, unread, ledger),
@@ -37,7 +37,8 @@ def audit(graph: Graph) -> Audit:
         check_ledger(graph.locks, ledger, stored),
         check_soft_leaks(datasets),
     )
-    return Audit(checks, {one.name: (len(one.tuning), len(one.heldout)) for one in datasets}, tuple(ledger.lines))
+    sizes = {one.name: (len(one.tuning), len(one.heldout)) for one in datasets}
+    return Audit(checks, sizes, tuple(ledger.lines), ledger.rounds())
 
 
 def publish_audit(graph: Graph) -> Audit:

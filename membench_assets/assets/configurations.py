@@ -1,5 +1,6 @@
 """A system with its readers: as the config has them now, or as a lock froze them."""
 
+from collections import ChainMap
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -8,12 +9,17 @@ from pydantic import ValidationError
 
 from membench_assets.assets.project import Project
 from membench_assets.config import Settings, Workspace
+from membench_assets.differences import differences
 from membench_assets.errors import MembenchError
+from membench_assets.hygiene.events import Scored
+from membench_assets.hygiene.ledger import Ledger
 from membench_assets.hygiene.locks import Lock, LockedBenchmark, LockedConfiguration, LockedReader
 from membench_assets.stages import answer, ingest, recall
 from membench_assets.stages.readers import Reader, ReaderSettings
 from membench_assets.systems import context, create_system
 from membench_assets.systems.base import System
+from membench_assets.systems.code.format_1 import as_meant
+from membench_assets.systems.code.late_imports import changed_pieces
 
 S = TypeVar("S", bound=Settings)
 
@@ -26,9 +32,8 @@ class Configuration:
 
     def frozen(self, workspace: Workspace) -> LockedConfiguration:
         readers = {name: LockedReader(_resolved(one.settings), one.templates) for name, one in self.readers.items()}
-        return LockedConfiguration(
-            _resolved(self.system), _code(self.system, workspace), readers, dict(self.benchmarks)
-        )
+        code, imported = _code(self.system, workspace), self.system.late_imports(workspace).now()
+        return LockedConfiguration(_resolved(self.system), code, readers, dict(self.benchmarks), imported)
 
     def recipe(self) -> dict[str, Any]:
         """The settings and prompts that can change its answers."""
@@ -50,16 +55,29 @@ def from_config(project: Project, name: str) -> Configuration:
     return Configuration(system, readers, benchmarks)
 
 
-def from_lock(project: Project, lock: Lock) -> Configuration | None:
-    """The locked configuration, or None if the round is closed because the code is no longer what was locked."""
+def code_change(workspace: Workspace, lock: Lock, ledger: Ledger) -> str | None:
+    """How the code now differs from what was locked, which closes the round. None if it does not."""
     frozen = lock.frozen
     try:
-        system = create_system(lock.system, frozen.settings)
-        readers = {name: ReaderSettings.model_validate(reader.settings) for name, reader in frozen.readers.items()}
-        if _code(system, project.workspace) != frozen.code:
-            return None
-    except (ValidationError, MembenchError):
-        return None
+        for reader in frozen.readers.values():
+            ReaderSettings.model_validate(reader.settings)
+        code = _code(create_system(lock.system, frozen.settings), workspace)
+    except ValidationError:
+        return "its settings are no longer valid"
+    except MembenchError as error:
+        return f"its code cannot be loaded ({str(error).replace(str(workspace.root), 'the project').rstrip('.')})"
+    later = [one.imported for one in ledger.events(Scored) if one.lock == lock.hash]
+    changed = changed_pieces(ChainMap(frozen.imported, *later), workspace.root)
+    locked = {"stages": frozen.code["stages"], **as_meant(frozen.code["system"], workspace)}
+    change = differences(locked, {"stages": code["stages"], **code["system"], **changed})
+    return f"its code has changed ({change})" if change else None
+
+
+def from_lock(project: Project, lock: Lock) -> Configuration:
+    """The configuration of a lock whose code has not changed."""
+    frozen = lock.frozen
+    system = create_system(lock.system, frozen.settings)
+    readers = {name: ReaderSettings.model_validate(reader.settings) for name, reader in frozen.readers.items()}
     live_readers = {name: reader.settings for name, reader in project.readers.items()}
     return Configuration(
         _as_operated(system, project.systems.get(lock.system)),
@@ -79,7 +97,9 @@ def _as_operated(locked: S, live: S | None) -> S:
         return live
     if any(getattr(live, name, None) != getattr(locked, name, None) for name in ("base_url", "endpoint")):
         return locked
-    return locked.model_copy(update={name: getattr(live, name) for name in locked.OPERATIONAL})
+    same_model = isinstance(live, ReaderSettings) and live.model == getattr(locked, "model", None)
+    operated = locked.OPERATIONAL | ({"price"} if same_model else set())
+    return locked.model_copy(update={name: getattr(live, name) for name in operated})
 
 
 def _resolved(settings: Settings) -> dict[str, Any]:

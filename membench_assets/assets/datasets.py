@@ -1,21 +1,25 @@
 """The artifacts at the top of the graph: haystacks, datasets, and the questions of each split."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import cache, lru_cache
+from typing import Any
 
 from membench_assets.assets.project import Project
 from membench_assets.benchmarks.base import Haystack, Materials
 from membench_assets.config import slug
 from membench_assets.engine.artifact import Artifact, BuildContext, BuildResult, RowsArtifact
 from membench_assets.engine.planning import Planning, Previewable
+from membench_assets.errors import MembenchError
+from membench_assets.hygiene.events import SplitDeclared
 from membench_assets.hygiene.gate import Gate
-from membench_assets.hygiene.ledger import Ledger, SplitDeclared, dataset_id
-from membench_assets.hygiene.splits import declare_split, resolve_split, split_path
+from membench_assets.hygiene.ledger import Ledger, dataset_id
+from membench_assets.hygiene.splits import case_marks, declare_split, resolve_split, split_path
 from membench_assets.progress import say, track
 from membench_assets.stages import load, select
 from membench_assets.stages.question_set import QuestionSet
 from membench_assets.store.dataset import DatasetFolder
-from membench_assets.store.files import fingerprint, read_rows, read_text, write_rows
+from membench_assets.store.files import file_hash, fingerprint, read_rows, read_text, write_rows
 from membench_assets.store.manifest import read_manifest
 from membench_assets.systems import context
 from membench_assets.types import CaseEntry, Document, Gold, Item, Split
@@ -89,6 +93,14 @@ class Dataset(QuestionSource):
         manifest = read_manifest(self.output)
         return str(manifest.facts["dataset"]) if manifest else ""
 
+    def held_out_among(self, used: Sequence[CaseEntry], own: Sequence[CaseEntry]) -> Iterator[tuple[Gate, list[str]]]:
+        """Its gate, with the ids of those of its `own` cases that are held out and in `used`, if there are any."""
+        marks = {mark for case in used for mark in case_marks(case)}
+        if shared := {case.id for case in own if not marks.isdisjoint(case_marks(case))}:
+            split = resolve_split(self.workspace, self.benchmark, self.settings, own)
+            if held := sorted(shared.intersection(split.heldout)):
+                yield Gate(self.workspace, self.benchmark, dataset_id(own), "heldout"), held
+
     def _stored(self) -> DatasetFolder:
         return DatasetFolder(self.folder / "dataset")
 
@@ -119,8 +131,9 @@ class Dataset(QuestionSource):
 class Questions(QuestionSource):
     """The cases and questions of one split, after any filter or sample."""
 
-    def __init__(self, dataset: Dataset, split: Split) -> None:
+    def __init__(self, dataset: Dataset, split: Split, others: Iterable[Dataset] = ()) -> None:
         self.dataset = dataset
+        self._others = [other for other in others if other is not dataset]
         self.split = split
         self.folder = dataset.folder / split
         settings, workspace = dataset.settings, dataset.workspace
@@ -141,6 +154,11 @@ class Questions(QuestionSource):
             say(f"{self} has no questions, so nothing is scored there. Check its `tuning` and `question_types`.")
         write_rows(self._gold, chosen.gold)
         write_rows(self.output, chosen.cases)
+        # Either of two benchmarks may be built first, so each checks in both directions.
+        for tuning in (self, *(Questions(other, "tuning", [self.dataset]) for other in self._others)):
+            for gate, cases in tuning.held_out_elsewhere():
+                say(f"warning: {tuning} tunes on cases that `{gate.benchmark}` holds out. That counts as a look.")
+                gate.show(cases, fingerprint(cases))
         return BuildResult(len(chosen.gold), [self._gold], facts={"cases": len(chosen.cases)})
 
     def read(self) -> QuestionSet:
@@ -150,6 +168,30 @@ class Questions(QuestionSource):
 
     def preview(self, planning: Planning) -> QuestionSet:
         return self._select(planning.read(self.dataset), declare=False)
+
+    def version_in(self, planning: Planning) -> str:
+        """The version that this has, or would have if it were built now."""
+        if manifest := planning.states.made(self):
+            return manifest.version
+        chosen, path = planning.read(self), planning.scratch() / self.output.name
+        hashes = []
+        for rows in (chosen.cases, chosen.gold):
+            write_rows(path, rows)
+            hashes.append(file_hash(path))
+        return fingerprint(hashes)
+
+    def shaping_settings(self) -> dict[str, Any]:
+        """The settings that decide which questions it has, and what they say."""
+        loading = {name: value for name, value in self.dataset.recipe["settings"].items() if name != "path"}
+        return loading | select.selection_recipe(self.dataset.settings)
+
+    def held_out_elsewhere(self) -> Iterator[tuple[Gate, list[str]]]:
+        """For a tuning split: the gate of each other benchmark that holds some of its cases out, and their ids."""
+        used = read_rows(self.output, CaseEntry) if self.split == "tuning" and self.output.exists() else []
+        for other in self._others if used else ():
+            if other.output.exists():
+                with suppress(MembenchError):  # its own step reports what is wrong with it
+                    yield from other.held_out_among(used, read_rows(other.output, CaseEntry))
 
     def live_inputs(self) -> dict[str, str]:
         if self.split == "all":

@@ -14,6 +14,7 @@ from membench_assets.engine.planning import Planning, Previewable
 from membench_assets.grading.base import Scorer
 from membench_assets.grading.judge import Judge
 from membench_assets.llm import Estimate, estimate_blind
+from membench_assets.llm.settings import Price
 from membench_assets.stages import grade
 from membench_assets.stages.grade import Grader, JudgeGrader, ScorerGrader, attempts_of
 from membench_assets.types import Answer, Gold, Grade
@@ -30,6 +31,7 @@ class Grades(RowsArtifact[Grade]):
 
     protocol: str
     protocol_hash: str
+    price: Price | None = None
 
     def __init__(
         self, answers: RowsArtifact[Answer], questions: QuestionSource, judge: str, recipe: dict[str, Any]
@@ -47,6 +49,11 @@ class Grades(RowsArtifact[Grade]):
     @property
     def model(self) -> str | None:
         return None
+
+    @property
+    def grader_hash(self) -> str:
+        """Grades with the same are one column of a table. A further scorer only adds metrics to its column."""
+        return self.recipe_hash if self.model else self.protocol_hash
 
 
 class ComputedGrades(Grades):
@@ -83,7 +90,7 @@ class JudgeGrades(ComputedGrades):
     def __init__(self, answers: RowsArtifact[Answer], questions: QuestionSource, name: str, judge: Judge) -> None:
         super().__init__(answers, questions, name, JudgeGrader(judge))
         self.judge = judge
-        self.endpoint = judge.settings.endpoint
+        self.endpoint, self.price = judge.settings.endpoint, judge.settings.price
 
     def estimate(self, planning: Planning) -> Estimate:
         questions, model = planning.read(self.questions), self.judge.settings

@@ -12,7 +12,9 @@ from membench_assets.engine.artifact import Artifact, RowsArtifact
 from membench_assets.engine.spec import Key
 from membench_assets.engine.state import States
 from membench_assets.errors import MembenchError
+from membench_assets.hygiene.ledger import Ledger
 from membench_assets.hygiene.locks import read_locks
+from membench_assets.llm.settings import Price
 from membench_assets.store.overwrites import unfinished_overwrite
 from membench_assets.types import Answer, Grade, Recall, Split
 
@@ -27,6 +29,7 @@ class ReaderArtifacts:
     grades: list[Grades]
     settings: Mapping[str, Any] = field(default_factory=dict)
     proxy: bool = False
+    price: Price | None = None
 
 
 @dataclass(frozen=True)
@@ -60,6 +63,8 @@ class Graph:
         self.project = project
         self.workspace = project.workspace
         self.graders = Graders(project)
+        self.ledger = Ledger(project.workspace)
+        self.ledger.recover()
         self.locks = read_locks(project.workspace)
         self.systems: list[SystemArtifacts] = []
         self.searches: defaultdict[str, list[Artifact]] = defaultdict(list)  # by system: what its next lock rests on
@@ -98,7 +103,9 @@ class Graph:
     def questions(self, benchmark: str, split: Split) -> Questions:
         """The artifact of a split. It joins the graph when it is first asked for."""
         if (benchmark, split) not in self._questions:
-            self._questions[benchmark, split] = self.add(Questions(self.datasets[benchmark], split))
+            self._questions[benchmark, split] = self.add(
+                Questions(self.datasets[benchmark], split, self.datasets.values())
+            )
         return self._questions[benchmark, split]
 
     def overwrite_was_cut_short(self, states: States) -> bool:

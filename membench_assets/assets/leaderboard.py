@@ -9,6 +9,7 @@ from typing import Any
 
 from membench_assets.assets.gather import gather
 from membench_assets.assets.graph import Graph
+from membench_assets.assets.rounds import Round
 from membench_assets.assets.trials import keep_trials
 from membench_assets.engine.artifact import BuildContext, BuildResult, Markdown, RowsArtifact
 from membench_assets.engine.state import States
@@ -38,6 +39,9 @@ class Leaderboard(RowsArtifact[LeaderboardRow]):
             [system.name, system.round, system.closed, [one.model for one in system.readers]] for system in systems
         ]
         recipe = {"version": VERSION, "notes": spec.notes, "mean_of_types": spec.mean_of_types, "systems": shown}
+        readers = [reader for system in systems for reader in system.readers]
+        prices = [reader.price for reader in readers] + [one.price for reader in readers for one in reader.grades]
+        self._prices = fingerprint([one and one.model_dump() for one in prices]) if any(prices) else None
         output: Path = self._dataset.folder / "leaderboard.jsonl"
         super().__init__(graph.workspace, ("leaderboards",), benchmark, output, recipe, [self._dataset, *parents])
 
@@ -46,12 +50,26 @@ class Leaderboard(RowsArtifact[LeaderboardRow]):
 
         keep_trials(self._graph, step.states, self.benchmark)
         results = gather(self._graph, step.states, [self.benchmark])
-        built = self.write(leaderboards(results.splits), facts={"missing": list(results.missing)})
+        prices = {"prices": self._prices} if self._prices else {}
+        built = self.write(leaderboards(results.splits), facts={"missing": list(results.missing), **prices})
         return replace(built, side_files=[path for split in results.splits for path in self._needle_files(split)])
 
     def live_inputs(self) -> dict[str, str]:
         ledger, dataset = Ledger(self.workspace), self._dataset.identity()
-        return {"ledger": fingerprint([ledger.looks(self.benchmark, dataset), ledger.splits(self.benchmark, dataset)])}
+        looks = [ledger.looks(self.benchmark, dataset), ledger.splits(self.benchmark, dataset)]
+        # Its parents stand for the scores that are on disk.
+        held = [(one, one.keeper) for one in self.parents if isinstance(one.keeper, Round) and one.output.exists()]
+        on_disk = {keeper.results_hash(one) for one, keeper in held if keeper.is_score(one)}
+        others = [one.results for one in ledger.scores(self.benchmark) if one.results not in on_disk]
+        return {"ledger": fingerprint(looks), **({"scores": fingerprint(others)} if others else {})}
+
+    def present_rows(self, states: States) -> list[LeaderboardRow]:
+        """Its rows, computed again if it is outdated or a price has changed."""
+        from membench_assets.reporting.tables.leaderboard import leaderboards
+
+        if (manifest := states.made(self)) and manifest.facts.get("prices") == self._prices:
+            return self.rows()
+        return leaderboards(gather(self._graph, states, [self.benchmark]).splits)
 
     def metadata(self, manifest: Manifest) -> dict[str, Any]:
         """The table, a chart, and each score as a number, which Dagster plots over time."""
@@ -93,4 +111,4 @@ def leaderboard_rows(graph: Graph) -> list[LeaderboardRow]:
     """The rows of each leaderboard that shows the results as they now are. One whose step failed may not."""
     states = States()
     boards = [artifact for artifact in graph.artifacts if isinstance(artifact, Leaderboard)]
-    return [row for board in boards if not states[board].build_reason for row in board.rows()]
+    return [row for board in boards if not states[board].build_reason for row in board.present_rows(states)]

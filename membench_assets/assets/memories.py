@@ -34,6 +34,9 @@ class Memories(RowsArtifact[MemoryRow]):
     def build(self, step: BuildContext) -> BuildResult:
         return self.write(*self.ingest(self.on_split.questions.read().cases, step.calls))
 
+    def libraries(self) -> dict[str, str]:
+        return self.system.libraries(self.workspace)
+
     def unsaved(self) -> list[CaseEntry]:
         """One case for each history that is still to be ingested."""
         distinct = {case.history: case for case in self.on_split.questions.read().cases}

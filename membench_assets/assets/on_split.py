@@ -1,6 +1,6 @@
 """One system on one split: its asset keys, its folder, and on the held-out split its lock."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +27,12 @@ class SystemOnSplit:
     def folder(self) -> Path:
         return self.questions.folder.joinpath(*self.key[1:])
 
-    def look(self, system: Any, reader: Any = None, reader_name: str | None = None) -> dict[str, str]:
+    def look(
+        self, system: Any, reader: Any = None, reader_name: str | None = None, overwrite: str | None = None
+    ) -> dict[str, str]:
+        """Count a run of these recipes, also against any benchmark that holds these questions out."""
+        for gate, _ in self.questions.held_out_elsewhere():
+            replace(gate, split="all").count_run(None, system, reader, system_name=self.system, reader_name=reader_name)
         return self.questions.gate.count_run(
-            self.lock, system, reader, system_name=self.system, reader_name=reader_name
+            self.lock, system, reader, system_name=self.system, reader_name=reader_name, overwrite=overwrite
         )

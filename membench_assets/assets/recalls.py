@@ -37,13 +37,7 @@ class Recalls(RowsArtifact[Recall]):
         self.asks_again = bool(self.memories and self.memories.asks_again)
 
     def build(self, step: BuildContext) -> BuildResult:
-        # Asking again is a new look. The answers asset counts that, except for a system that has no reader.
-        again = (
-            step.calls.overwrite
-            and self.system.returns == "answer"
-            and self.on_split.questions.gate.has_run(self.recipe)
-        )
-        facts = self.on_split.look([self.recipe, step.launch_id] if again else self.recipe)
+        facts = self.on_split.look(self.recipe, overwrite=step.calls.overwrite if self.asks_again else None)
         questions, memories = self.on_split.questions.read(), self.memories.rows() if self.memories else []
         recalls, ingests = self._recalling.recall(questions, memories, step.calls, str(self))
         built = self.write(*recalls, facts)
@@ -52,6 +46,9 @@ class Recalls(RowsArtifact[Recall]):
         ingested_here = [] if self.memories and self.memories.store else ingests
         side_files = [*built.side_files, ingest_usage_path(self.output)]
         return replace(built, side_files=side_files, usage=total_usage(self.name, recalls.usage + ingested_here))
+
+    def libraries(self) -> dict[str, str]:
+        return self.system.libraries(self.workspace)
 
     def note(self) -> str | None:
         if self.memories and self.system.COSTLY_RECALL and not self.memories.store:

@@ -39,10 +39,8 @@ class ReportPage(Artifact):
         from membench_assets.reporting.tables.outcomes import Outcomes
 
         results = gather(self._graph, step.states)
-        rows: list[LeaderboardRow] = []
-        for board in self._boards:
-            splits = [split for split in results.splits if split.benchmark == board.benchmark]
-            rows += board.rows() if step.states[board].usable else leaderboards(splits)
+        rows = [row for board in self._boards for row in board.present_rows(step.states)]
+        rows += leaderboards([split for split in results.splits if split.benchmark not in self._graph.datasets])
         write_database(self.database, rows, Outcomes(results.splits), step.connect)
         write_text(self.output, project_report(self._graph, results, rows).html())
         return BuildResult(len(rows), side_files=[self.database], facts={"missing": list(results.missing)})

@@ -5,7 +5,7 @@ from pathlib import Path
 from filelock import FileLock
 from msgspec import Struct
 
-from membench_assets.assets.gather import gather_entry
+from membench_assets.assets.entries import gather_entry
 from membench_assets.assets.graph import Graph
 from membench_assets.clock import now
 from membench_assets.config import Workspace, slug

@@ -4,11 +4,12 @@ from pathlib import Path
 from typing import TypeVar
 
 from membench_assets.assets.answers import Answers, OwnAnswers
-from membench_assets.assets.configurations import Configuration, from_config, from_lock
+from membench_assets.assets.configurations import Configuration, code_change, from_config, from_lock
 from membench_assets.assets.evidence import Evidence
 from membench_assets.assets.graph import Graph, ReaderArtifacts, SystemArtifacts
 from membench_assets.assets.on_split import SystemOnSplit
 from membench_assets.assets.recalls import Recalls
+from membench_assets.assets.rounds import Round
 from membench_assets.engine.artifact import Artifact, BuildContext, BuildResult, RowsArtifact
 from membench_assets.errors import MembenchError
 from membench_assets.hygiene.locks import Lock
@@ -47,13 +48,13 @@ def add_systems(graph: Graph) -> None:
             ("benchmarks",), "this project has locks in splits/locks, so at least one benchmark must set `tuning`"
         )
     for lock in graph.locks:
-        locked = from_lock(project, lock)
+        change = code_change(graph.workspace, lock, graph.ledger)
+        locked = None if change else from_lock(project, lock)
         for benchmark in project.narrowed(lock.frozen.benchmarks):
             if "heldout" in project.splits(benchmark):
                 on_split = SystemOnSplit(graph.questions(benchmark, "heldout"), lock.system, lock)
-                graph.add_system(
-                    _system_artifacts(graph, on_split, locked) if locked else _closed_round(graph, on_split, lock)
-                )
+                system = _system_artifacts(graph, on_split, locked) if locked else _closed_round(graph, on_split, lock)
+                graph.add_system(Round(graph, lock, system, change).system)
 
 
 def _system_artifacts(graph: Graph, on_split: SystemOnSplit, configuration: Configuration) -> SystemArtifacts:
@@ -67,7 +68,9 @@ def _system_artifacts(graph: Graph, on_split: SystemOnSplit, configuration: Conf
         if questions.benchmark in reader.templates:
             answers = Answers(recalls, reader, configuration.benchmarks[questions.benchmark])
             grades, model = graph.graders.artifacts(answers, questions), reader.settings
-            readers.append(ReaderArtifacts(name, model.model, answers, grades, answers.recipe, model.proxy))
+            readers.append(
+                ReaderArtifacts(name, model.model, answers, grades, answers.recipe, model.proxy, model.price)
+            )
     return SystemArtifacts(
         questions,
         on_split.system,

@@ -11,9 +11,11 @@ from membench_assets.config import blaming
 from membench_assets.engine.planning import open_planning
 from membench_assets.engine.state import States
 from membench_assets.errors import MembenchError
+from membench_assets.progress import say
 from membench_assets.registry import unknown
 from membench_assets.stages.imports import Import
 from membench_assets.stages.question_set import QuestionSet
+from membench_assets.types import Answer, Status
 
 
 def one_benchmark(graph: Graph, named: str | None) -> str:
@@ -38,3 +40,12 @@ def whole_dataset(graph: Graph, benchmark: str) -> Iterator[QuestionSet]:
     """All of a benchmark's questions: as the last run stored them, or else loaded into a temporary folder."""
     with open_planning(graph.workspace, States()) as planning:
         yield planning.read(graph.datasets[benchmark])
+
+
+def count_look(graph: Graph, benchmark: str, dataset: QuestionSet, name: str, answers: Sequence[Answer]) -> None:
+    """Grading someone's answers to held-out questions is a look, as importing them is."""
+    answered = {answer.question_id for answer in answers if answer.status is Status.OK}
+    used = [case for case in dataset.cases if any(question.id in answered for question in case.questions)]
+    for gate, _ in graph.datasets[benchmark].held_out_among(used, dataset.cases) if graph.project.is_split else ():
+        gate.count_import(name, {answer.question_id: answer.hypothesis for answer in answers})
+        say(f"{name} answers held-out questions of {benchmark}. The ledger counts that as a look.")

@@ -6,7 +6,10 @@ from typing import Any
 import click
 
 from membench_assets.assets.graph import Graph
+from membench_assets.assets.rounds import rounds_of
+from membench_assets.batching import grouped
 from membench_assets.engine.artifact import Artifact
+from membench_assets.engine.state import States
 from membench_assets.llm import Estimate
 from membench_assets.progress import say
 from membench_assets.reporting.text import Table, render, to_json
@@ -28,8 +31,18 @@ def print_plan(
 def held_out_hints(graph: Graph) -> Iterator[str]:
     """Why a user may find no held-out results where they expect some."""
     project = graph.project
-    for name, number in dict.fromkeys((system.name, system.round) for system in graph.systems if system.closed):
-        yield f"Round {number} of {name} is closed, since its code has changed: it is kept, and not run again."
+    states, rounds = States(), rounds_of(graph)
+    closed = {one: why for one in rounds if (why := one.closed_by(states.made))}
+    for (name, number, why), group in grouped(
+        closed, lambda one: (one.lock.system, one.lock.round, closed[one])
+    ).items():
+        names = ", ".join(one.system.questions.benchmark for one in group)
+        yield f"Round {number} of {name} is closed on {names}: {why}. It is kept, and not run again."
+    if elsewhere := {one.lock.hash for one in rounds if one not in closed and one.ran_elsewhere()}:
+        yield (
+            f"Rounds that ran elsewhere: {len(elsewhere)}. Their scores come from splits/. "
+            "`membench run --overwrite` would run them here, and count each as a look."
+        )
     locked = {system.questions.benchmark for system in graph.systems if system.round}
     waiting = [name for name in project.benchmarks if "heldout" in project.splits(name) and name not in locked]
     if waiting and project.systems:

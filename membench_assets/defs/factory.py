@@ -10,6 +10,7 @@ import dagster as dg
 
 from membench_assets.assets.graph import Graph
 from membench_assets.assets.memories import Memories
+from membench_assets.assets.rounds import rounds_of
 from membench_assets.batching import grouped
 from membench_assets.config import slug
 from membench_assets.defs.cluster import on_cluster
@@ -17,6 +18,7 @@ from membench_assets.defs.spread import spread_by_case
 from membench_assets.defs.steps import step
 from membench_assets.engine.artifact import Artifact
 from membench_assets.engine.spec import Key
+from membench_assets.engine.state import States
 from membench_assets.store.files import fingerprint
 
 
@@ -34,18 +36,18 @@ def artifact_assets(graph: Graph, due: Sequence[Artifact]) -> Iterator[dg.Assets
 
 def lock_specs(graph: Graph) -> Iterator[dg.AssetSpec]:
     """Each lock as an asset that is never executed. Its parents are the tuning assets behind it that still exist."""
+    rounds, states = rounds_of(graph), States()
     for lock in graph.locks:
         behind = [artifact for artifact in graph.artifacts if artifact.name in lock.rests_on]
         further = {ancestor.key for artifact in behind for ancestor in artifact.ancestors}
-        closed = any(
-            system.closed for system in graph.systems if (system.name, system.round) == (lock.system, lock.round)
-        )
+        reasons = {why for one in rounds if one.lock is lock and (why := one.closed_by(states.made))}
+        closed = {"closed": bool(reasons)} | ({"closed_by": "; ".join(sorted(reasons))} if reasons else {})
         yield dg.AssetSpec(
             ["locks", lock.system, lock.name],
             deps=[dg.AssetKey(key) for key in sorted({artifact.key for artifact in behind} - further)],
             description="The frozen settings, prompts and code versions that this round runs with.",
             group_name=_group(("locks", lock.system, lock.name)),
-            metadata={"path": graph.workspace.shown(lock.path(graph.workspace)), "made": lock.made, "closed": closed},
+            metadata={"path": graph.workspace.shown(lock.path(graph.workspace)), "made": lock.made, **closed},
             kinds={"json"},
         )
 

@@ -11,6 +11,7 @@ from membench_assets.workflows.locking import lock_systems
 
 class LockSettings(dg.Config):
     systems: list[str] = []  # noqa: RUF012  (pydantic copies it)
+    force: bool = False
 
 
 @dg.op(required_resource_keys={"launch"})
@@ -22,7 +23,7 @@ def bring_up_to_date(context: dg.OpExecutionContext) -> None:
 @dg.op
 def lock_for_a_round(context: dg.OpExecutionContext, config: LockSettings) -> None:
     with errors_as_failures():
-        locks = lock_systems(load_graph(), config.systems)
+        locks = lock_systems(load_graph(), config.systems, force=config.force)
     for lock, new in locks:
         context.log.info(
             f"{lock.system}: round {lock.round} {'is locked' if new else 'stands, as nothing has changed'}."

@@ -46,7 +46,8 @@ def spread_by_case(
         assert isinstance(launch, Launch)
         share = set(case_ids)
         cases = [case for case in artifact.on_split.questions.read().cases if case.id in share]
-        with noting_errors(artifact, launch), launch.calls(artifact.workspace, artifact.output) as calls:
+        building = artifact.keeper.building(artifact, reveal=launch.reveal)
+        with noting_errors(artifact, launch), building, launch.calls(artifact.workspace, artifact.output) as calls:
             artifact.ingest(cases, calls)  # a case that fails here is tried once more, and reported, by the last step
             return calls.spent.calls
 

@@ -34,7 +34,6 @@ class BuildContext:
     calls: ModelClient
     states: States  # of its parents
     connect: Callable[[Path], AbstractContextManager[Any]]  # opens a DuckDB file
-    launch_id: str = ""
 
 
 @dataclass(frozen=True)
@@ -64,6 +63,10 @@ class Artifact(ArtifactSpec, ABC):
     def estimate(self, planning: Planning) -> Estimate | None:
         """The model calls that `build` would make, at most. None where that cannot be known."""
         return Estimate()
+
+    def libraries(self) -> dict[str, str]:
+        """The versions of the libraries behind it, for its manifest."""
+        return {}
 
     def note(self) -> str | None:
         """What `plan` should say about this step."""

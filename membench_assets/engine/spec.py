@@ -1,14 +1,46 @@
 """What an artifact is made from. That is enough to tell whether it is outdated."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
 
 from membench_assets.config import Workspace
 from membench_assets.store.files import fingerprint
+from membench_assets.store.manifest import Manifest
 
 Key = tuple[str, ...]
+
+
+Made = Callable[["ArtifactSpec"], Manifest | None]  # the manifest of an artifact that is up to date
+
+
+class Keeper:
+    """The rules that an artifact is under, beyond its recipe. These are none; a held-out round has its own."""
+
+    def owns(self, manifest: Manifest) -> bool:
+        """Whether the files on disk are this artifact's, and not those of another that had its name."""
+        return True
+
+    def out_of_reach(self, made: Made, *, overwrite: bool) -> bool:
+        """Whether its artifacts are to be neither built nor read."""
+        return False
+
+    def inputs(self, artifact: "ArtifactSpec", made: Made) -> dict[str, str]:
+        return {}
+
+    def building(self, artifact: "ArtifactSpec", *, reveal: bool) -> AbstractContextManager[None]:
+        """Wraps a step's work, up to the writing of its manifest."""
+        return nullcontext()
+
+    def finish(self, artifact: "ArtifactSpec") -> dict[str, Any]:
+        """Called once the artifact's files are written. Returns facts for its manifest."""
+        return {}
+
+    def told(self, error: str, *, reveal: bool) -> str:
+        """What a person may be told of an error."""
+        return error
 
 
 class ArtifactSpec:
@@ -18,6 +50,7 @@ class ArtifactSpec:
     ON_DEMAND: ClassVar[bool] = False  # built only when it is asked for by name
 
     asks_again = False  # whether `--overwrite` builds it even when it is up to date
+    keeper = Keeper()
     closed = False  # kept as it is, and never built again
     sources: Sequence[Path] = ()  # the user's files: a change in their content outdates it
 

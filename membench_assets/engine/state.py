@@ -16,7 +16,7 @@ class State:
     outdated: str | None = None  # why its files must not be read: a change here or above
     pending: str | None = None  # why the next run launches it in any case: rows to retry, here or above
     build_reason: str | None = None  # why its step has work to do, with its parents as they are now
-    lost: bool = False  # part of a closed round that was never made or is gone, and so never will be
+    lost: bool = False  # part of a round that is not on this machine or cannot be read, and will not be made
 
     @property
     def usable(self) -> bool:
@@ -30,13 +30,18 @@ class State:
 class States:
     """Each artifact's state, as it was when first asked for."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, overwrite: bool = False) -> None:
+        self._overwrite = overwrite
         self._known: dict[ArtifactSpec, State] = {}
 
     def __getitem__(self, artifact: ArtifactSpec) -> State:
         if artifact not in self._known:
             self._known[artifact] = self._find(artifact)
         return self._known[artifact]
+
+    def made(self, artifact: ArtifactSpec) -> Manifest | None:
+        """Its manifest, if it is up to date."""
+        return self[artifact].manifest if self[artifact].usable else None
 
     def parent_versions(self, artifact: ArtifactSpec) -> dict[str, str | None]:
         versions: dict[str, str | None] = {}
@@ -46,7 +51,7 @@ class States:
             if version and state.manifest and artifact.ACCEPTS_OUTDATED_PARENTS:  # tables also show costs and times
                 version = fingerprint([version, [stamp.sha256 for stamp in state.manifest.side_files.values()]])
             versions[parent.name if parent.benchmark == artifact.benchmark else str(parent)] = version
-        return versions
+        return versions | artifact.keeper.inputs(artifact, self.made)
 
     def _new_input(self, artifact: ArtifactSpec, manifest: Manifest) -> str | None:
         inputs = self.parent_versions(artifact) | artifact.live_inputs()
@@ -55,14 +60,17 @@ class States:
 
     def _find(self, artifact: ArtifactSpec) -> State:
         manifest = read_manifest(artifact.output)
+        manifest = manifest if manifest and artifact.keeper.owns(manifest) else None
+        if artifact.keeper.out_of_reach(self.made, overwrite=self._overwrite):
+            return State(manifest, lost=True)
         if artifact.closed:
-            return State(manifest, lost=manifest is None or bool(_damaged(artifact, manifest)))
+            return State(manifest, lost=manifest is None or bool(damaged(artifact, manifest)))
         parents = [(parent, self[parent]) for parent in artifact.parents]
         if not artifact.ACCEPTS_OUTDATED_PARENTS and any(state.lost for _, state in parents):
             return State(manifest, lost=True)
         if manifest is None:
             return State(None, outdated="missing", build_reason="missing")
-        if changed := _own_change(artifact, manifest):
+        if changed := own_change(artifact, manifest):
             return State(manifest, outdated=changed, build_reason=changed)
         parents = [(parent, state) for parent, state in parents if artifact.waits_for(parent)]
         new_input = self._new_input(artifact, manifest)
@@ -77,7 +85,7 @@ class States:
         )
 
 
-def _own_change(artifact: ArtifactSpec, manifest: Manifest) -> str | None:
+def own_change(artifact: ArtifactSpec, manifest: Manifest) -> str | None:
     """What differs from the manifest in the artifact's recipe, source files or output."""
     if manifest.recipe_hash != artifact.recipe_hash:
         made_with = without_prices(manifest.recipe)  # format 1 had them in recipes
@@ -87,10 +95,10 @@ def _own_change(artifact: ArtifactSpec, manifest: Manifest) -> str | None:
     for name in sorted(sources.keys() | manifest.sources.keys()):
         if name not in sources or name not in manifest.sources or not manifest.sources[name].matches(sources[name]):
             return f"changed: {name}"
-    damaged = _damaged(artifact, manifest)
-    return damaged and f"{damaged} was edited or removed"
+    file = damaged(artifact, manifest)
+    return file and f"{file} was edited or removed"
 
 
-def _damaged(artifact: ArtifactSpec, manifest: Manifest) -> str | None:
+def damaged(artifact: ArtifactSpec, manifest: Manifest) -> str | None:
     files = manifest.files | manifest.side_files
     return next((name for name, stamp in files.items() if not stamp.matches(artifact.workspace.root / name)), None)

@@ -4,7 +4,8 @@ import uuid
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -18,8 +19,10 @@ from membench_assets.engine.state import States
 from membench_assets.errors import MembenchError, RunStopped
 from membench_assets.llm import Cap, ModelClient, interrupt
 from membench_assets.store.files import fingerprint, write_json
+from membench_assets.store.git import commit_of
 from membench_assets.store.manifest import Manifest, Stamp, manifest_path
 from membench_assets.store.overwrites import begin_overwrite, end_overwrite, unfinished_overwrite
+from membench_assets.store.provenance import Provenance
 from membench_assets.types import Status, Usage
 
 
@@ -47,10 +50,12 @@ class Launch:
     max_calls: int | None = None
     max_cost: float | None = None
     id: str = field(default_factory=lambda: uuid.uuid4().hex)
+    reveal: bool = False  # whether errors on held-out questions may be shown, which counts as a look
     stopped: str | None = None  # why no further step may start
     outcomes: dict[Artifact, StepOutcome] = field(default_factory=dict)
     errors: dict[Artifact, str] = field(default_factory=dict)
     built_ahead: dict[Artifact, Future[StepOutcome]] = field(default_factory=dict)  # by threads, and not yet reported
+    commit: Callable[[Workspace], tuple[str | None, bool | None]] = field(default_factory=lambda: cache(commit_of))
 
     def stop(self, why: str) -> None:
         """Start no further step, and end the model calls of those that are running. The first reason stands."""
@@ -69,7 +74,7 @@ def run_step(artifact: Artifact, launch: Launch, connect: Callable[[Path], Abstr
         raise RunStopped(launch.stopped)
     # Another run may be building this very artifact; once it has, there is nothing left to do.
     with FileLock(artifact.workspace.guard(fingerprint(str(artifact))[:32])):
-        states = States()
+        states = States(overwrite=launch.overwrite)
         state = states[artifact]
         if artifact.closed or state.lost:
             return StepOutcome(None if state.lost else state.manifest)
@@ -85,12 +90,16 @@ def run_step(artifact: Artifact, launch: Launch, connect: Callable[[Path], Abstr
 
         inputs = states.parent_versions(artifact)
         sources = _stamps(artifact, [path for path in artifact.sources if path.is_file()])
-        with launch.calls(artifact.workspace, artifact.output) as calls:
-            built = artifact.build(BuildContext(calls, states, connect, calls.overwrite or launch.id))
-        if not artifact.ACCEPTS_OUTDATED_PARENTS and States().parent_versions(artifact) != inputs:
-            raise MembenchError(f"Another run changed the inputs of {artifact} while it was being built. Run again.")
-        manifest = _manifest(artifact, built, inputs | artifact.live_inputs(), sources)
-        write_json(manifest_path(artifact.output), manifest)
+        with artifact.keeper.building(artifact, reveal=launch.reveal):
+            with launch.calls(artifact.workspace, artifact.output) as calls:
+                built = artifact.build(BuildContext(calls, states, connect))
+            if not artifact.ACCEPTS_OUTDATED_PARENTS and States().parent_versions(artifact) != inputs:
+                raise MembenchError(
+                    f"Another run changed the inputs of {artifact} while it was being built. Run again."
+                )
+            built = replace(built, facts={**built.facts, **artifact.keeper.finish(artifact)})
+            manifest = _manifest(artifact, built, inputs | artifact.live_inputs(), sources, launch)
+            write_json(manifest_path(artifact.output), manifest)
         if calls.overwrite and artifact.asks_again:
             # The gaps above it reach it later, and must not be filled with old replies then.
             above = [unfinished_overwrite(one.output) for one in artifact.ancestors]
@@ -102,7 +111,7 @@ def run_step(artifact: Artifact, launch: Launch, connect: Callable[[Path], Abstr
 
 
 def _manifest(
-    artifact: Artifact, built: BuildResult, inputs: dict[str, str | None], sources: dict[str, Stamp]
+    artifact: Artifact, built: BuildResult, inputs: dict[str, str | None], sources: dict[str, Stamp], launch: Launch
 ) -> Manifest:
     files = _stamps(artifact, [artifact.output, *built.files])
     return Manifest(
@@ -120,6 +129,7 @@ def _manifest(
         made=now(),
         membench=version("membench"),
         facts=dict(built.facts),
+        provenance=Provenance(*launch.commit(artifact.workspace), artifact.libraries()),
     )
 
 

@@ -1,11 +1,11 @@
 """The result of an audit, and its page. It names questions by id only, so reading it does not count as a look."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from typing import Self
 
 from msgspec import Struct
 
-from membench_assets.hygiene.ledger import Line, Locked, Look
+from membench_assets.hygiene.events import Line, Locked, Look, Scored
 from membench_assets.reporting.sections import Section
 from membench_assets.reporting.text import Table, render
 
@@ -51,6 +51,7 @@ class Audit(Struct, frozen=True):
     checks: tuple[Check, ...]
     sizes: dict[str, tuple[int, int]]  # each split benchmark's tuning and held-out cases
     ledger: tuple[Line, ...]
+    rounds: dict[str, Locked] = {}  # by lock
 
     @property
     def violated(self) -> bool:
@@ -67,7 +68,8 @@ class Audit(Struct, frozen=True):
         splits = Table("Splits", ("benchmark", "tuning cases", "held-out cases"), sizes)
         header = ("time (UTC)", "event", "benchmark", "system", "reader")
         last = [f"The ledger's last hash is {self.ledger[-1].hash}."] if self.ledger else []
-        history = Table("Ledger", header, list(map(_entry, self.ledger)), keys=len(header), notes=last)
+        rows = [_entry(line, self.rounds) for line in self.ledger]
+        history = Table("Ledger", header, rows, keys=len(header), notes=last)
         text = "The audit found a violation." if self.violated else "The audit found no violation."
         if not self.sizes:
             text += " No split is declared, so no result here is held out."
@@ -86,13 +88,20 @@ def some(ids: Collection[str]) -> str:
     )
 
 
-def _entry(line: Line) -> tuple[str, ...]:
+def _entry(line: Line, rounds: Mapping[str, Locked]) -> tuple[str, ...]:
+    def named(lock: str) -> str:
+        return f"{rounds[lock].system} (round {rounds[lock].round})" if lock in rounds else ""
+
     time = line.time[:19].replace("T", " ")
     match line.event:
         case Locked() as lock:
-            return time, f"lock {lock.lock[:12]}", "", f"{lock.system} (round {lock.round})", ""
+            return time, f"lock {lock.lock[:12]}", "", named(lock.lock), ""
+        case Scored() as score:
+            event = f"score: {score.judge or 'evidence'}{'' if score.complete else ', with gaps'}"
+            return time, event, score.benchmark, named(score.lock), score.reader or ""
         case Look() as look:
             system = (look.system or "") + (f" (round {look.round})" if look.round else "")
-            return time, f"look at {look.split}: {_HOW[look.how]}", look.benchmark, system, look.reader or ""
+            how = "run with --overwrite" if look.overwrite else _HOW[look.how]
+            return time, f"look at {look.split}: {how}", look.benchmark, system, look.reader or ""
         case split:
             return time, f"split: {len(split.tuning):,} for tuning", split.benchmark, "", ""

@@ -4,26 +4,40 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 
 from membench_assets.config import Workspace
-from membench_assets.hygiene.audit import Check, Finding
-from membench_assets.hygiene.ledger import Ledger, Locked
+from membench_assets.hygiene.audit import Check, Finding, some
+from membench_assets.hygiene.events import Scored
+from membench_assets.hygiene.ledger import Ledger
 from membench_assets.hygiene.locks import Lock
+from membench_assets.hygiene.scores import score_problems
 from membench_assets.reporting.formats import plural
 from membench_assets.store.files import file_hash
 from membench_assets.store.manifest import Manifest, read_manifest
 
 _UNDER_LOCK = ("recalls", "answers")  # made from the lock's settings; the others are graded from these
 _RESULTS = (*_UNDER_LOCK, "evidence", "grades")
+_ENTRIES = ("locked", "look", "scored")  # the facts of a manifest that name entries of the ledger
 _MANIFEST = ".manifest.json"
 
 
-def stored_results(results: Path) -> dict[Path, Manifest | None]:
-    """Each result on disk by its path below `results`, whether or not the config still names it."""
+def unfinished_mark(output: Path) -> Path:
+    """The file that is there while a held-out step runs, and after one that was stopped."""
+    return output.with_suffix(".unfinished")
+
+
+def from_another_branch(manifest: Manifest, ledger: Ledger) -> bool:
+    return any(ledger.is_on_another_branch(manifest.facts.get(name)) for name in _ENTRIES)
+
+
+def stored_results(results: Path, ledger: Ledger) -> dict[Path, Manifest | None]:
+    """Each result of this branch on disk by its path below `results`, whether or not the config still names it."""
     outputs = set()
     for file in (file for folder in results.glob("[!.]*/") for file in folder.rglob("*.json*")):
         name = file.name.removesuffix(_MANIFEST).removesuffix(".jsonl")
         if name in _RESULTS:
             outputs.add(file.with_name(f"{name}.jsonl"))
-    return {output.relative_to(results): read_manifest(output) for output in sorted(outputs)}
+    found = {output: read_manifest(output) for output in sorted(outputs) if not unfinished_mark(output).exists()}
+    own = (output for output, manifest in found.items() if not (manifest and from_another_branch(manifest, ledger)))
+    return {output.relative_to(results): found[output] for output in own}
 
 
 def check_locks(
@@ -33,19 +47,25 @@ def check_locks(
     for lock in locks:
         if problem := lock.problem(ledger):
             findings.append(Finding(f"{workspace.shown(lock.path(workspace))} {problem}"))
+        if lock.forced:
+            text = f"round {lock.round} of {lock.system} was locked with --force: {some(lock.forced)}"
+            findings.append(Finding(text, violation=False))
         snapshot = lock.snapshot_path(workspace)
         if not snapshot.is_file() or file_hash(snapshot) != lock.snapshot:
             findings.append(Finding(f"{workspace.shown(snapshot)}, a lock's tuning results, was edited or removed"))
     by_round: dict[tuple[str, ...], Lock] = {(lock.system, lock.name): lock for lock in locks}
     heldout = {path: manifest for path, manifest in stored.items() if path.parts[1] == "heldout"}
+    by_hash = {lock.hash: lock for lock in locks if lock.locked_as}  # a merge has moved these to another folder
     for path, manifest in heldout.items():
-        if problem := _result_problem(results, path, manifest, by_round.get(path.parts[2:4])):
+        moved = manifest and by_hash.get(str(manifest.facts.get("lock")))
+        if problem := _result_problem(results, path, manifest, moved or by_round.get(path.parts[2:4])):
             findings.append(Finding(f"{path.as_posix()} {problem}"))
     return Check.of("locks", f"{plural(len(locks), 'lock')}, {plural(len(heldout), 'result')}", findings)
 
 
 def check_ledger(locks: Sequence[Lock], ledger: Ledger, stored: Mapping[Path, Manifest | None]) -> Check:
-    problems = [*ledger.problems(), *_unmatched(locks, ledger, stored)]
+    scores = score_problems(ledger.workspace, ledger.events(Scored))
+    problems = [*ledger.problems(), *_unmatched(locks, ledger, stored), *scores]
     return Check.of("ledger", plural(len(ledger.lines), "line"), map(Finding, problems))
 
 
@@ -72,11 +92,11 @@ def _result_problem(results: Path, path: Path, manifest: Manifest | None, lock: 
 def _unmatched(locks: Sequence[Lock], ledger: Ledger, stored: Mapping[Path, Manifest | None]) -> Iterator[str]:
     """Locks and manifests that have no line in the ledger, and the reverse. This finds a ledger that was cut short."""
     kept = {(lock.system, lock.round) for lock in locks}
-    recorded = {(event.system, event.round) for event in ledger.events(Locked)}
+    recorded = {(event.system, event.round) for event in ledger.rounds().values()}
     for system, number in sorted(kept ^ recorded):
         gone = "the ledger does not record" if (system, number) in kept else "splits/locks has lost"
         yield f"{gone} round {number} of {system}"
-    hashes = {line.hash for line in ledger.lines}
     for path, manifest in stored.items():
-        if manifest and "look" in manifest.facts and str(manifest.facts["look"]) not in hashes:
-            yield f"the ledger has lost the look that made {path.as_posix()}"
+        for fact, entry in (("look", "the look that made"), ("scored", "the score of")):
+            if manifest and fact in manifest.facts and not ledger.has(str(manifest.facts[fact])):
+                yield f"the ledger has lost {entry} {path.as_posix()}"

@@ -7,7 +7,8 @@ from functools import cached_property
 
 from membench_assets.benchmarks.links import MEANINGS
 from membench_assets.hygiene.audit import Check, Finding, some
-from membench_assets.hygiene.ledger import Ledger, SplitDeclared, dataset_id
+from membench_assets.hygiene.events import SplitDeclared
+from membench_assets.hygiene.ledger import Ledger, dataset_id
 from membench_assets.hygiene.looks import heldout_notes
 from membench_assets.hygiene.splits import SplitFile
 from membench_assets.reporting.formats import plural

@@ -11,9 +11,10 @@ from membench_assets.benchmarks.base import BenchmarkSpec
 from membench_assets.errors import MembenchError
 from membench_assets.reporting.results import Entry, SplitResults, aligned
 from membench_assets.store.files import iter_rows
+from membench_assets.store.provenance import Provenance
 from membench_assets.types import Answer, CaseEntry, Gold, Grade, Question, Recall, Split
 
-FORMAT = 1
+FORMAT = 2
 INDEX = "bundle.json"
 LEADERBOARD = "leaderboard.json"
 SPLITS = "sheets.jsonl"
@@ -36,10 +37,14 @@ class BundleIndex(Struct, frozen=True):
     datasets: dict[str, DatasetCredit]
     missing: tuple[str, ...]  # results that were absent or outdated
     files: dict[str, str]  # the sha256 of every other file
+    provenance: Provenance | None = None
 
 
 class BundledEntry(Struct, frozen=True):
-    """An entry whose answers and grades are in `files`: by `evidence`, `READER/answers` and `READER/JUDGE/grades`."""
+    """An entry whose answers and grades are in `files`: by `evidence`, `READER/answers` and `READER/JUDGE/grades`.
+
+    Held-out rows that only `splits/scores` still has are in the entry itself.
+    """
 
     entry: Entry
     files: dict[str, str]
@@ -55,31 +60,26 @@ class BundledSplit(Struct, frozen=True):
     gold: list[Gold]
     entries: list[BundledEntry]
     notes: list[str]
+    earlier: list["BundledSplit"] = []
 
     @classmethod
     def of(cls, results: SplitResults, files: Callable[[Entry], Mapping[str, str]]) -> Self:
         entries = []
         for entry in results.entries:
-            bare = replace(entry, recalls=[Recall(row.question_id, row.status, row.tokens) for row in entry.recalls])
-            entries.append(BundledEntry(_with_rows(bare, lambda *_: ()), dict(files(entry))))
+            bare, named = replace(entry, recalls=bare_recalls(entry.recalls)), dict(files(entry))
+            entries.append(BundledEntry(_with_rows(bare, named, lambda *_: ()), named))
+        earlier: list[BundledSplit] = [cls.of(one, lambda _: {}) for one in results.earlier]
         spec = replace(results.spec, scorer_options={}, protocol_options={})
         cases, gold = list(map(_bare_case, results.cases)), list(map(_bare_gold, results.gold))
-        return cls(results.benchmark, results.split, spec, cases, gold, entries=entries, notes=list(results.notes))
+        return cls(results.benchmark, results.split, spec, cases, gold, entries, list(results.notes), earlier)
 
     def results(self, path: Callable[[str], Path]) -> SplitResults:
         """With the rows read from the bundle's files, which `path` finds by name."""
 
-        def filled(bundled: BundledEntry) -> Entry:
-            def rows(key: str, shape: type[Any]) -> Sequence[Any]:
-                return (
-                    aligned(iter_rows(path(bundled.files[key]), shape), self.gold, shape)
-                    if key in bundled.files
-                    else ()
-                )
+        def rows(name: str, shape: type[Any]) -> Sequence[Any]:
+            return aligned(iter_rows(path(name), shape), self.gold, shape)
 
-            return _with_rows(bundled.entry, rows)
-
-        entries = list(map(filled, self.entries))
+        entries = [_with_rows(bundled.entry, bundled.files, rows) for bundled in self.entries]
         return SplitResults(
             self.benchmark,
             self.split,
@@ -89,6 +89,7 @@ class BundledSplit(Struct, frozen=True):
             history=lambda _: (),
             entries=entries,
             notes=self.notes,
+            earlier=[one.results(path) for one in self.earlier],
         )
 
 
@@ -106,18 +107,26 @@ def inside(folder: Path, name: str) -> Path:
     return folder.joinpath(*parts)
 
 
-def _with_rows(entry: Entry, rows: Callable[[str, type[Answer | Grade]], Sequence[Any]]) -> Entry:
+def bare_recalls(recalls: Sequence[Recall]) -> list[Recall]:
+    return [Recall(row.question_id, row.status, row.tokens) for row in recalls]
+
+
+def _with_rows(entry: Entry, files: Mapping[str, str], read: Callable[[str, type[Any]], Sequence[Any]]) -> Entry:
+    def rows(key: str, shape: type[Answer | Grade], own: Sequence[Any]) -> Sequence[Any]:
+        return read(files[key], shape) if key in files else own
+
     readings = [
         replace(
             reading,
-            answers=rows(f"{reading.reader}/answers", Answer),
+            answers=rows(f"{reading.reader}/answers", Answer, reading.answers),
             gradings=[
-                replace(one, grades=rows(f"{reading.reader}/{one.judge}/grades", Grade)) for one in reading.gradings
+                replace(one, grades=rows(f"{reading.reader}/{one.judge}/grades", Grade, one.grades))
+                for one in reading.gradings
             ],
         )
         for reading in entry.readings
     ]
-    return replace(entry, evidence=rows("evidence", Grade), readings=readings)
+    return replace(entry, evidence=rows("evidence", Grade, entry.evidence), readings=readings)
 
 
 def _bare_case(case: CaseEntry) -> CaseEntry:

@@ -8,7 +8,8 @@ from msgspec import structs
 
 from membench_assets.config import Workspace
 from membench_assets.errors import MembenchError
-from membench_assets.hygiene.ledger import Ledger, Look
+from membench_assets.hygiene.events import Look
+from membench_assets.hygiene.ledger import Ledger
 from membench_assets.hygiene.locks import Lock
 from membench_assets.hygiene.snapshots import without_text
 from membench_assets.reporting.results import Entry, Reading, SplitResults
@@ -36,19 +37,30 @@ class Gate:
             )
 
     def count_run(
-        self, lock: Lock | None, system: Any, reader: Any, *, system_name: str, reader_name: str | None
+        self,
+        lock: Lock | None,
+        system: Any,
+        reader: Any,
+        *,
+        system_name: str,
+        reader_name: str | None,
+        overwrite: str | None = None,
     ) -> dict[str, str]:
-        """Call before a system's and a reader's recipes meet the questions. Returns facts for the manifest."""
-        self.admit(lock)
-        names = {"system": system_name, "round": lock and lock.round, "reader": reader_name}
-        facts = self._count("run", fingerprint(system), reader_hash=reader and fingerprint(reader), **names)
-        return facts | ({"lock": lock.hash} if lock else {})
+        """Call before a system's and a reader's recipes meet the questions. Returns facts for the manifest.
 
-    def has_run(self, system: Any, reader: Any = None) -> bool:
-        """Whether these recipes have met the held-out questions before, whatever became of their results."""
+        On the held-out split, each `overwrite` is another look.
+        """
+        self.admit(lock)
+        if self.split == "tuning":
+            return {}
         hashes = fingerprint(system), reader and fingerprint(reader)
-        looks = Ledger(self.workspace).looks(self.benchmark, self.dataset) if self.split == "heldout" else ()
-        return any((look.system_hash, look.reader_hash) == hashes for look in looks)
+        names = system_name, lock.round if lock else None, reader_name
+        look = Look(self.benchmark, self.dataset, self.split, "run", *hashes, *names, overwrite if lock else None)
+        ledger = Ledger(self.workspace)
+        if look.overwrite:
+            return {"look": ledger.record(look).hash, "overwrite": look.overwrite}
+        earlier = (line for line in ledger.lines if isinstance(line.event, Look) and _repeats(look, line.event, lock))
+        return {"look": (next(earlier, None) or ledger.record(look)).hash}
 
     def count_import(self, name: str, answers: Mapping[str, str | None]) -> dict[str, str]:
         """The answers themselves tell one import from another, whatever its name, file or layout."""
@@ -65,11 +77,18 @@ class Gate:
             self._count("read", occasion)
         return content
 
-    def _count(self, how: Literal["run", "import", "read"], system_hash: str, **others: Any) -> dict[str, str]:
+    def _count(self, how: Literal["import", "read"], system_hash: str, **others: Any) -> dict[str, str]:
         if self.split == "tuning":
             return {}
         look = Look(self.benchmark, self.dataset, self.split, how, system_hash, **others)
         return {"look": Ledger(self.workspace).record(look).hash}
+
+
+def _repeats(look: Look, earlier: Look, lock: Lock | None) -> bool:
+    if lock and lock.format == 1:  # its looks hashed prices too, but a lock has only one configuration
+        look = structs.replace(look, system_hash=earlier.system_hash, reader_hash=earlier.reader_hash)
+        return look == structs.replace(earlier, overwrite=None)
+    return look.identity == structs.replace(earlier.identity, overwrite=None)
 
 
 def withhold(results: SplitResults) -> SplitResults:
@@ -87,10 +106,10 @@ def withhold(results: SplitResults) -> SplitResults:
         structs.replace(one, answers=(), rubric=(), details={}, erratum=one.erratum and "listed")
         for one in results.gold
     ]
-    return replace(results, gold=gold, entries=list(map(_withheld_entry, results.entries)))
+    return replace(results, gold=gold, entries=list(map(withheld_entry, results.entries)))
 
 
-def _withheld_entry(entry: Entry) -> Entry:
+def withheld_entry(entry: Entry) -> Entry:
     recalls = [structs.replace(without_text(one), answer=None) for one in entry.recalls]
     return replace(entry, recalls=recalls, readings=list(map(_withheld_reading, entry.readings)))
 

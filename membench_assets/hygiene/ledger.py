@@ -1,66 +1,33 @@
-"""The append-only record of splits, locks and looks at held-out questions. Each line names the one before it."""
+"""The append-only record of splits, locks, looks and scores. Each entry is a file, so that git merges two ledgers."""
 
-from collections.abc import Iterator, Sequence
-from typing import Literal, TypeVar
+import heapq
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property, lru_cache
+from itertools import count
+from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 from filelock import FileLock
-from msgspec import Struct
 from msgspec.structs import replace
 
 from membench_assets.clock import now
 from membench_assets.config import Workspace
 from membench_assets.errors import MembenchError
-from membench_assets.store.files import fingerprint, newer_format, read_text, write_text
+from membench_assets.hygiene.events import Event, Line, Locked, Look, Scored, SplitDeclared
+from membench_assets.store.files import fingerprint, newer_format, read_text, write_bytes, write_json
+from membench_assets.store.git import ever_committed
 from membench_assets.types import CaseEntry
 
-FORMAT = 1
+FORMAT = 2
 
+E = TypeVar("E", SplitDeclared, Locked, Look, Scored)
 
-class SplitDeclared(Struct, frozen=True, tag="split"):
-    benchmark: str
-    dataset: str  # see `dataset_id`
-    tuning: tuple[str, ...]  # case ids; every other case is held out
-
-
-class Locked(Struct, frozen=True, tag="lock"):
-    system: str
-    round: int
-    lock: str  # the lock's hash
-
-
-class Look(Struct, frozen=True, omit_defaults=True, tag="look"):
-    """The first time that a configuration, or a person, met questions that are or may become held out."""
-
-    benchmark: str
-    dataset: str
-    split: Literal["heldout", "all"]
-    how: Literal["run", "import", "read"]
-    system_hash: str  # of the settings and code, so that a new name is not a new configuration
-    reader_hash: str | None = None
-    system: str | None = None
-    round: int | None = None
-    reader: str | None = None
-
-    @property
-    def identity(self) -> "Look":
-        return replace(self, system=None, round=None, reader=None)
-
-
-Event = SplitDeclared | Locked | Look
-E = TypeVar("E", SplitDeclared, Locked, Look)
-
-
-class Line(Struct, frozen=True):
-    format: int
-    time: str
-    event: Event
-    previous: str | None
-    hash: str
-
-    @property
-    def true_hash(self) -> str:
-        return fingerprint([self.format, self.time, self.event, self.previous])
+_SHORT = 16  # characters of an entry's hash in file names
+_PENDING = re.compile(rf"\.(.+)\.([0-9a-f]{{{_SHORT}}})\.pending")
 
 
 def dataset_id(cases: Sequence[CaseEntry]) -> str:
@@ -69,12 +36,13 @@ def dataset_id(cases: Sequence[CaseEntry]) -> str:
 
 
 class Ledger:
-    """`splits/ledger.jsonl`, as it stood when this object was made or last wrote to it."""
+    """`splits/ledger`, as it stood when this object was made or last wrote to it."""
 
     def __init__(self, workspace: Workspace) -> None:
-        self.path = workspace.splits / "ledger.jsonl"
-        self._guard = workspace.guard("ledger")
-        self.lines = list(self._read())
+        self.workspace = workspace
+        self.folder = workspace.splits / "ledger"
+        self.format_1 = workspace.splits / "ledger.jsonl"  # its lines come first, and it is never written
+        self._read()
 
     def events(self, kind: type[E]) -> list[E]:
         return [line.event for line in self.lines if isinstance(line.event, kind)]
@@ -86,29 +54,76 @@ class Ledger:
         """The looks under this name, or at the same questions under another."""
         return [one for one in self.events(Look) if one.benchmark == benchmark or one.dataset == dataset]
 
-    def record(self, event: Event) -> Line:
-        """Append an event unless it is there already, and return its line."""
-        with FileLock(self._guard):
-            self.lines = list(self._read())
+    def scores(self, benchmark: str) -> list[Scored]:
+        return [one for one in self.events(Scored) if one.benchmark == benchmark]
+
+    def rounds(self) -> dict[str, Locked]:
+        """Each round by its lock's hash. If two branches took one number, the later lock gets the first free one."""
+        rounds: dict[tuple[str, int], Locked] = {}
+        later = [one for one in self.events(Locked) if rounds.setdefault((one.system, one.round), one) != one]
+        for one in later:
+            number = next(number for number in count(one.round) if (one.system, number) not in rounds)
+            rounds[one.system, number] = replace(one, round=number)
+        return {one.lock: one for one in rounds.values()}
+
+    def record(self, event: Event, files: Mapping[Path, bytes] | None = None) -> Line:
+        """Add an event unless it is there, and return its entry. It and `files` appear together or not at all."""
+        with FileLock(self.workspace.guard("ledger")):
+            self._read()
             if known := self._line_of(event):
                 return known
-            line = Line(FORMAT, now(), event, self.lines[-1].hash if self.lines else None, "")
+            named = {earlier for line in self.lines for earlier in line.after}
+            latest = [line.hash for line in self.lines if line.hash not in named]
+            line = Line(FORMAT, now(), event, latest[-1] if latest else None, "", tuple(latest[:-1]))
             line = replace(line, hash=line.true_hash)
-            # Written whole and renamed, so that a kill or a full disk cannot leave half a line.
-            before = read_text(self.path).rstrip() + "\n" if self.lines else ""
-            write_text(self.path, before + msgspec.json.encode(line).decode() + "\n")
-            self.lines.append(line)
+            try:
+                for path, content in (files or {}).items():
+                    write_bytes(path.with_name(f".{path.name}.{line.hash[:_SHORT]}.pending"), content)
+                write_json(self.folder / _file_name(line), line)
+            finally:
+                self._settle()
             return line
 
+    def recover(self) -> None:
+        """Finish or undo a `record` that was killed."""
+        if any(self.workspace.splits.rglob(".*.pending")):
+            with FileLock(self.workspace.guard("ledger")):
+                self._settle()
+
     def problems(self) -> Iterator[str]:
-        """Each edited line and each break in the chain. Lines cut from the end are found by `check_ledger`."""
+        """Each edited entry, and each that is gone. Of the newest, only git and `check_ledger` can tell."""
         previous = None
         for number, line in enumerate(self.lines, start=1):
-            if line.hash != line.true_hash:
+            name = self._names.get(line.hash)
+            if line.hash != line.true_hash or name not in (None, _file_name(line)):
                 yield f"entry {number} of the ledger was edited"
-            elif line.previous != previous:
+            elif not self._hashes.issuperset(line.after) if name else line.previous != previous:
                 yield f"entries were removed or moved before entry {number} of the ledger"
             previous = line.hash
+        for name in sorted(ever_committed(self.workspace, self.folder).difference(self._names.values())):
+            if name.endswith(".json"):
+                yield f"{self.workspace.shown(self.folder / name)} was committed, and is gone"
+
+    def has(self, entry: object) -> bool:
+        return entry in self._hashes
+
+    def is_on_another_branch(self, entry: object) -> bool:
+        """`data/` stays when the branch changes, so its results can name an entry that this ledger never had."""
+        return isinstance(entry, str) and not self.has(entry) and entry[:_SHORT] in self._elsewhere
+
+    @cached_property
+    def _elsewhere(self) -> set[str]:
+        names = ever_committed(self.workspace, self.folder, anywhere=True) - ever_committed(self.workspace, self.folder)
+        return {name.removesuffix(".json")[-_SHORT:] for name in names}
+
+    def _settle(self) -> None:
+        self._read()
+        recorded = {line.hash[:_SHORT] for line in self.lines}
+        for path in self.workspace.splits.rglob(".*.pending"):
+            if (parts := _PENDING.fullmatch(path.name)) and parts[2] in recorded:
+                path.replace(path.with_name(parts[1]))
+            elif parts:
+                path.unlink()
 
     def _line_of(self, event: Event) -> Line | None:
         for line in reversed(self.lines):
@@ -119,16 +134,54 @@ class Ledger:
                     return line if earlier == split else None  # going back to an older split is a change too
                 case Locked() as earlier, Locked() as lock if earlier == lock:
                     return line
+                case Scored() as earlier, Scored() as score if earlier.results == score.results:
+                    return line
         return None
 
-    def _read(self) -> Iterator[Line]:
-        for number, text in enumerate(read_text(self.path).split("\n") if self.path.exists() else (), start=1):
-            if not text.strip():
-                continue
-            try:
-                line = msgspec.json.decode(text, type=Line)
-            except msgspec.DecodeError as error:
-                raise MembenchError(f"{self.path}:{number} is damaged: {error}. Restore it from git.") from None
-            if line.format > FORMAT:
-                raise newer_format(self.path)
-            yield line
+    def _read(self) -> None:
+        files = {}
+        for file in os.scandir(self.folder) if self.folder.is_dir() else ():
+            if file.name.endswith(".json") and not file.name.startswith("."):
+                stat = file.stat()
+                files[file.name] = _read_entry(file.path, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
+        text = read_text(self.format_1) if self.format_1.exists() else ""
+        first = [_decoded(one, f"{self.format_1}:{n}") for n, one in enumerate(text.split("\n"), 1) if one.strip()]
+        self._names = {line.hash: name for name, line in files.items()}
+        self.lines = [*first, *_in_order(list(files.values()))]
+        self._hashes = {line.hash for line in self.lines}
+
+
+def _file_name(line: Line) -> str:
+    return f"{re.sub(r'[^0-9T]', '', line.time[:23])}-{line.hash[:_SHORT]}.json"
+
+
+@lru_cache(maxsize=1 << 16)
+def _read_entry(path: str, *state: int) -> Line:
+    return _decoded(read_text(Path(path)), path)
+
+
+def _decoded(text: str, place: str) -> Line:
+    try:
+        if isinstance(written := msgspec.json.decode(text, type=dict).get("format"), int) and written > FORMAT:
+            raise newer_format(Path(place))
+        return msgspec.json.decode(text, type=Line)
+    except msgspec.DecodeError as error:
+        raise MembenchError(f"{place} is damaged: {error}. Restore it from git.") from None
+
+
+def _in_order(lines: Sequence[Line]) -> list[Line]:
+    """Each after those that it names, and otherwise by time. So a clock that is behind moves nothing ahead."""
+    present, followers = {line.hash for line in lines}, defaultdict(list)
+    waits = [present.intersection(line.after) for line in lines]
+    for index, earlier in enumerate(waits):
+        for one in earlier:
+            followers[one].append(index)
+    ready = sorted((line.time, line.hash, index) for index, line in enumerate(lines) if not waits[index])
+    ordered = []
+    while ready:
+        ordered.append(line := lines[heapq.heappop(ready)[2]])
+        for index in followers.pop(line.hash, ()):
+            waits[index].remove(line.hash)
+            if not waits[index]:
+                heapq.heappush(ready, (lines[index].time, lines[index].hash, index))
+    return ordered + [line for line, left in zip(lines, waits, strict=True) if left]  # only an edit leaves any

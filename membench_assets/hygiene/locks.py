@@ -1,22 +1,27 @@
-"""Locks: frozen copies of a system and its readers. Each allows one round on the held-out split."""
+"""Locks: frozen copies of a system, its readers and its data. Each allows one round on the held-out split."""
 
-from collections.abc import Mapping
+import hashlib
+import uuid
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import msgspec
 from filelock import FileLock
 from msgspec import Struct
+from msgspec.structs import replace
 
 from membench_assets.clock import now
 from membench_assets.config import Workspace
 from membench_assets.errors import MembenchError
-from membench_assets.hygiene.ledger import Ledger, Locked
-from membench_assets.hygiene.snapshots import read_snapshot, write_snapshot
+from membench_assets.hygiene.events import Locked
+from membench_assets.hygiene.ledger import Ledger
+from membench_assets.hygiene.snapshots import packed_snapshot, read_snapshot
 from membench_assets.reporting.results import Entry
-from membench_assets.store.files import file_hash, fingerprint, newer_format, read_json, write_json
+from membench_assets.store.files import as_json, fingerprint, read_stored
+from membench_assets.store.git import work_tree
+from membench_assets.store.provenance import Provenance
 
-FORMAT = 1
+FORMAT = 2
 
 
 class LockedReader(Struct, frozen=True):
@@ -31,16 +36,25 @@ class LockedBenchmark(Struct, frozen=True):
     max_tokens: int | None
 
 
-class LockedConfiguration(Struct, frozen=True):
+class LockedData(Struct, frozen=True):
+    """The held-out split of a benchmark."""
+
+    hash: str  # of its questions, gold and histories
+    settings: dict[str, Any]  # those that shape them, such as hints and a sample's seed
+
+
+class LockedConfiguration(Struct, frozen=True, omit_defaults=True):
     """Everything that decides a system's answers."""
 
     settings: dict[str, Any]
     code: dict[str, Any]
     readers: dict[str, LockedReader]
     benchmarks: dict[str, LockedBenchmark]
+    imported: dict[str, str | None] = {}  # see `systems.code.late_imports`
+    data: dict[str, LockedData] = {}
 
 
-class Lock(Struct, frozen=True):
+class Lock(Struct, frozen=True, omit_defaults=True):
     format: int
     system: str
     round: int
@@ -49,17 +63,22 @@ class Lock(Struct, frozen=True):
     rests_on: tuple[str, ...]  # the keys of the tuning assets and searches behind it
     snapshot: str  # the sha256 of the tuning results beside it
     hash: str
+    forced: tuple[str, ...] = ()  # what was wrong with those results, if it was made despite that
+    provenance: Provenance | None = None
+    tag: str = ""  # ends its file's name, so that two branches never write the same file
+    locked_as: int | None = None  # its number in its file, if a merge has given it another; never stored
 
     @property
     def true_hash(self) -> str:
-        return fingerprint(msgspec.structs.replace(self, hash=""))
+        return fingerprint(replace(self, hash="", round=self.locked_as or self.round, locked_as=None))
 
     @property
     def name(self) -> str:
         return f"round-{self.round}"
 
     def path(self, workspace: Workspace) -> Path:
-        return workspace.splits / "locks" / self.system / f"{self.name}.json"
+        stem = "-".join(filter(None, (f"round-{self.locked_as or self.round}", self.tag)))
+        return workspace.splits / "locks" / self.system / f"{stem}.json"
 
     def snapshot_path(self, workspace: Workspace) -> Path:
         return self.path(workspace).with_suffix(".tuning.json.gz")
@@ -72,19 +91,18 @@ class Lock(Struct, frozen=True):
         """Why this lock may not run: it was edited, or the ledger lacks it. None if it may."""
         if self.hash != self.true_hash:
             return "was edited after it was made"
-        return None if Locked(self.system, self.round, self.hash) in ledger.events(Locked) else "is not in the ledger"
+        return None if self.hash in ledger.rounds() else "is not in the ledger"
 
 
 def read_locks(workspace: Workspace) -> list[Lock]:
     """Every lock, by system and round."""
-    locks = []
+    locks, rounds = [], Ledger(workspace).rounds()
     for path in (workspace.splits / "locks").glob("*/round-*.json"):
-        lock = read_json(path, Lock)
-        if lock.format > FORMAT:
-            raise newer_format(path)
-        if lock.path(workspace) != path:
-            raise MembenchError(f"{path} is round {lock.round} of `{lock.system}`. A lock cannot be moved or copied.")
-        locks.append(lock)
+        lock = read_stored(path, Lock, FORMAT)
+        if not lock or lock.path(workspace) != path:
+            raise MembenchError(f"{path} is not where it was made. A lock cannot be moved or copied.")
+        number = rounds[lock.hash].round if lock.hash in rounds else lock.round
+        locks.append(lock if number == lock.round else replace(lock, round=number, locked_as=lock.round))
     return sorted(locks, key=lambda lock: (lock.system, lock.round))
 
 
@@ -94,16 +112,29 @@ def write_lock(
     frozen: LockedConfiguration,
     rests_on: tuple[str, ...],
     tuning: Mapping[str, Entry],
+    *,
+    forced: Sequence[str] = (),
+    provenance: Provenance | None = None,
 ) -> Lock:
     """Start the system's next round. The ledger numbers it, so deleting a lock does not free its number."""
     with FileLock(workspace.guard("splits")):
-        ledger = Ledger(workspace)
-        earlier: list[Locked | Lock] = [*ledger.events(Locked), *read_locks(workspace)]
+        ledger, snapshot = Ledger(workspace), packed_snapshot(tuning)
+        earlier: list[Locked | Lock] = [*ledger.rounds().values(), *read_locks(workspace)]
         number = 1 + max((one.round for one in earlier if one.system == system), default=0)
-        lock = Lock(FORMAT, system, number, now(), frozen, rests_on, snapshot="", hash="")
-        write_snapshot(lock.snapshot_path(workspace), tuning)
-        lock = msgspec.structs.replace(lock, snapshot=file_hash(lock.snapshot_path(workspace)))
-        lock = msgspec.structs.replace(lock, hash=lock.true_hash)
-        ledger.record(Locked(system, number, lock.hash))
-        write_json(lock.path(workspace), lock)
+        lock = Lock(
+            FORMAT,
+            system,
+            number,
+            now(),
+            frozen,
+            rests_on,
+            snapshot=hashlib.sha256(snapshot).hexdigest(),
+            hash="",
+            forced=tuple(forced),
+            provenance=provenance,
+            tag=uuid.uuid4().hex[:8] if work_tree(workspace.root) else "",
+        )
+        lock = replace(lock, hash=lock.true_hash)
+        files = {lock.snapshot_path(workspace): snapshot, lock.path(workspace): as_json(lock)}
+        ledger.record(Locked(system, number, lock.hash), files)
         return lock

@@ -3,23 +3,49 @@
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
-from membench_assets.hygiene.ledger import Ledger, Look
+from membench_assets.batching import grouped
+from membench_assets.hygiene.events import Look, Scored
+from membench_assets.hygiene.ledger import Ledger
+from membench_assets.hygiene.scores import read_score
+from membench_assets.hygiene.tries import tries_of
 from membench_assets.reporting.results import SplitResults
+
+_Looker = tuple[str, str | None, str | None]  # a system, a reader, and what tells a later try from the first
 
 
 def count_configurations(looks: Sequence[Look]) -> int:
     """How many pairs of system and reader have looked. A system with no reader is one; a person's look is none."""
-    pairs = {(look.system_hash, look.reader_hash) for look in looks if look.how != "read"}
-    with_reader = {system for system, reader in pairs if reader}
-    return sum(bool(reader) or system not in with_reader for system, reader in pairs)
+    return _count({(look.system_hash, look.reader_hash, look.overwrite) for look in looks if look.how != "read"})
+
+
+def count_looks(ledger: Ledger, benchmark: str, dataset: str) -> int:
+    """The configurations that have looked, and each further score that one of them got without an `--overwrite`."""
+    events = [one for one in ledger.events(Scored) if one.benchmark == benchmark or one.dataset == dataset]
+    scores = [(one.benchmark, read_score(ledger.workspace, one)) for one in events]
+    further: set[_Looker] = set()
+    for (_, system, reader), group in grouped(scores, lambda one: (one[0], one[1].system, one[1].reader)).items():
+        counted: set[str | None] = set()
+        for number, one in enumerate(tries_of(score for _, score in group)):
+            overwrites = {part.overwrite for part in one.parts.values()} - {None}
+            if number and overwrites <= counted:
+                further.add((system, reader, str(number - len(counted))))
+            counted |= overwrites
+    return count_configurations(ledger.looks(benchmark, dataset)) + _count(further)
+
+
+def _count(lookers: Collection[_Looker]) -> int:
+    with_reader = {(system, one) for system, reader, again in lookers if reader for one in (again, None)}
+    return sum(bool(reader) or (system, again) not in with_reader for system, reader, again in lookers)
 
 
 def with_looks(results: SplitResults, ledger: Ledger, dataset: str) -> SplitResults:
     """Held-out results with their count of looks and their notes on contamination. Others are unchanged."""
     if results.split != "heldout":
         return results
+    dataset = dataset or next((one.dataset for one in reversed(ledger.scores(results.benchmark))), "")
     notes = [*results.notes, *heldout_notes(ledger, results.benchmark, dataset, {case.id for case in results.cases})]
-    return replace(results, looks=count_configurations(ledger.looks(results.benchmark, dataset)), notes=notes)
+    earlier = [with_looks(one, ledger, dataset) for one in results.earlier]
+    return replace(results, looks=count_looks(ledger, results.benchmark, dataset), notes=notes, earlier=earlier)
 
 
 def heldout_notes(ledger: Ledger, benchmark: str, dataset: str, heldout: Collection[str]) -> Iterator[str]:

@@ -1,21 +1,16 @@
 """Tuning results that are kept after their settings have left the config: beside a lock, and as trials."""
 
-import gzip
-import zlib
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-import msgspec
 from msgspec import Struct, structs
 
-from membench_assets.errors import MembenchError
 from membench_assets.reporting.results import Entry
-from membench_assets.store.files import newer_format, write_bytes
+from membench_assets.store.files import newer_format, packed, read_packed, write_bytes
 from membench_assets.types import Recall
 
 FORMAT = 1
-MAX_BYTES = 1 << 30  # unpacked
 
 
 class _Snapshot(Struct, frozen=True):
@@ -24,9 +19,13 @@ class _Snapshot(Struct, frozen=True):
 
 
 def write_snapshot(path: Path, entries: Mapping[str, Entry]) -> None:
+    write_bytes(path, packed_snapshot(entries))
+
+
+def packed_snapshot(entries: Mapping[str, Entry]) -> bytes:
     """Snapshots get committed and published, so they leave out recalled text, which can be the dataset's own."""
     bare = {name: replace(entry, recalls=list(map(without_text, entry.recalls))) for name, entry in entries.items()}
-    write_bytes(path, gzip.compress(msgspec.json.encode(_Snapshot(FORMAT, bare)), compresslevel=6, mtime=0))
+    return packed(_Snapshot(FORMAT, bare))
 
 
 def without_text(recall: Recall) -> Recall:
@@ -35,14 +34,7 @@ def without_text(recall: Recall) -> Recall:
 
 
 def read_snapshot(path: Path) -> dict[str, Entry]:
-    try:
-        with gzip.open(path) as file:
-            content = file.read(MAX_BYTES + 1)
-        if len(content) > MAX_BYTES:
-            raise MembenchError(f"{path} unpacks to more than the limit of {MAX_BYTES >> 30} GiB.")
-        snapshot = msgspec.json.decode(content, type=_Snapshot)
-    except (OSError, EOFError, zlib.error, msgspec.DecodeError) as error:
-        raise MembenchError(f"{path} is missing or damaged: {error}") from None
+    snapshot = read_packed(path, _Snapshot)
     if snapshot.format > FORMAT:
         raise newer_format(path)
     return snapshot.benchmarks

@@ -12,8 +12,9 @@ from msgspec import Struct
 from membench_assets.benchmarks.base import Benchmark
 from membench_assets.config import Workspace, slug
 from membench_assets.errors import MembenchError
+from membench_assets.hygiene.events import Locked, SplitDeclared
 from membench_assets.hygiene.id_lists import read_ids
-from membench_assets.hygiene.ledger import Ledger, Locked, SplitDeclared, dataset_id
+from membench_assets.hygiene.ledger import Ledger, dataset_id
 from membench_assets.store.files import fingerprint, read_stored, write_json
 from membench_assets.types import CaseEntry
 
@@ -26,6 +27,11 @@ class SplitFile(Struct, frozen=True):
     rule: dict[str, Any]
     tuning: list[str]
     heldout: list[str]
+
+
+def case_marks(case: CaseEntry) -> list[tuple[str, str]]:
+    """Identifies a case by what stays the same in LongMemEval's three files, or in a copy with other ids."""
+    return [(mark, question.text) for question in case.questions for mark in (case.id, case.history)]
 
 
 def split_path(workspace: Workspace, name: str) -> Path:

@@ -1,8 +1,8 @@
 """Checks a bundle that anyone may have written. It only reads: no code in it runs, and no model is asked."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from membench_assets.config import Workspace
@@ -11,12 +11,15 @@ from membench_assets.hygiene import bundle
 from membench_assets.hygiene.audit import some
 from membench_assets.hygiene.audit_records import check_ledger, check_locks, edited, stored_results
 from membench_assets.hygiene.bundle import INDEX, LEADERBOARD, RESULTS, SPLITS, BundledSplit, BundleIndex
+from membench_assets.hygiene.events import Scored
 from membench_assets.hygiene.ledger import Ledger
 from membench_assets.hygiene.locks import read_locks
 from membench_assets.hygiene.looks import with_looks
-from membench_assets.reporting.rows import LeaderboardRow
+from membench_assets.hygiene.recorded import recorded_results
+from membench_assets.reporting.results import SplitResults
+from membench_assets.reporting.rows import LeaderboardRow, system_label
 from membench_assets.reporting.tables.leaderboard import leaderboards
-from membench_assets.store.files import file_hash, iter_rows, read_json, read_stored
+from membench_assets.store.files import file_hash, fingerprint, iter_rows, read_json, read_stored
 from membench_assets.store.manifest import Manifest
 
 MAX_FILE_BYTES = 1 << 30
@@ -52,9 +55,10 @@ def _verify(folder: Path) -> Verification:
         return path
 
     workspace, results = Workspace(folder), folder / RESULTS
-    ledger, locks, stored = Ledger(workspace), read_locks(workspace), stored_results(results)
+    ledger, locks = Ledger(workspace), read_locks(workspace)
+    stored = stored_results(results, ledger)
     checks = (check_locks(workspace, locks, ledger, results, stored), check_ledger(locks, ledger, stored))
-    problems = [finding.text for check in checks for finding in check.findings]
+    problems = [finding.text for check in checks for finding in check.findings if finding.violation]
     for path, manifest in stored.items():
         if path.parts[1] != "heldout" and (manifest is None or edited(results / path, manifest)):
             problems.append(f"{path.as_posix()} does not match its manifest")
@@ -63,8 +67,10 @@ def _verify(folder: Path) -> Verification:
     problems += _omissions(splits, {f"{RESULTS}/{path.as_posix()}": one for path, one in stored.items()}, index)
     try:
         # Looks and contamination come from the ledger, not from what the tables claim.
-        read = (split.results(listed) for split in splits)
-        rows = leaderboards([with_looks(one, ledger, index.datasets[one.benchmark].questions) for one in read])
+        read, datasets = [split.results(listed) for split in splits], index.datasets
+        known = {name: credit.questions for name, credit in datasets.items()}
+        rows = leaderboards([with_looks(one, ledger, known.get(one.benchmark, "")) for one in read])
+        problems += _unrecorded(read, ledger) if index.format > 1 or ledger.events(Scored) else ()
     except (LookupError, ValueError, ArithmeticError) as error:
         raise MembenchError(f"{folder / SPLITS} is damaged: its lists do not fit together ({error!r:.120}).") from None
     return Verification(
@@ -97,7 +103,7 @@ def _hash_problems(folder: Path, index: BundleIndex, present: set[str]) -> Itera
             yield f"{name} does not have its recorded hash"
     # A publisher may add a licence or a page at the top, but nothing among the results.
     for name in sorted(present - index.files.keys()):
-        if name.startswith((f"{RESULTS}/", "splits/")) and name.endswith((".json", ".jsonl", ".gz")):
+        if name.startswith((f"{RESULTS}/", "splits/")) and name.endswith((".json", ".jsonl", ".gz", ".unfinished")):
             yield f"{name} is not listed in {INDEX}"
 
 
@@ -124,6 +130,29 @@ def _omissions(
                 if (manifest := manifests.get(name)) and manifest.rows != len(split.gold):
                     yield f"the tables use {len(split.gold):,} of the {manifest.rows:,} rows of {name}"
     yield from (f"the tables leave out {name}" for name in manifests if name in index.files and name not in used)
+
+
+def _unrecorded(splits: Sequence[SplitResults], ledger: Ledger) -> Iterator[str]:
+    """Held-out scores that the tables and `splits/scores` do not both have."""
+    benchmarks = dict.fromkeys(one.benchmark for one in ledger.events(Scored))
+    recorded = set(_columns(filter(None, (recorded_results(ledger, name) for name in benchmarks))))
+    shown = set(_columns(one for one in splits if one.split == "heldout"))
+    if left_out := {name for name, _ in recorded - shown}:
+        yield f"the tables leave out or change recorded scores: {some(left_out)}"
+    if made_up := {name for name, _ in shown - recorded}:
+        yield f"the ledger has no record of these scores: {some(made_up)}"
+
+
+def _columns(splits: Iterable[SplitResults]) -> Iterator[tuple[str, str]]:
+    """Each column of a round that has a score: its name, and a hash of its grades."""
+    for split in splits:
+        yield from _columns(split.earlier)
+        for entry in (entry for entry in split.entries if not entry.imported):
+            name = f"{split.benchmark}/{system_label(replace(entry, closed=False))}"
+            graded = [(f"{name}/{one.reader}/{grading.protocol}", grading.grades) for one, grading in entry.graded()]
+            for column, grades in [(f"{name}/evidence", entry.evidence), *graded]:
+                if scores := [(one.question_id, one.score, one.metrics) for one in grades if one.score is not None]:
+                    yield column, fingerprint(scores)
 
 
 def _name(row: LeaderboardRow) -> str:

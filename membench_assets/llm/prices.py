@@ -16,9 +16,7 @@ def cost_of(model: ModelSettings, completion: Completion) -> float | None:
         return None
     cached_tokens = min(completion.cached_tokens, input_tokens)
     if price := model.price:
-        cached_price = price.input if price.cached_input is None else price.cached_input
-        fresh = input_tokens - cached_tokens
-        return (fresh * price.input + cached_tokens * cached_price + output_tokens * price.output) / 1e6
+        return price.cost(input_tokens, output_tokens, cached_tokens)
     places = model.service.vendor, model.base_url
     listed = (completion.model and _listing(completion.model, *places)) or _listing(model.model_name, *places)
     if not listed:

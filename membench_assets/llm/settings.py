@@ -30,6 +30,11 @@ class Price(Settings):
     output: NonNegativeFloat
     cached_input: NonNegativeFloat | None = None
 
+    def cost(self, input_tokens: int, output_tokens: int, cached_tokens: int) -> float:
+        cached = min(cached_tokens, input_tokens)
+        cached_price = self.input if self.cached_input is None else self.cached_input
+        return ((input_tokens - cached) * self.input + cached * cached_price + output_tokens * self.output) / 1e6
+
 
 class ModelSettings(Settings):
     model_config = ConfigDict(hide_input_in_errors=True)  # a URL can hold a password

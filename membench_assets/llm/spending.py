@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from functools import reduce
 from typing import Any, TypeVar
 
+from msgspec.structs import replace
+
 from membench_assets.llm.messages import Reply
 from membench_assets.llm.prices import cost_of
 from membench_assets.llm.providers.base import Completion
-from membench_assets.llm.settings import ModelSettings
+from membench_assets.llm.settings import ModelSettings, Price
 from membench_assets.llm.windows import REPLY_ROOM
 from membench_assets.types import Status, Usage
 
@@ -85,6 +87,13 @@ def with_reply(usage: Usage, reply: Reply) -> Usage:
         temperature=usage.temperature if reply.temperature is None else reply.temperature,
         redactions=usage.redactions + reply.redactions,
     )
+
+
+def at_price(usage: Usage, price: Price | None) -> Usage:
+    """With the cost that its tokens have at this price, if there is one."""
+    if price is None or usage.input_tokens is None or usage.output_tokens is None:
+        return usage
+    return replace(usage, cost=round(price.cost(usage.input_tokens, usage.output_tokens, usage.cached_tokens), 12))
 
 
 def total_usage(row_id: str, usages: Sequence[Usage]) -> Usage:

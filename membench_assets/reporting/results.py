@@ -42,6 +42,11 @@ class Reading:
     proxy: bool = False
     settings: Mapping[str, Any] = field(default_factory=dict)  # the reader's recipe, prompt included
 
+    @property
+    def has_text(self) -> bool:
+        """False if its answers are withheld, or only their grades are on this machine."""
+        return all(answer.hypothesis is not None for answer in self.answers if answer.status is Status.OK)
+
 
 @dataclass(frozen=True)
 class Entry:
@@ -52,12 +57,18 @@ class Entry:
     settings: Mapping[str, Any] = field(default_factory=dict)
     ceiling: bool = False  # built from gold, so never ranked
     imported: bool = False
-    closed: bool = False  # the lock's code no longer matches
+    closed: bool = False  # the lock's code or data no longer matches
     ingest_usage: Sequence[Usage] = ()  # a row for each case
     recalls: Sequence[Recall] = ()
     recall_usage: Sequence[Usage] = ()
     evidence: Sequence[Grade] = ()  # a question with no labelled evidence is `unscorable`
     readings: Sequence[Reading] = ()
+    attempt: int = 1  # which try of its round it is
+    closed_by: str | None = None
+
+    @property
+    def ranked(self) -> bool:
+        return not self.ceiling and self.attempt == 1
 
     def graded(self) -> list[tuple[Reading, Grading]]:
         return [(reading, grading) for reading in self.readings for grading in reading.gradings]
@@ -77,6 +88,7 @@ class SplitResults:
     looks: int = 0  # configurations that have seen these questions, by the ledger; 0 on `tuning`
     notes: Sequence[str] = ()  # what a reader of the table must know: hints, samples, contamination
     revealed: bool = False  # set by the gate, which has counted the look
+    earlier: Sequence["SplitResults"] = ()  # rounds on other versions of its data, which only the leaderboard shows
 
     @property
     def readable(self) -> bool:

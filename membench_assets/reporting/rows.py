@@ -46,6 +46,8 @@ class LeaderboardRow(Struct, frozen=True, kw_only=True):
     closed: bool = False
     looks: int = 0
     notes: tuple[str, ...] = ()
+    attempt: int = 1  # which try of its round it is
+    closed_by: str | None = None
 
     @property
     def complete(self) -> bool:
@@ -59,5 +61,6 @@ class LeaderboardRow(Struct, frozen=True, kw_only=True):
 def system_label(of: LeaderboardRow | Entry) -> str:
     """The system, with its round and whatever sets it apart from the ranked ones."""
     marks = [f"round {of.round}"] if of.round else []
+    marks += [f"try {of.attempt}"] if of.attempt > 1 else []
     marks += [mark for mark in ("ceiling", "imported", "closed") if getattr(of, mark)]
     return f"{of.system} ({', '.join(marks)})" if marks else of.system

@@ -7,7 +7,7 @@ from typing import Any, Self
 from msgspec.structs import replace
 
 from membench_assets.clock import working_seconds
-from membench_assets.errors import MembenchError
+from membench_assets.errors import MembenchError, SystemFault
 from membench_assets.llm import ModelClient
 from membench_assets.llm.spending import COUNTS
 from membench_assets.systems.base import CallFailed, System
@@ -39,6 +39,8 @@ class Meter:
         seconds = round(working_seconds() - self._started, 6)
         counts: dict[str, Any] = {field: growth(field) for field in COUNTS} | {"model": after.model} if called else {}
         self.usage = Usage(self.usage.id, seconds=seconds, **counts)
+        if type(error) is MembenchError:
+            raise SystemFault(str(error)) from error
         if self._raising or not isinstance(error, Exception) or isinstance(error, MembenchError | MemoryError):
             return False
         status = error.status if isinstance(error, CallFailed) else Status.FAILED

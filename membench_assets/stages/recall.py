@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from membench_assets.config import Workspace
-from membench_assets.errors import MembenchError
+from membench_assets.errors import SystemFault
 from membench_assets.llm import ModelClient
 from membench_assets.llm.spending import total_usage
 from membench_assets.progress import track
@@ -26,7 +26,7 @@ from membench_assets.types import CaseEntry, Failure, Item, OwnAnswer, Passage, 
 VERSION = 1
 
 
-class InvalidRecall(MembenchError):
+class InvalidRecall(SystemFault):
     """A system returned the wrong kind of thing, or a passage that is not in its history."""
 
 

@@ -1,7 +1,9 @@
 """Atomic writes, JSONL rows and content hashes."""
 
+import gzip
 import hashlib
 import uuid
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -12,6 +14,8 @@ import msgspec
 from membench_assets.errors import MembenchError
 
 T = TypeVar("T")
+
+MAX_UNPACKED_BYTES = 1 << 30
 
 
 def fingerprint(value: Any) -> str:
@@ -46,7 +50,26 @@ def write_text(path: Path, text: str) -> None:
 
 
 def write_json(path: Path, value: Any) -> None:
-    write_bytes(path, msgspec.json.format(msgspec.json.encode(value)) + b"\n")
+    write_bytes(path, as_json(value))
+
+
+def as_json(value: Any) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(value)) + b"\n"
+
+
+def packed(value: Any) -> bytes:
+    return gzip.compress(msgspec.json.encode(value), compresslevel=6, mtime=0)
+
+
+def read_packed(path: Path, shape: type[T]) -> T:
+    try:
+        with gzip.open(path) as file:
+            content = file.read(MAX_UNPACKED_BYTES + 1)
+        if len(content) > MAX_UNPACKED_BYTES:
+            raise MembenchError(f"{path} unpacks to more than the limit of {MAX_UNPACKED_BYTES >> 30} GiB.")
+        return msgspec.json.decode(content, type=shape)
+    except (OSError, EOFError, zlib.error, msgspec.DecodeError) as error:
+        raise MembenchError(f"{path} is missing or damaged: {error}") from None
 
 
 def write_rows(path: Path, rows: Iterable[Any]) -> None:

@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from membench_assets.store.files import file_hash, newer_format
+from membench_assets.store.provenance import Provenance
 from membench_assets.types import Status
 
 FORMAT = 1
@@ -62,6 +63,7 @@ class Manifest(Struct, frozen=True, kw_only=True):
     made: str  # when, in UTC
     membench: str  # the release that made it
     facts: dict[str, Any]
+    provenance: Provenance | None = None
 
     @property
     def retry(self) -> int:

@@ -15,6 +15,7 @@ from membench_assets.llm.embedding import Embedder, Embeddings
 from membench_assets.store.files import fingerprint
 from membench_assets.systems.code.format_1 import as_named
 from membench_assets.systems.code.late_imports import LateImports
+from membench_assets.systems.code.packages import package_state
 from membench_assets.systems.code.watch import watched_hashes
 from membench_assets.types import Item, OwnAnswer, Passage, Prompt, Query, Question, Status
 
@@ -105,6 +106,7 @@ class System(Settings, ABC):
     SHARED_CONTEXT: ClassVar[bool] = False  # recalls the same for every question of a case
     COSTLY_RECALL: ClassVar[bool] = False  # slow or paid outside the call cache, so recalls are kept per case
     SAVES: ClassVar[bool] = False  # its memory has `save` and `load`
+    LIBRARIES: ClassVar[tuple[str, ...]] = ("lancedb", "numpy", "pystemmer", "sentence-transformers", "torch")
     OPERATIONAL = frozenset({"benchmarks"})
 
     kind: str
@@ -156,6 +158,13 @@ class System(Settings, ABC):
     def source_files(self, workspace: Workspace) -> dict[str, bytes]:
         """The user's own code, by path, for a bundle."""
         return {}
+
+    def libraries(self, workspace: Workspace) -> dict[str, str]:
+        """The versions of the libraries that it runs on, for the record."""
+        code, late = self.code(workspace), self.late_imports(workspace).now()
+        imported = (name.removeprefix("package ") for name in late if name.startswith("package "))
+        names = {*self.LIBRARIES, *code.get("packages", ()), *imported}
+        return {name: version for name in sorted(names) if (version := package_state(name))}
 
     def late_imports(self, workspace: Workspace) -> LateImports:
         return LateImports(workspace, fingerprint([self.code(workspace), self._ingest_settings()]))

@@ -10,8 +10,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from membench_assets.assets.audit import PAGE
+from membench_assets.assets.entries import gather_entry
 from membench_assets.assets.gather import gather
 from membench_assets.assets.graph import Graph
+from membench_assets.assets.recalls import Recalls
 from membench_assets.clock import now
 from membench_assets.engine.artifact import Artifact
 from membench_assets.engine.state import States
@@ -20,13 +22,16 @@ from membench_assets.grading.protocol import find_protocol
 from membench_assets.hygiene import bundle
 from membench_assets.hygiene.audit import Audit
 from membench_assets.hygiene.bundle import BundledSplit, BundleIndex, DatasetCredit, inside
+from membench_assets.hygiene.gate import withheld_entry
 from membench_assets.llm.credentials import masked, public_url
 from membench_assets.reporting.results import Entry, Results, SplitResults
 from membench_assets.reporting.rows import LeaderboardRow
 from membench_assets.reporting.tables.leaderboard import format_rows, leaderboards
 from membench_assets.reporting.text import Table, render
-from membench_assets.store.files import file_hash, read_text, write_json, write_rows, write_text
+from membench_assets.store.files import file_hash, read_text, write_bytes, write_json, write_rows, write_text
+from membench_assets.store.git import commit_of
 from membench_assets.store.manifest import Manifest, manifest_path
+from membench_assets.store.provenance import Provenance
 
 _PACKAGES = (
     *("membench", "dagster", "numpy", "scipy", "nltk", "torch", "transformers", "sentence-transformers"),
@@ -40,16 +45,18 @@ Made with membench. `membench verify FOLDER` checks every hash, the locks and th
 """
 
 
-def export_bundle(graph: Graph, found: Audit, folder: Path) -> BundleIndex:
+def export_bundle(graph: Graph, found: Audit, folder: Path, *, with_source: bool = False) -> BundleIndex:
     """Write the bundle. Its folder appears whole or not at all."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise MembenchError(f"{folder} is not an empty folder. Name a new one.")
     states = States()
     results = gather(graph, states)
-    if not any(split.entries for split in results.splits):
+    if not any(split.entries or split.earlier for split in results.splits):
         raise MembenchError("There are no up-to-date results to export. Run `membench run` first.")
     folder.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=folder.parent, prefix=".export-") as scratch:
+        for name, content in _sources(graph) if with_source else ():
+            write_bytes(inside(Path(scratch, "bundle"), name), content)
         index = _write(graph, states, results, found, Path(scratch, "bundle"))
         Path(scratch, "bundle").replace(folder.resolve())
     return index
@@ -79,9 +86,28 @@ def _write(graph: Graph, states: States, results: Results, found: Audit, folder:
         path.relative_to(folder).as_posix(): file_hash(path) for path in sorted(folder.rglob("*")) if path.is_file()
     }
     versions = {"python": platform.python_version()} | {name: version(name) for name in _PACKAGES}
-    index = BundleIndex(bundle.FORMAT, now(), versions, datasets, tuple(results.missing), files)
+    index = BundleIndex(bundle.FORMAT, now(), versions, datasets, tuple(results.missing), files, _provenance(graph))
     write_json(folder / bundle.INDEX, index)
     return index
+
+
+def _provenance(graph: Graph) -> Provenance:
+    systems = graph.project.systems.values()
+    libraries = {name: one for system in systems for name, one in system.libraries(graph.workspace).items()}
+    return Provenance(*commit_of(graph.workspace), libraries)
+
+
+def _sources(graph: Graph) -> Iterator[tuple[str, bytes]]:
+    """The user's own code behind each system of the config and each round whose code is unchanged."""
+    systems = dict(graph.project.systems)
+    for one in graph.systems:
+        if isinstance(one.recalls, Recalls) and (
+            one.name not in systems or systems[one.name].kind != one.recalls.system.kind
+        ):
+            systems[f"{one.name}/round-{one.round}"] = one.recalls.system
+    for folder, system in systems.items():
+        for name, content in system.source_files(graph.workspace).items():
+            yield f"source/{folder}/{Path(name).as_posix().replace('../', '').lstrip('/')}", content
 
 
 def _name(graph: Graph, path: Path) -> str:
@@ -91,7 +117,7 @@ def _name(graph: Graph, path: Path) -> str:
 def _records(graph: Graph, states: States) -> Iterator[tuple[str, Path]]:
     """What is published besides answers and grades. Questions, recalls and error logs can quote the dataset."""
     workspace, project = graph.workspace, graph.project
-    for pattern in ("ledger.jsonl", "*.split.json", "locks/*/round-*"):
+    for pattern in ("ledger.jsonl", "ledger/[!.]*.json", "*.split.json", "locks/*/round-*", "scores/[!.]*.gz"):
         yield from ((workspace.shown(path), path) for path in workspace.splits.glob(pattern))
     for name, judge in project.judges.items():
         for benchmark in project.narrowed(judge.benchmarks):
@@ -107,18 +133,26 @@ def _records(graph: Graph, states: States) -> Iterator[tuple[str, Path]]:
 
 
 def _row_files(graph: Graph, states: States, results: SplitResults, entry: Entry) -> dict[str, str]:
+    """The files that hold the entry's rows. Of a round's tries, only one is on disk."""
     wanted = (entry.system, entry.round, entry.imported)
     systems = graph.systems_on(results.benchmark, results.split)
-    system = next(one for one in systems if (one.name, one.round, one.imported) == wanted)
+    system = next((one for one in systems if (one.name, one.round, one.imported) == wanted), None)
+    if not (system and states[system.questions].usable and (on_disk := gather_entry(system, states, results.gold))):
+        return {}
     artifacts: dict[str, Artifact | None] = {"evidence": system.evidence}
     for reader in system.readers:
         artifacts[f"{reader.name}/answers"] = reader.answers
         artifacts.update({f"{reader.name}/{artifact.judge_name}/grades": artifact for artifact in reader.grades})
-    return {
-        key: _name(graph, artifact.output)
-        for key, artifact in artifacts.items()
-        if artifact and states[artifact].usable
-    }
+    shown, stored = _columns(entry), _columns(on_disk)
+    same = (key for key in stored if stored[key] and stored[key] == shown.get(key))
+    return {key: _name(graph, artifact.output) for key in same if (artifact := artifacts[key])}
+
+
+def _columns(entry: Entry) -> dict[str, list[object]]:
+    bare = withheld_entry(entry)
+    answers = {f"{reading.reader}/answers": reading.answers for reading in bare.readings}
+    grades = {f"{reading.reader}/{grading.judge}/grades": grading.grades for reading, grading in bare.graded()}
+    return {key: list(rows) for key, rows in {"evidence": bare.evidence, **answers, **grades}.items()}
 
 
 def _credit(graph: Graph, name: str, manifest: Manifest) -> DatasetCredit:

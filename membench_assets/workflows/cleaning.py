@@ -9,6 +9,7 @@ from pathlib import Path
 
 from membench_assets.assets.graph import Graph
 from membench_assets.assets.memories import Memories
+from membench_assets.assets.rounds import run_marks
 from membench_assets.store.manifest import manifest_path, read_manifest
 from membench_assets.store.memories import is_costly
 
@@ -49,7 +50,8 @@ def find_removable(graph: Graph, also: Collection[str] = ()) -> list[Removable]:
         "vectors": Removable("vectors, some of which may be paid for", [cache / "vectors"]),
         "history": Removable("Dagster's history", [history / name for name in ("history", "schedules", "storage")]),
         "replies": Removable(
-            "PAID replies, recalls and memories", [*cache.glob("calls.sqlite*"), cache / "recalls", *costly]
+            "PAID replies, recalls and memories",
+            [*cache.glob("calls.sqlite*"), cache / "recalls", run_marks(graph.workspace), *costly],
         ),
     }
     removables = [

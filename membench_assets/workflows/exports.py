@@ -24,14 +24,17 @@ def export_answers(graph: Graph, form: str, folder: Path, only: str | None = Non
         if only not in (None, gathered.split) or not any(entry.readings for entry in gathered.entries):
             continue
         split = reveal(graph, gathered)
+        if not split.readable:
+            continue
         if split.revealed:
             say(f"These files hold held-out answers of {split.benchmark}. The ledger counts that as a look.")
         dataset = graph.datasets[split.benchmark].read()
         for entry in split.entries:
-            for reading in entry.readings:
+            for reading in (reading for reading in entry.readings if reading.has_text):
                 grades = {grading.judge: grading.grades for grading in reading.gradings}
                 answered = Answered(split.gold, reading.answers, grades, dataset.cases, dataset.gold, split.history)
-                parts = entry.system, entry.round and f"round-{entry.round}", not entry.imported and reading.reader
+                rounds = entry.round and f"round-{entry.round}", entry.attempt > 1 and f"try-{entry.attempt}"
+                parts = entry.system, *rounds, not entry.imported and reading.reader
                 name = "-".join(str(part) for part in parts if part)
                 written += WRITERS[form](answered, folder / slug(split.benchmark) / split.split, name)
     if not written:

@@ -14,12 +14,15 @@ from membench_assets.tuning.evolve.artifacts import add_evolutions
 from membench_assets.tuning.grid.artifacts import add_searches
 from membench_assets.tuning.optimize.wiring import add_optimizations
 from membench_assets.workflows.regrading import add_drift
+from membench_assets.workflows.upgrade import keep_names_of_code, record_scores
 
 
 def load_graph(project: Workspace | Path | None = None) -> Graph:
     """The graph of the project in this folder, or else in `MEMBENCH_PROJECT` or the current one."""
     graph = Graph(Project(project if isinstance(project, Workspace) else Workspace.find(project)))
+    keep_names_of_code(graph)
     add_systems(graph)
+    record_scores(graph)
     add_searches(graph)
     add_evolutions(graph)
     add_optimizations(graph)

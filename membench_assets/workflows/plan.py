@@ -21,6 +21,7 @@ class PlannedStep:
 def plan(graph: Graph, targets: Iterable[Artifact] | None = None, *, overwrite: bool = False) -> list[PlannedStep]:
     states = States()
     overwrite = overwrite and not graph.overwrite_was_cut_short(states)
+    states = States(overwrite=True) if overwrite else states
     with open_planning(graph.workspace, states, overwrite=overwrite) as planning:
         return [_planned(artifact, planning) for artifact in graph.due(states, targets, overwrite=overwrite)]
 

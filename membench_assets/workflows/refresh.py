@@ -33,6 +33,7 @@ def refresh(
     if launch.overwrite and graph.overwrite_was_cut_short(states):
         log("An earlier --overwrite was cut short. This run goes on with it.")
         launch.overwrite = False
+    states = States(overwrite=True) if launch.overwrite else states
     due = list(filter(only, graph.due(states, targets, overwrite=launch.overwrite)))
     if not due:
         log("Everything is up to date.")
@@ -68,14 +69,15 @@ def _left_undone(due: Sequence[Artifact], launch: Launch) -> list[str]:
         capped = outcome.manifest.gaps.get(Status.NOT_ASKED, 0)
         not_asked += capped
         if (failed := outcome.manifest.retry - capped) > 0:
-            found.append(f"{artifact}: {failed:,} left for the next run to retry.{_example(artifact)}")
+            found.append(f"{artifact}: {failed:,} left for the next run to retry.{_example(artifact, launch)}")
     if not_asked:
         found.append(f"The cap was reached with {not_asked:,} left to ask. Run again to go on.")
     return found
 
 
-def _example(artifact: Artifact) -> str:
+def _example(artifact: Artifact, launch: Launch) -> str:
     if not isinstance(artifact, RowsArtifact) or not artifact.errors_path.exists():
         return ""
     errors = (row.error for row in iter_rows(artifact.errors_path, Failure) if row.status.retryable)
-    return f" See {artifact.workspace.shown(artifact.errors_path)}, which starts: {next(errors, ''):.300}"
+    first = artifact.keeper.told(next(errors, "")[:300], reveal=launch.reveal)
+    return f" See {artifact.workspace.shown(artifact.errors_path)}, which starts: {first}"

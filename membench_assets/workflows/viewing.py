@@ -25,8 +25,8 @@ def chosen_benchmarks(graph: Graph, names: Collection[str]) -> list[str]:
 
 def view(graph: Graph, benchmarks: Collection[str] = (), split: str | None = None) -> Results:
     """The up-to-date results, without held-out text. Raises if there are none."""
-    results = gather(graph, States(), chosen_benchmarks(graph, benchmarks))
-    splits = [one for one in results.splits if one.entries and split in (None, one.split)]
+    results = gather(graph, States(), chosen_benchmarks(graph, benchmarks) if benchmarks else None)
+    splits = [one for one in results.splits if (one.entries or one.earlier) and split in (None, one.split)]
     if not splits:
         fix = "Run `membench run`." if graph.systems else "The config has no system or import that gives any."
         raise MembenchError(f"There are no up-to-date results{f' on `{split}`' if split else ''}. {fix}")
@@ -49,6 +49,8 @@ def with_text(graph: Graph, results: Results, benchmarks: Collection[str] | None
 
 def trials_of(graph: Graph, results: SplitResults, systems: Collection[str]) -> Iterator[tuple[int, SplitResults]]:
     """The kept trials of these systems, each on those of its questions that the split still has."""
+    if results.split == "heldout":
+        return
     present = read_manifest(graph.questions(results.benchmark, results.split).output)
     for trial in list_trials(graph.workspace, results.benchmark):
         if trial.split == results.split and trial.system in systems:

@@ -1,6 +1,7 @@
 import json
 
-from membench_assets.hygiene.ledger import Ledger, Look
+from membench_assets.hygiene.events import Look
+from membench_assets.hygiene.ledger import Ledger
 
 
 def extract(project, *options):

@@ -8,7 +8,8 @@ import pytest
 from membench_assets import evaluate_memory
 from membench_assets.adhoc.project import open_project
 from membench_assets.assets.gather import reveal
-from membench_assets.hygiene.ledger import Ledger, Look
+from membench_assets.hygiene.events import Look
+from membench_assets.hygiene.ledger import Ledger
 from membench_assets.reporting.tables.leaderboard import leaderboards
 from membench_assets.workflows.viewing import view
 from membench_assets_tests.projects import ROOT

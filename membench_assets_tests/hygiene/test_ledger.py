@@ -4,7 +4,8 @@ import json
 import shutil
 
 from membench_assets.assets.leaderboard import leaderboard_rows
-from membench_assets.hygiene.ledger import Ledger, Look
+from membench_assets.hygiene.events import Look
+from membench_assets.hygiene.ledger import Ledger
 from membench_assets.hygiene.verify import verify
 from membench_assets.workflows.viewing import view
 from membench_assets_tests.hygiene.building import build, next_round

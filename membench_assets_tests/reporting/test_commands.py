@@ -13,7 +13,8 @@ import pytest
 from membench_assets.assets.leaderboard import Leaderboard
 from membench_assets.assets.report import ReportPage
 from membench_assets.engine.state import States
-from membench_assets.hygiene.ledger import Ledger, Look
+from membench_assets.hygiene.events import Look
+from membench_assets.hygiene.ledger import Ledger
 from membench_assets_tests.projects import Project
 from membench_assets_tests.servers import OpenAIServer
 

@@ -35,7 +35,7 @@ def command(
     import uuid
 
     from membench_assets.cli.calibration import error_rate, format_rates
-    from membench_assets.cli.files import file_settings, one_benchmark, whole_dataset
+    from membench_assets.cli.files import count_look, file_settings, one_benchmark, whole_dataset
     from membench_assets.errors import MembenchError
     from membench_assets.llm import Cap, ModelClient
     from membench_assets.progress import say
@@ -62,6 +62,7 @@ def command(
             imported = import_answers(settings, graph.workspace, dataset.cases, dataset.gold)
             if warning := imported.warning():
                 say(warning)
+            count_look(graph, benchmark, dataset, file.name, imported.answers)
             sets.append(given_answers(file.name, is_right, dataset, imported.answers))
         found = [(name, calibrate(judge, known, sample, calls)) for name, judge in judges.items() for known in sets]
     rates = [error_rate(benchmark, name, one, dataset.cases) for name, one in found if one.grades]

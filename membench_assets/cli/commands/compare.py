@@ -23,7 +23,7 @@ def command(
     """Test whether A and B differ by more than chance, on the questions that both scored.
 
     Each is the name of a system, an import, a reader or a judge, or SYSTEM[@VERSION][/READER[/JUDGE]]. A version is
-    `round-N`, `trial-N` or `previous`.
+    `round-N`, `round-N-try-M`, `trial-N` or `previous`.
 
     \b
     membench compare hybrid bm25

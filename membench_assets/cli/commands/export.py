@@ -15,7 +15,8 @@ from membench_assets.cli import options
     help="bundle (the default), or another tool's answer files: longmemeval, holt, easylocomo or swebench.",
 )
 @options.split
-def command(folder: Path, form: str, split: str | None) -> None:
+@click.option("--with-source", is_flag=True, help="Put the code of your own systems in the bundle.")
+def command(folder: Path, form: str, split: str | None, with_source: bool) -> None:
     """Write the results to FOLDER (default: export), to publish or to hand to another tool.
 
     A bundle holds the config, locks, ledger, answers, grades, trials, manifests and tables, and no dataset.
@@ -26,6 +27,8 @@ def command(folder: Path, form: str, split: str | None) -> None:
 
     graph, form = load_graph(), form.lower()
     if form != "bundle":
+        if with_source:
+            raise click.UsageError("Only a bundle can hold source. Leave out --with-source or --format.")
         from membench_assets.workflows.exports import export_answers
 
         for path in export_answers(graph, form, folder, split):
@@ -38,7 +41,7 @@ def command(folder: Path, form: str, split: str | None) -> None:
     from membench_assets.workflows.bundle import export_bundle
 
     found = audit(graph)
-    index = export_bundle(graph, found, folder)
+    index = export_bundle(graph, found, folder, with_source=with_source)
     click.echo(folder)
     if index.missing:
         say(f"warning: the bundle lists {len(index.missing):,} results as left out. `membench run` makes them.")

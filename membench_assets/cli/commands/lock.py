@@ -3,17 +3,19 @@ import click
 
 @click.command()
 @click.argument("systems", nargs=-1)
-def command(systems: tuple[str, ...]) -> None:
+@click.option("--force", is_flag=True, help="Lock despite missing or failed tuning results. The lock records that.")
+def command(systems: tuple[str, ...], force: bool) -> None:
     """Start a held-out round for SYSTEMS, or for all.
 
-    A lock freezes a system, its readers and their prompts. `membench run` then scores it on the held-out split.
+    A lock freezes a system's code, its readers, their prompts and the data.
+    `membench run` then scores it on the held-out split.
     """
     from membench_assets.progress import say
     from membench_assets.workflows.loading import load_graph
     from membench_assets.workflows.locking import lock_systems
 
     graph = load_graph()
-    locks = lock_systems(graph, systems)
+    locks = lock_systems(graph, systems, force=force)
     for lock, new in locks:
         state = "locked" if new else "unchanged"
         click.echo(f"{lock.system}: round {lock.round}, {state} ({graph.workspace.shown(lock.path(graph.workspace))})")

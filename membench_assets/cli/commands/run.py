@@ -7,7 +7,8 @@ from membench_assets.cli import options
 @options.overwrite
 @options.max_calls
 @options.max_cost
-def command(overwrite: bool, max_calls: int | None, max_cost: float | None) -> None:
+@click.option("--heldout", is_flag=True, help="Show the text of errors on held-out questions. That counts as a look.")
+def command(overwrite: bool, max_calls: int | None, max_cost: float | None, heldout: bool) -> None:
     """Bring everything up to date, and print the leaderboard.
 
     Exits with 1 if a step failed or something is left to retry.
@@ -23,7 +24,7 @@ def command(overwrite: bool, max_calls: int | None, max_cost: float | None) -> N
     from membench_assets.workflows.refresh import refresh
 
     graph = load_graph()
-    undone = refresh(graph, materialize, Launch(overwrite, max_calls, max_cost))
+    undone = refresh(graph, materialize, Launch(overwrite, max_calls, max_cost, reveal=heldout))
     if rows := leaderboard_rows(graph):
         click.echo(format_rows(rows))
     for hint in held_out_hints(graph):

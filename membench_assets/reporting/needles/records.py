@@ -71,12 +71,13 @@ class Point(_SeriesRow, frozen=True):
 
 
 def graded_replies(results: SplitResults) -> list[GradedReply]:
-    """Every reply with its grade. Empty unless the benchmark is a grid of lengths and depths."""
+    """Every reply of a first try, with its grade. Empty unless the benchmark is a grid of lengths and depths."""
     if not results.is_needle_test:
         return []
     return [
         _graded(entry, reading, grading, gold, answer, grade)
         for entry in results.entries
+        if entry.attempt == 1
         for reading, grading in entry.graded()
         for gold, answer, grade in zip(results.gold, reading.answers, grading.grades, strict=True)
         if {"length", "depth"} <= gold.details.keys()
@@ -85,7 +86,7 @@ def graded_replies(results: SplitResults) -> list[GradedReply]:
 
 def _graded(entry: Entry, reading: Reading, grading: Grading, gold: Gold, answer: Answer, grade: Grade) -> GradedReply:
     details = gold.details
-    copied = "words" in details and grade.status == Status.OK
+    copied = "words" in details and grade.status == Status.OK and answer.hypothesis is not None
     return GradedReply(
         system=entry.system,
         round=entry.round,

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from importlib.metadata import version
 from importlib.resources import files
+from operator import attrgetter
 from pathlib import Path
 
 import jinja2
@@ -99,11 +100,12 @@ class Report:
         """A row for each grade, with its question, gold and answer."""
         outcomes = Outcomes(self.results.splits)
         questions = {(one.benchmark, one.split, one.question_id): one for one in outcomes.questions()}
-        answers = {(a.benchmark, a.split, a.question_id, a.system, a.round, a.reader): a for a in outcomes.answers()}
+        whose = attrgetter("benchmark", "split", "question_id", "system", "round", "attempt", "reader")
+        answers = {whose(answer): answer for answer in outcomes.answers()}
 
         def cells(grade: GradeRecord) -> tuple[object, ...]:
-            question = questions[place := (grade.benchmark, grade.split, grade.question_id)]
-            hypothesis = answers[*place, grade.system, grade.round, grade.reader].hypothesis
+            question = questions[grade.benchmark, grade.split, grade.question_id]
+            hypothesis = answers[whose(grade)].hypothesis
             return *msgspec.structs.astuple(grade), question.question_type, question.question, question.gold, hypothesis
 
         header = [*GradeRecord.__struct_fields__, "question_type", "question", "gold", "hypothesis"]

@@ -96,7 +96,10 @@ def sides_of(results: SplitResults, trials: Sequence[tuple[int, SplitResults]] =
     for system in dict.fromkeys(
         entry.system for source in (results, *(past for _, past in trials)) for entry in source.entries
     ):
-        entries = sorted((e for e in results.entries if e.system == system), key=lambda entry: entry.round or 0)
+        own = [entry for entry in results.entries if entry.system == system]
+        for entry in (entry for entry in own if entry.attempt > 1):
+            yield from _columns(results, entry, (f"round-{entry.round}-try-{entry.attempt}",))
+        entries = sorted((entry for entry in own if entry.attempt == 1), key=lambda entry: entry.round or 0)
         history = [(results, entry, [f"round-{entry.round}"] if entry.round else []) for entry in reversed(entries)]
         for number, past in reversed(trials):
             if (tried := past.entries[0]).system != system:
@@ -108,10 +111,13 @@ def sides_of(results: SplitResults, trials: Sequence[tuple[int, SplitResults]] =
         for age, (source, entry, names) in enumerate(history):
             relative = ["latest", "previous"][age : age + 1]
             versions = (*relative, *names) if source is results and not entry.round else (*names, *relative)
-            if entry.evidence:
-                yield Side(source, entry, versions)
-            for reading in entry.readings:
-                yield from (Side(source, entry, versions, reading, grading) for grading in reading.gradings)
+            yield from _columns(source, entry, versions)
+
+
+def _columns(results: SplitResults, entry: Entry, versions: tuple[str, ...]) -> Iterator[Side]:
+    if entry.evidence:
+        yield Side(results, entry, versions)
+    yield from (Side(results, entry, versions, reading, grading) for reading, grading in entry.graded())
 
 
 def pair_up(sides: Sequence[Side], a: Selector, b: Selector) -> Iterator[tuple[Side, Side]]:

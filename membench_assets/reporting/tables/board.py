@@ -148,7 +148,7 @@ class Board:
         return Table(f"{self.title}: other metrics", ["metric", "n", *map(self.name, self.lines)], rows)
 
     def _ranked_lines(self) -> list[Line]:
-        """Best first. A score with gaps stands at its lower bound, and ceilings stand last."""
+        """Best first. A score with gaps stands at its lower bound, a later try below its first, and ceilings last."""
         ceilings = {row.label for row in self.rows if row.ceiling}
         read = {row.label for row in self.rows if row.reader}
         lines = dict.fromkeys((row.label, row.reader) for row in self.rows if row.reader or row.label not in read)
@@ -158,7 +158,10 @@ class Board:
             rows = [self.find(line, measure) for measure in measures]
             return [line[0] in ceilings, *(-((r.value if r.complete else r.bound_low) or 0) if r else 1 for r in rows)]
 
-        return sorted(lines, key=standing)
+        first = {(row.system, row.round): row.label for row in self.rows if row.attempt == 1}
+        tries = {row.label: (first.get((row.system, row.round), row.label), row.attempt) for row in self.rows}
+        places = {line: place for place, line in enumerate(sorted(lines, key=standing))}
+        return sorted(lines, key=lambda one: (places.get((tries[one[0]][0], one[1]), places[one]), tries[one[0]][1]))
 
     def _column(
         self, name: str, measure: Measure, show: Callable[[LeaderboardRow], str], part: str = OVERALL
@@ -203,6 +206,12 @@ class Board:
 
     def _notes(self) -> Iterator[str]:
         yield from self.rows[0].notes
+        own = ((row.label, note) for row in self.rows for note in row.notes if note not in self.rows[0].notes)
+        yield from (f"{label}: {note}" for label, note in dict.fromkeys(own))
+        for system, number, why in dict.fromkeys((r.system, r.round, r.closed_by) for r in self.rows if r.closed_by):
+            yield f"Round {number} of {system} is closed: {why}."
+        if any(row.attempt > 1 for row in self.rows):
+            yield "A round's score is its first try. Each later try is counted as a look, and is not ranked."
         judges = dict.fromkeys((Measure.of(r), r.judge_model) for r in self.rows if r.main and r.judge != "metrics")
         for measure, model in (pair for pair in judges if not pair[0].came_with_import):
             protocol = f"protocol {measure.protocol} ({(measure.protocol_hash or '')[:8]})"

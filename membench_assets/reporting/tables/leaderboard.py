@@ -19,6 +19,8 @@ from membench_assets.types import Status
 
 Row = LeaderboardRow  # its released name
 
+_OF_ENTRY = ("system", "round", "attempt", "ceiling", "imported", "closed", "closed_by")
+
 __all__ = ["LeaderboardRow", "Row", "format_rows", "leaderboard", "leaderboards"]
 
 
@@ -27,7 +29,7 @@ def leaderboards(splits: Sequence[SplitResults], threshold: float | None = None)
     tuning = {results.benchmark: results for results in splits if results.split == "tuning"}
     rows = []
     for results in splits:
-        rows += leaderboard(results, threshold)
+        rows += [row for part in (results, *results.earlier) for row in leaderboard(part, threshold)]
         if results.split == "heldout" and results.benchmark in tuning:
             both = combine(tuning[results.benchmark], results)
             rows += [replace(row, split=COMBINED) for row in leaderboard(both, threshold)]
@@ -41,9 +43,7 @@ def leaderboard(results: SplitResults, threshold: float | None = None) -> list[L
     split = Figures(slices(results), case_numbers(results), shared)
     rows: list[LeaderboardRow] = []
     for entry in results.entries:
-        figures = split.under(
-            system=entry.system, round=entry.round, ceiling=entry.ceiling, imported=entry.imported, closed=entry.closed
-        )
+        figures = split.under(**{name: getattr(entry, name) for name in _OF_ENTRY})
         rows += _recall_rows(figures, results, entry)
         rows += _ingest_rows(figures, entry)
         for reading in entry.readings:
@@ -122,15 +122,15 @@ def _grading_rows(
 def _pareto_rows(rows: Sequence[LeaderboardRow]) -> Iterator[LeaderboardRow]:
     """Each score's Pareto rank: 1, plus the rivals that are as good in both score and tokens, and better in one."""
     tokens = {
-        (row.system, row.round, row.reader, row.question_type): row.value
+        (row.label, row.reader, row.question_type): row.value
         for row in rows
         if row.metric in ("prompt_tokens", "context_tokens")
     }
     fields: defaultdict[tuple[str | None, ...], list[tuple[LeaderboardRow, float, float]]] = defaultdict(list)
     for row in rows:
         ranked = row.metric == "evidence_all" or (row.main and row.metric not in LOWER_IS_BETTER)
-        if ranked and row.complete and not row.ceiling:
-            spent = tokens.get((row.system, row.round, row.reader, row.question_type))
+        if ranked and row.complete and not row.ceiling and row.attempt == 1:
+            spent = tokens.get((row.label, row.reader, row.question_type))
             if spent is not None and row.value is not None:
                 fields[row.judge, row.protocol_hash, row.metric, row.question_type].append((row, row.value, spent))
     for rivals in fields.values():

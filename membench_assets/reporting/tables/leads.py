@@ -46,8 +46,8 @@ def lead_table(board: Board, results: SplitResults, measure: Measure) -> Table |
 
 
 def _columns(board: Board, results: SplitResults, measure: Measure) -> Iterator[tuple[str, Floats]]:
-    """Each line's scores. Ceilings are left out, and so is the evidence recall of a whole history."""
-    for entry in (entry for entry in results.entries if not entry.ceiling):
+    """Each line's scores. Ceilings and later tries are left out, and so is the evidence recall of a whole history."""
+    for entry in (entry for entry in results.entries if entry.ranked):
         label = system_label(entry)
         whole = board.find((label, None), Measure("whole_history"))
         if not measure.judge and not (whole and whole.value == 1):

@@ -36,6 +36,7 @@ class SystemRecord(FlatRecord, frozen=True, kw_only=True):
     round: int | None
     system: str
     status: str
+    attempt: int = 1
 
 
 class RecallRecord(SystemRecord, frozen=True, kw_only=True):
@@ -157,6 +158,7 @@ def _whose(results: SplitResults, entry: Entry, row: Recall | Answer | Grade) ->
         "split": results.split,
         "question_id": row.question_id,
         "round": entry.round,
+        "attempt": entry.attempt,
         "system": entry.system,
         "status": row.status.value,
     }

@@ -16,7 +16,7 @@ create view passages as
 select * exclude (evidence), coalesce(list_contains(evidence, item), false) as is_evidence
 from (
     select benchmark, split, question_id, round, system, evidence,
-        generate_subscripts(items, 1) as rank, unnest(items) as item
+        generate_subscripts(items, 1) as rank, unnest(items) as item, attempt
     from stored.recalls join stored.questions using (benchmark, split, question_id)
 );
 comment on view passages is 'Each recalled passage, by rank from 1. item is its position in the history.';
@@ -30,5 +30,5 @@ create view grades as
 select g.*, a.case_id, a.question_type, a.headline, a.question, a.gold, a.hypothesis
 from stored.grades g join answers a
     on (g.benchmark, g.split, g.question_id, g.system, g.reader) = (a.benchmark, a.split, a.question_id, a.system, a.reader)
-    and g.round is not distinct from a.round;
+    and g.round is not distinct from a.round and g.attempt = a.attempt;
 comment on view grades is 'Each judge''s grade of each answer, and the cause of each wrong one.';

@@ -16,6 +16,7 @@ from membench_assets.types import Item
 
 class Graphiti(System):
     COSTLY_RECALL = True
+    LIBRARIES = (*System.LIBRARIES, "graphiti-core")
     SAVES = True
 
     ingest: NoteIngest

@@ -32,6 +32,7 @@ class Plugin(System):
     """Every key under `ingest` and `recall` is an argument of the class's constructor."""
 
     COSTLY_RECALL = True
+    LIBRARIES = ()  # only those that it imports
 
     ingest: OwnIngest = OwnIngest()
     recall: OwnRecall = OwnRecall()

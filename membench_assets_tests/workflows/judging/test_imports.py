@@ -5,7 +5,8 @@ import yaml
 
 from membench_assets.assets.leaderboard import leaderboard_rows
 from membench_assets.errors import MembenchError
-from membench_assets.hygiene.ledger import Ledger, Look
+from membench_assets.hygiene.events import Look
+from membench_assets.hygiene.ledger import Ledger
 from membench_assets.workflows.exports import export_answers
 from membench_assets_tests.hygiene.building import build
 

@@ -1,0 +1,122 @@
+"""Reads the artifacts of one system, or of one split, into plain objects."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+from msgspec import structs
+
+from membench_assets.assets.datasets import Questions
+from membench_assets.assets.grades import Grades
+from membench_assets.assets.graph import ReaderArtifacts, SystemArtifacts
+from membench_assets.assets.recalls import ingest_usage_path
+from membench_assets.engine.spec import ArtifactSpec
+from membench_assets.engine.state import States
+from membench_assets.llm.spending import at_price
+from membench_assets.reporting.results import Entry, Grading, Reading, SplitResults, aligned
+from membench_assets.stages.select import selection_recipe
+from membench_assets.store.files import read_rows
+from membench_assets.store.manifest import read_manifest
+from membench_assets.types import Answer, Gold, Grade, Recall, Usage
+
+
+def split_sheet(questions: Questions) -> SplitResults:
+    """The split's questions and notes, with no entries yet."""
+    chosen, dataset, notes = questions.read(), questions.dataset, []
+    if selection := selection_recipe(dataset.settings):
+        spelt = (f"{key} {', '.join(value) if isinstance(value, list) else value}" for key, value in selection.items())
+        notes.append(f"a selection of the questions: {'; '.join(spelt)}")
+    manifest = read_manifest(dataset.output)
+    if mirror := manifest and manifest.facts.get("source", {}).get("mirror"):
+        notes.append(f"rows from the mirror file {mirror}, which may hold only part of the set")
+    return SplitResults(
+        dataset.benchmark, questions.split, dataset.spec, chosen.cases, chosen.gold, chosen.history, (), notes=notes
+    )
+
+
+def gather_entry(system: SystemArtifacts, states: States, gold: Sequence[Gold]) -> Entry | None:
+    """A system's up-to-date rows in the order of `gold`, or None if it has none."""
+    # An import's own grades have no rows when its file has none.
+    usable = [one for one in system.artifacts if (made := states.made(one)) and (made.rows or not _graded(one))]
+    entry = read_entry(system, usable, gold)
+    if entry and on_older_data(system, states):
+        items = {question.id: case.items for case, question in system.questions.read().questions()}
+        entry = replace(entry, recalls=[_within(one, items[one.question_id]) for one in entry.recalls])
+    return entry and at_present_prices(entry, system)
+
+
+def read_entry(system: SystemArtifacts, among: Collection[ArtifactSpec], gold: Sequence[Gold]) -> Entry | None:
+    """The rows of those of the system's artifacts that are in `among`."""
+    recalls = system.recalls if system.recalls in among else None
+    evidence = system.evidence if system.evidence in among else None
+    readings = [_reading(reader, among, gold) for reader in system.readers if reader.answers in among]
+    if not (recalls or readings):
+        return None
+    return Entry(
+        system.name,
+        system.round,
+        system.settings,
+        ceiling=system.ceiling,
+        imported=system.imported,
+        closed=system.closed,
+        ingest_usage=read_rows(ingest_usage_path(recalls.output), Usage) if recalls and not system.ceiling else (),
+        recalls=aligned(recalls.rows(), gold, Recall) if recalls else [],
+        recall_usage=recalls.usage() if recalls else (),
+        evidence=aligned(evidence.rows(), gold, Grade) if evidence else (),
+        readings=readings,
+    )
+
+
+def at_present_prices(entry: Entry, system: SystemArtifacts) -> Entry:
+    """A price is in no recipe, so the costs of readers and judges are computed when they are shown."""
+    readers = {reader.name: reader for reader in system.readers}
+
+    def priced(reading: Reading, reader: ReaderArtifacts) -> Reading:
+        prices = {one.judge_name: one.price for one in reader.grades}
+        gradings = [
+            replace(one, usage=[at_price(row, prices.get(one.judge)) for row in one.usage]) for one in reading.gradings
+        ]
+        return replace(reading, usage=[at_price(row, reader.price) for row in reading.usage], gradings=gradings)
+
+    return replace(entry, readings=[priced(one, readers[one.reader]) for one in entry.readings])
+
+
+def on_older_data(system: SystemArtifacts, states: States) -> bool:
+    """Whether a round that closed under format 1 had been run on other data than it was last graded on."""
+    artifacts = [system.recalls, *(reader.answers for reader in system.readers)] if system.closed else []
+    made = (states.made(artifact) for artifact in artifacts if artifact)
+    present = states[system.questions].manifest
+    return any(one and present and one.inputs.get(system.questions.name) != present.version for one in made)
+
+
+def _graded(artifact: ArtifactSpec) -> bool:
+    return isinstance(artifact, Grades)
+
+
+def _within(recall: Recall, items: int) -> Recall:
+    """Without the passages that point past the end of a history that has become shorter."""
+    passages = tuple(one for one in recall.passages if max((one.item or 0, *one.sources)) < items)
+    return structs.replace(recall, passages=passages)
+
+
+def _reading(reader: ReaderArtifacts, among: Collection[ArtifactSpec], gold: Sequence[Gold]) -> Reading:
+    return Reading(
+        reader.name,
+        reader.model,
+        aligned(reader.answers.rows(), gold, Answer),
+        usage=reader.answers.usage(),
+        gradings=[_grading(artifact, gold) for artifact in reader.grades if artifact in among],
+        proxy=reader.proxy,
+        settings=reader.settings,
+    )
+
+
+def _grading(artifact: Grades, gold: Sequence[Gold]) -> Grading:
+    return Grading(
+        artifact.judge_name,
+        artifact.model,
+        artifact.protocol,
+        artifact.protocol_hash,
+        artifact.metric,
+        grades=aligned(artifact.rows(), gold, Grade),
+        usage=artifact.usage(),
+    )

@@ -1,0 +1,185 @@
+"""The rules that the artifacts of a held-out round are under."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from membench_assets.assets.configurations import code_change
+from membench_assets.assets.entries import read_entry, split_sheet
+from membench_assets.assets.grades import Grades
+from membench_assets.assets.graph import Graph, SystemArtifacts
+from membench_assets.assets.recalls import Recalls
+from membench_assets.assets.scores import scores_of
+from membench_assets.config import Workspace, slug
+from membench_assets.differences import differences
+from membench_assets.engine.spec import ArtifactSpec, Keeper, Made
+from membench_assets.errors import MembenchError, SystemFault
+from membench_assets.hygiene.audit_records import from_another_branch, unfinished_mark
+from membench_assets.hygiene.events import Locked, Scored
+from membench_assets.hygiene.gate import withheld_entry
+from membench_assets.hygiene.locks import Lock
+from membench_assets.hygiene.scores import record_score
+from membench_assets.store.files import fingerprint, write_text
+from membench_assets.store.manifest import Manifest, cached_hash, read_manifest
+
+_KIND_OF_ERROR = re.compile(r"^[\w.]*?\b([A-Z]\w*(?:Error|Exception|Failed|Fault|Recall))\b|\b(HTTP [45]\d\d)\b")
+
+
+def run_marks(workspace: Workspace) -> Path:
+    """The folder that notes which rounds ran with this cache, and so can be made again from it."""
+    return workspace.cache / "rounds"
+
+
+class Round(Keeper):
+    """One lock on one benchmark. It records each score as it is made, and runs only the locked code and data."""
+
+    def __init__(self, graph: Graph, lock: Lock, system: SystemArtifacts, closed_code: str | None) -> None:
+        self.lock = lock
+        self.system = system
+        self._workspace, self._ledger = graph.workspace, graph.ledger
+        self._closed_code = closed_code
+        self._questions = system.questions
+        self._mark = run_marks(graph.workspace) / f"{lock.hash[:16]}-{slug(system.questions.benchmark)}"
+        own = {one for artifact in system.artifacts for one in (artifact, *artifact.ancestors)}
+        for artifact in own - {system.questions, *system.questions.ancestors}:
+            artifact.keeper = self
+
+    @property
+    def _scored(self) -> list[Scored]:
+        return [one for one in self._ledger.scores(self._questions.benchmark) if one.lock == self.lock.hash]
+
+    @property
+    def data(self) -> str | None:
+        """The version of its data. A lock of format 1 has none, so its first score fixes it."""
+        locked = self.lock.frozen.data.get(self._questions.benchmark)
+        return locked.hash if locked else next((one.data for one in self._scored), None)
+
+    def closed_by(self, made: Made) -> str | None:
+        return " and ".join(filter(None, (self._closed_code, self._data_change(made)))) or None
+
+    def ran_elsewhere(self) -> bool:
+        """Whether its scores are all in `splits/`, and this machine has neither its results nor its replies."""
+        if self._mark.exists():
+            return False
+        wanted = {None, *(reader.name for reader in self.system.readers if reader.grades)}
+        here = self.system.recalls and read_manifest(self.system.recalls.output)
+        return wanted <= {one.reader for one in self._scored if one.complete} and not (here and self.owns(here))
+
+    def has_score(self, artifact: ArtifactSpec) -> bool:
+        """Whether the tables can do without this artifact."""
+        reader, judge = self._column(artifact)
+        return any(one.reader == reader and judge in (None, one.judge) for one in self._scored)
+
+    def owns(self, manifest: Manifest) -> bool:
+        same_lock = manifest.facts.get("lock", self.lock.hash) == self.lock.hash
+        return same_lock and not from_another_branch(manifest, self._ledger)
+
+    def out_of_reach(self, made: Made, *, overwrite: bool) -> bool:
+        return bool(self._data_change(made)) or (not overwrite and self.ran_elsewhere())
+
+    def inputs(self, artifact: ArtifactSpec, made: Made) -> dict[str, str]:
+        """An overwrite is a try of its own, even if it gives the same rows."""
+        above = [manifest for one in self._above(artifact) if (manifest := made(one))]
+        overwrites = sorted({one.facts["overwrite"] for one in above if "overwrite" in one.facts})
+        return {"overwrite": " ".join(overwrites)} if overwrites else {}
+
+    @contextmanager
+    def building(self, artifact: ArtifactSpec, *, reveal: bool) -> Iterator[None]:
+        self._check_code(artifact)
+        self.mark_as_run_here()
+        write_text(unfinished_mark(artifact.output), "")
+        try:
+            yield
+        except Exception as error:
+            if isinstance(error, MembenchError | OSError) and not isinstance(error, SystemFault):
+                raise
+            told = self.told(f"{type(error).__name__}: {error}", reveal=reveal)
+            raise MembenchError(f"{artifact} failed: {told}") from (error if reveal else None)
+        unfinished_mark(artifact.output).unlink(missing_ok=True)
+
+    def mark_as_run_here(self) -> None:
+        if not self._mark.exists():
+            write_text(self._mark, "")
+
+    def finish(self, artifact: ArtifactSpec) -> dict[str, Any]:
+        self._check_code(artifact)
+        entries = (line for line in self._ledger.lines if isinstance(line.event, Locked))
+        locked = next((line.hash for line in entries if getattr(line.event, "lock", None) == self.lock.hash), None)
+        scored = self.record(artifact) if self.is_score(artifact) else None
+        return {"lock": self.lock.hash, "locked": locked} | ({"scored": scored} if scored else {})
+
+    def told(self, error: str, *, reveal: bool) -> str:
+        if reveal:
+            return self._questions.gate.show(error, "errors")
+        kinds = ", ".join(dict.fromkeys("".join(found) for found in _KIND_OF_ERROR.findall(error))) or "an error"
+        return f"{kinds}. Its text may quote held-out data: `membench run --heldout` shows it, and counts a look."
+
+    def is_score(self, artifact: ArtifactSpec) -> bool:
+        return isinstance(artifact, Grades) or artifact is self.system.evidence
+
+    def results_hash(self, artifact: ArtifactSpec) -> str:
+        """Identifies the files that a score is read from."""
+        manifests = [read_manifest(one.output) for one in (self._questions, *self._above(artifact))]
+        above = [manifest and [manifest.version, manifest.facts.get("overwrite")] for manifest in manifests]
+        judge = artifact.grader_hash if isinstance(artifact, Grades) else None
+        column = [self._questions.benchmark, *self._column(artifact), judge]
+        return fingerprint([self.lock.hash, column, above, cached_hash(artifact.output)])
+
+    def record(self, artifact: ArtifactSpec) -> str | None:
+        """Enter the artifact's score in the ledger, unless it has only gaps. Returns the hash of the entry."""
+        sheet, data = split_sheet(self._questions), read_manifest(self._questions.output)
+        entry = read_entry(self.system, [artifact, *self._above(artifact)], sheet.gold)
+        *_, score = scores_of(self.system, entry, sheet.gold) if entry else [None]
+        if not (score and data and any(score.column.digests)):
+            return None
+        recalls, (reader, judge) = self.system.recalls, self._column(artifact)
+        imported = recalls.system.late_imports(self._workspace).now() if isinstance(recalls, Recalls) else {}
+        return record_score(
+            self._ledger,
+            replace(score, entry=withheld_entry(score.entry)),
+            sheet,
+            dataset=self._questions.dataset.identity(),
+            lock=self.lock.hash,
+            data=data.version,
+            results=self.results_hash(artifact),
+            reader=reader,
+            judge=judge,
+            imported={name: state for name, state in imported.items() if name not in self.lock.frozen.imported},
+        )
+
+    def _column(self, artifact: ArtifactSpec) -> tuple[str | None, str | None]:
+        """Its reader and judge."""
+        reader = next((one.name for one in self.system.readers if artifact in (one.answers, *one.grades)), None)
+        return reader, artifact.judge_name if isinstance(artifact, Grades) else None
+
+    def _above(self, artifact: ArtifactSpec) -> list[ArtifactSpec]:
+        """The answers and recalls that it rests on."""
+        parent = next((one for one in artifact.parents if one in self.system.artifacts), None)
+        return [parent, *self._above(parent)] if parent else []
+
+    def _data_change(self, made: Made) -> str | None:
+        locked, present = self.lock.frozen.data.get(self._questions.benchmark), made(self._questions)
+        if self.data is None or (present and present.version == self.data):
+            return None
+        if settings := locked and differences(locked.settings, self._questions.shaping_settings()):
+            return f"the benchmark's settings have changed ({settings})"
+        return "the held-out questions, gold or histories have changed" if present else None
+
+    def _check_code(self, artifact: ArtifactSpec) -> None:
+        if not self.is_score(artifact) and (change := code_change(self._workspace, self.lock, self._ledger)):
+            raise MembenchError(
+                f"Round {self.lock.round} of {self.lock.system} cannot go on: {change} since this run began. "
+                "Undo the edit and run again, or start a new round with `membench lock`."
+            )
+
+
+def round_of(system: SystemArtifacts) -> Round | None:
+    return system.recalls.keeper if system.recalls and isinstance(system.recalls.keeper, Round) else None
+
+
+def rounds_of(graph: Graph) -> list[Round]:
+    return [found for system in graph.systems if (found := round_of(system))]

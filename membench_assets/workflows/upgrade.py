@@ -1,0 +1,80 @@
+"""Carries a project of format 1 over. Nothing that it has stored is changed, so the steps can be repeated."""
+
+from contextlib import suppress
+
+from pydantic import ValidationError
+
+from membench_assets.assets.graph import Graph
+from membench_assets.assets.rounds import Round, rounds_of
+from membench_assets.config import Workspace
+from membench_assets.engine.artifact import Artifact
+from membench_assets.engine.state import damaged, own_change
+from membench_assets.errors import MembenchError
+from membench_assets.stages.ingest import as_in_format_1
+from membench_assets.stages.recall import Recalling
+from membench_assets.store.files import fingerprint
+from membench_assets.store.manifest import read_manifest
+from membench_assets.systems import create_system
+from membench_assets.systems.base import System
+from membench_assets.systems.code.format_1 import Code, as_meant, keep_name
+from membench_assets.systems.worker.plugin import Plugin
+
+
+def keep_names_of_code(graph: Graph) -> None:
+    """Note what code stands behind each name that format 1 has stored something under. Call before `add_systems`."""
+    if not graph.ledger.format_1.exists():
+        return
+    workspace, locks = graph.workspace, [lock for lock in graph.locks if lock.format == 1]
+    systems = list(graph.project.systems.items())
+    for lock in locks:
+        with suppress(MembenchError, ValidationError):  # its round is closed
+            systems.append((lock.system, create_system(lock.system, lock.frozen.settings)))
+    locked, named = [lock.frozen.code["system"] for lock in locks], []
+    for name, system in systems:
+        with suppress(MembenchError):
+            former, code = system.format_1_code(workspace), system.code(workspace)
+            unnamed = former != code and as_meant(former, workspace) == former
+            if unnamed and (former in locked or _has_results(workspace, name, system, former)):
+                keep_name(former, code, workspace)
+                named.append(former)
+            if former in named and isinstance(system, Plugin):
+                system.note_imports(workspace)
+
+
+def record_scores(graph: Graph) -> None:
+    """Enter the held-out scores that only `data/results` has."""
+    for held in (one for one in rounds_of(graph) if one.lock.format == 1):
+        questions = read_manifest(held.system.questions.output)
+        if questions and held.data in (None, questions.version):
+            recorded = {one.results for one in graph.ledger.scores(held.system.questions.benchmark)}
+            for artifact in held.system.artifacts:
+                if _is_unrecorded(held, artifact) and held.results_hash(artifact) not in recorded:
+                    held.mark_as_run_here()
+                    held.record(artifact)
+
+
+def _has_results(workspace: Workspace, name: str, system: System, former: Code) -> bool:
+    outputs = (
+        path.with_name("memories.jsonl") for path in workspace.results.glob(f"*/*/{name}/memories.manifest.json")
+    )
+    if any((manifest := read_manifest(output)) and manifest.recipe.get("code") == former for output in outputs):
+        return True
+    recalling = Recalling(system, workspace)
+    recipes = {"recalls": recalling.recipe, "memories": recalling.ingesting.recipe}
+    names = {store: fingerprint(as_in_format_1(recipe, system) | {"code": former}) for store, recipe in recipes.items()}
+    return any((workspace.cache / store / name[:32]).exists() for store, name in names.items())
+
+
+def _is_unrecorded(held: Round, artifact: Artifact) -> bool:
+    manifest = read_manifest(artifact.output) if held.is_score(artifact) else None
+    return bool(manifest and "lock" not in manifest.facts and _is_whole(held, artifact))
+
+
+def _is_whole(held: Round, artifact: Artifact) -> bool:
+    """Whether it belongs with the round's other files on disk. The dataset may have been edited since."""
+    manifest = read_manifest(artifact.output)
+    if manifest is None or (damaged(artifact, manifest) if artifact.closed else own_change(artifact, manifest)):
+        return False
+    parents = {one: read_manifest(one.output) for one in artifact.parents}
+    fitting = all(made and made.version == manifest.inputs.get(one.name) for one, made in parents.items())
+    return (artifact.closed or fitting) and all(_is_whole(held, one) for one in parents if one.keeper is held)
