@@ -51,7 +51,7 @@ def test_recipes_are_equal_exactly_for_equal_settings(one, other, benchmarks):
     first = create_system("bm25", {"recall": one})
     second = create_system("renamed", {"kind": "bm25", "recall": other, "benchmarks": benchmarks})
     assert (first.recipe() == second.recipe()) == (first.recall.model_dump() == second.recall.model_dump())
-    assert first.ingest_recipe(None) == second.ingest_recipe(None)
+    assert first.ingest_recipe(NOWHERE) == second.ingest_recipe(NOWHERE)
 
 
 CASES = st.lists(

@@ -1,6 +1,6 @@
 """The history of how each judge grades a fixed sample, and the artifact that shows its latest entries."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from filelock import FileLock
@@ -11,6 +11,7 @@ from membench_assets.clock import now
 from membench_assets.config import Workspace
 from membench_assets.engine.artifact import BuildContext, BuildResult, RowsArtifact
 from membench_assets.engine.state import States
+from membench_assets.grading.judge import Judge
 from membench_assets.llm import ModelClient
 from membench_assets.stages.drift import FORMAT, GradedAnswer, Recheck, fixed_sample, recheck
 from membench_assets.stages.grade import attempts_of
@@ -44,11 +45,12 @@ class Drift(RowsArtifact[Recheck]):
     def __init__(self, graph: Graph) -> None:
         self._history = DriftHistory(graph.workspace)
         hashes = {name: _judge_hash(graph, name) for name in graph.project.judges}
+        self._hashes = {*hashes.items(), *((name, _judge_hash(graph, name, Judge.format_1_recipe)) for name in hashes)}
         super().__init__(graph.workspace, ("drift",), None, graph.workspace.results / "drift-latest.jsonl", hashes)
 
     def latest(self) -> list[Recheck]:
         """Each judge's last recheck under its present model and protocol."""
-        current = (row for row in self._history.rows() if self.recipe.get(row.judge) == row.judge_hash)
+        current = (row for row in self._history.rows() if (row.judge, row.judge_hash) in self._hashes)
         return list({row.judge: row for row in current}.values())
 
     def build(self, step: BuildContext) -> BuildResult:
@@ -83,8 +85,8 @@ def _graded(graph: Graph, states: States, name: str) -> Iterator[GradedAnswer]:
                 )
 
 
-def _judge_hash(graph: Graph, name: str) -> str:
+def _judge_hash(graph: Graph, name: str, recipe: Callable[[Judge], object] = Judge.recipe) -> str:
     judges = graph.graders.judges
     return fingerprint(
-        {benchmark: judges[benchmark][name].recipe() for benchmark in judges if name in judges[benchmark]}
+        {benchmark: recipe(judges[benchmark][name]) for benchmark in judges if name in judges[benchmark]}
     )

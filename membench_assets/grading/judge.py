@@ -80,6 +80,9 @@ class Judge:
     def recipe(self) -> dict[str, Any]:
         return {"protocol": self.protocol_name, "protocol_hash": self.protocol_hash, "judge": self.settings.recipe()}
 
+    def format_1_recipe(self) -> dict[str, Any]:
+        return self.recipe() | {"judge": self.settings.format_1_recipe()}
+
     def on_trial(self, trial: int) -> Self:
         """A copy of the judge whose calls have their own cache keys."""
         again = copy(self)

@@ -53,9 +53,11 @@ class Gate:
         self.admit(lock)
         if self.split == "tuning":
             return {}
-        hashes = fingerprint(system), reader and fingerprint(reader)
-        names = system_name, lock.round if lock else None, reader_name
-        look = Look(self.benchmark, self.dataset, self.split, "run", *hashes, *names, overwrite if lock else None)
+        look = Look(
+            self.benchmark, self.dataset, self.split, "run", fingerprint(system), reader and fingerprint(reader)
+        )
+        look = structs.replace(look, system=system_name, reader=reader_name)
+        look = structs.replace(look, round=lock.round, overwrite=overwrite) if lock else look
         ledger = Ledger(self.workspace)
         if look.overwrite:
             return {"look": ledger.record(look).hash, "overwrite": look.overwrite}

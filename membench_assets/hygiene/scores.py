@@ -67,8 +67,8 @@ def record_score(ledger: Ledger, score: Score, sheet: SplitResults, **event: Any
     contents = {"score": packed(bare), "sheet": packed(BundledSplit.of(replace(sheet, entries=()), lambda _: {}))}
     hashes = {name: hashlib.sha256(content).hexdigest() for name, content in contents.items()}
     files = {_path(ledger.workspace, hashes[name]): content for name, content in contents.items()}
-    scored = Scored(benchmark=sheet.benchmark, complete=None not in score.column.digests, **(hashes | event))
-    return ledger.record(scored, files).hash
+    event |= hashes | {"benchmark": sheet.benchmark, "complete": None not in score.column.digests}
+    return ledger.record(Scored(**event), files).hash
 
 
 def read_score(workspace: Workspace, scored: Scored) -> Score:

@@ -38,4 +38,4 @@ def test_a_config_of_the_users_own_is_never_replaced(here):
 
 def test_opening_a_project_with_a_split_is_no_look_at_its_own_held_out_questions(here):
     with open_project(here, {"benchmarks": benchmark_entries([str(SAMPLE)], (), tuning=0.4)}):
-        assert not (here / "splits" / "ledger.jsonl").exists()
+        assert not (here / "splits" / "ledger").exists()

@@ -1,5 +1,6 @@
 """Each violation is planted in a copy of a project that passes."""
 
+import gzip
 import json
 import shutil
 from dataclasses import replace
@@ -33,9 +34,12 @@ def edit(project, name, change):
     path.write_text(json.dumps(content))
 
 
-def edit_ledger(project, change):
-    path = project.root / "splits/ledger.jsonl"
-    path.write_text("".join(change(path.read_text().splitlines(keepends=True))))
+def entries(project):
+    return sorted(project.root.glob("splits/ledger/*"))
+
+
+def rename_system(path):
+    path.write_text(path.read_text().replace("words", "other"))
 
 
 def violations(project, check, graph=None):
@@ -214,15 +218,24 @@ def test_examples_from_the_tuning_split_are_fair(locked):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda lines: [lines[0], lines[1].replace("words", "other"), *lines[2:]], "entry 2 of the ledger was edited"),
-        (lambda lines: lines[:2] + lines[3:], "removed or moved before entry 3"),
-        (lambda lines: lines[:-1], "has lost the look that made sample/heldout/words/round-1/reader/answers.jsonl"),
-        (lambda lines: [], "the ledger does not record round 1 of words"),
+        (lambda files: rename_system(files[1]), "entry 2 of the ledger was edited"),
+        (lambda files: files[2].unlink(), "removed or moved before entry 3"),
+        (lambda files: files[-1].unlink(), "has lost the score of sample/heldout/words/round-1/"),
+        (lambda files: files[-1].unlink(), "has lost the score in splits/scores/"),
+        (lambda files: [one.unlink() for one in files[2:]], "has lost the look that made sample/heldout/words/round-1"),
+        (lambda files: [one.unlink() for one in files], "the ledger does not record round 1 of words"),
     ],
 )
 def test_a_ledger_that_is_not_intact(locked, change, message):
-    edit_ledger(locked, change)
+    change(entries(locked))
     assert message in violations(locked, "ledger")
+
+
+def test_an_edited_score_is_a_violation_and_is_not_shown(locked):
+    for path in locked.root.glob("splits/scores/*"):
+        path.write_bytes(gzip.compress(gzip.decompress(path.read_bytes()).replace(b'"score":0.0', b'"score":1.0')))
+    assert "a held-out score, was edited or removed" in violations(locked, "ledger")
+    assert "Restore it from git" in locked.cli("leaderboard", exit_code=1).stderr
 
 
 def test_a_deleted_round(locked):
@@ -233,7 +246,7 @@ def test_a_deleted_round(locked):
 
 def test_an_unreadable_ledger_leaves_no_page_that_says_passed(locked):
     locked.cli("audit")
-    edit_ledger(locked, lambda lines: [*lines, "<<<<<<< HEAD\n"])
+    entries(locked)[-1].write_text("<<<<<<< HEAD")
     assert "is damaged" in locked.cli("audit", exit_code=1).stderr
     assert not (locked.results / "audit.md").exists()
 

@@ -69,7 +69,7 @@ def test_what_a_bundle_holds(bundle):
     index = json.loads((bundle / "bundle.json").read_text())
     assert {
         *("membench.yaml", "README.md", "audit.md", "leaderboard.json", "judges/judge/locomo.yaml"),
-        *("splits/ledger.jsonl", "splits/sample.split.json", "splits/locks/words/round-1.tuning.json.gz"),
+        *("splits/sample.split.json", "splits/locks/words/round-1.tuning.json.gz"),
         *(GRADES, f"{ROUND}/reader/answers.jsonl", f"{ROUND}/recalls.manifest.json"),
         "results/sample/trials/words.1.json.gz",
     } <= index["files"].keys()
@@ -96,13 +96,13 @@ def test_snapshots_keep_no_recalled_text(tmp_path):
 
 def test_changed_missing_and_added_files(bundle):
     (bundle / GRADES).write_text(raise_scores((bundle / GRADES).read_text()))
-    (bundle / "splits/ledger.jsonl").unlink()
+    (bundle / "splits/sample.split.json").unlink()
     (bundle / "results/extra.jsonl").touch()
     (bundle / "LICENSE").touch()
     assert sorted(verify(bundle).problems) == [
         "results/extra.jsonl is not listed in bundle.json",
         f"{GRADES} does not have its recorded hash",
-        "splits/ledger.jsonl is missing",
+        "splits/sample.split.json is missing",
     ]
 
 
@@ -116,7 +116,7 @@ def test_changed_missing_and_added_files(bundle):
         ("sheets.jsonl", lambda text: text.splitlines()[0], f"the tables leave out {GRADES}"),
         ("sheets.jsonl", without_a_question, "the tables use 9 of the 10 rows"),
         ("leaderboard.json", lambda text: "[]", "leaves out results"),
-        ("splits/ledger.jsonl", lambda text: "".join(text.splitlines(True)[:-1]), "has lost the look"),
+        (GRADES, raise_scores, "the tables leave out or change recorded scores"),
         ("sheets.jsonl", lambda text: text.replace("heldout/words/round-1", "tuning/words"), "but is not one"),
         ("sheets.jsonl", lambda text: text.replace('"questions":[{"id":"', '"questions":[{"id":"x'), "is damaged"),
         ("sheets.jsonl", lambda text: text.replace(GRADES, "../grades.jsonl"), "not a path inside its folder"),
@@ -125,6 +125,15 @@ def test_changed_missing_and_added_files(bundle):
 def test_mending_the_hash_does_not_hide_a_change(bundle, name, change, message):
     rewrite(bundle, name, change)
     assert message in refusal(bundle)
+
+
+def test_a_bundle_whose_ledger_was_cut_short(bundle):
+    index = json.loads((bundle / "bundle.json").read_text())
+    for path in sorted(bundle.glob("splits/ledger/*"))[2:]:
+        del index["files"][f"splits/ledger/{path.name}"]
+        path.unlink()
+    (bundle / "bundle.json").write_text(json.dumps(index))
+    assert all(part in refusal(bundle) for part in ("has lost the look", "has no record of these scores"))
 
 
 @pytest.mark.parametrize("name", ["../beside", "results/../../beside", "{beside}", "..\\beside", "C:beside", ""])
@@ -140,7 +149,7 @@ def test_a_name_cannot_leave_the_folder(bundle, tmp_path, name):
 
 def test_links_newer_formats_and_other_folders_are_refused(bundle, tmp_path):
     assert "is not a bundle" in refusal(tmp_path)
-    (bundle / "bundle.json").write_text('{"format": 2}')
+    (bundle / "bundle.json").write_text('{"format": 3}')
     assert "newer membench" in refusal(bundle)
     (bundle / "bundle.json").write_text('{"a":' + "[" * 100_000)
     assert "nests deeper" in refusal(bundle)

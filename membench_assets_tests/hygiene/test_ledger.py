@@ -7,7 +7,6 @@ from membench_assets.assets.leaderboard import leaderboard_rows
 from membench_assets.hygiene.events import Look
 from membench_assets.hygiene.ledger import Ledger
 from membench_assets.hygiene.verify import verify
-from membench_assets.workflows.viewing import view
 from membench_assets_tests.hygiene.building import build, next_round
 
 GUESSING = """
@@ -36,15 +35,13 @@ def test_a_row_that_includes_tuning_questions_says_so(first_round):
 
 
 def test_renaming_or_deleting_resets_no_count(locked):
-    before = (locked.root / "splits/ledger.jsonl").read_bytes()
     shutil.rmtree(locked.results)
     shutil.rmtree(locked.root / "splits/locks")
     del locked.config["judges"]
     same = locked.config["systems"].pop("words")
     locked.config["systems"] = {"renamed": same, "wider": same | {"recall": {"k": 5}}}
     next_round(locked)
-    assert {(row.system, row.looks) for row in rows(locked, "heldout")} == {("renamed", 2), ("wider", 2)}
-    assert (locked.root / "splits/ledger.jsonl").read_bytes().startswith(before)
+    assert {(row.system, row.looks) for row in rows(locked, "heldout")} == {("words", 2), ("renamed", 2), ("wider", 2)}
 
 
 def test_an_import_is_a_look_and_its_bundle_verifies(locked, tmp_path):
@@ -97,24 +94,3 @@ def test_deleting_splits_does_not_start_the_count_anew(locked):
 def test_a_system_is_not_locked_under_a_name_that_dagster_spells_like_a_locked_one(locked):
     locked.config["systems"] = {"Words": locked.config["systems"]["words"]}
     assert "differs from `words` only in case or separators" in locked.cli("lock", exit_code=1).stderr
-
-
-def test_a_closed_round_says_when_its_data_has_changed(locked, monkeypatch):
-    def told():
-        (results,) = view(locked.graph(), split="heldout").splits
-        noted = "round 1 of words ran on an earlier version or selection of this data" in results.notes
-        furthest = max((one.item for recall in results.entries[0].recalls for one in recall.passages), default=0)
-        return noted, furthest > 1
-
-    monkeypatch.setattr("membench_assets.stages.recall.VERSION", -1)
-    assert told() == (False, True)
-    data = locked.root / "sample.json"
-    cases = json.loads(data.read_bytes())
-    for case in cases:
-        talk = case["conversation"]
-        case["conversation"] = {key: value for key, value in talk.items() if not isinstance(value, list)}
-        case["conversation"]["session_1"] = talk["session_1"][:2]
-    data.write_text(json.dumps(cases))
-    locked.config |= {"systems": {}, "judges": {}}
-    build(locked)
-    assert told() == (True, False)

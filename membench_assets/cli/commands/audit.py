@@ -8,6 +8,7 @@ def command() -> None:
     Exits with 1 on a violation. Soft leaks and past contamination are warnings.
     """
     from membench_assets.assets.audit import PAGE, publish_audit
+    from membench_assets.config import Workspace
     from membench_assets.defs import materialize
     from membench_assets.engine.state import States
     from membench_assets.errors import raise_if_any
@@ -16,7 +17,9 @@ def command() -> None:
     from membench_assets.workflows.loading import load_graph
     from membench_assets.workflows.refresh import refresh
 
-    graph = load_graph()
+    workspace = Workspace.find()
+    (workspace.results / PAGE).unlink(missing_ok=True)  # a damaged ledger stops the graph from loading
+    graph = load_graph(workspace)
     # On a fresh clone there would be nothing to hold the splits and prompts against.
     datasets = graph.datasets.values() if graph.project.is_split else ()
     if graph.due(States(), datasets):

@@ -32,6 +32,7 @@ class Mem0Ingest(IngestSettings):
 
 class Mem0(Hosted):
     SAVES = True
+    LIBRARIES = (*Hosted.LIBRARIES, "mem0ai", *mem0_library.OPTIONAL)
 
     ingest: Mem0Ingest = Mem0Ingest()
     recall: NoteRecall = NoteRecall()

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Self, TypeVar
 
 from membench_assets.assets.graph import Graph
+from membench_assets.config.settings import without_prices
 from membench_assets.errors import MembenchError
 from membench_assets.llm import ModelClient
 from membench_assets.registry import check_known
@@ -58,11 +59,15 @@ class Objective:
         return self.grader is None
 
     def recipe(self) -> dict[str, Any]:
+        recipe: dict[str, Any] = without_prices(self.format_1_recipe())
+        return recipe
+
+    def format_1_recipe(self) -> dict[str, Any]:
         return {
             "metric": self.metric,
-            "reader": self.answering and [self.answering.model.recipe(), self.answering.template],
+            "reader": self.answering and [self.answering.model.format_1_recipe(), self.answering.template],
             "scorer": self.grader.scorer.recipe() if isinstance(self.grader, ScorerGrader) else None,
-            "judge": self.grader.recipe if isinstance(self.grader, JudgeGrader) else None,
+            "judge": self.grader.judge.format_1_recipe() if isinstance(self.grader, JudgeGrader) else None,
         }
 
     def usable(self, gold: Gold) -> bool:

@@ -6,6 +6,7 @@ from typing import Any, Self
 import msgspec
 
 from membench_assets.assets.graph import Graph
+from membench_assets.config.settings import without_prices
 from membench_assets.errors import MembenchError
 from membench_assets.llm import ModelSettings
 from membench_assets.sandbox import Limits, Sandbox
@@ -19,6 +20,7 @@ from membench_assets.tuning.evolve.start import StartingPipeline, starting_point
 
 _TEMPERATURE = 0.7
 _START = "the starting pipeline"
+_OBJECTIVE = "the objective, reader or judge"
 # The first release identified a built-in start by its source's fingerprint. No later one does, so this never grows.
 _FIRST_RELEASE_STARTS = {
     "71fa05853d5f3c7eefaea5463cebb8a099dc3b64ee4c6ab80cbf21dbfb4c4526": "none, version 1",
@@ -55,7 +57,9 @@ class Search:
         return divide(questions, self.objective.usable, self.settings.eval_n, self.settings.seed)
 
     def check_same(self, state: SearchState, sides: ShownAndUnseen, record: SearchFolder) -> None:
-        stored = state.fixed_inputs
+        stored = without_prices(state.fixed_inputs)
+        if stored.get(_OBJECTIVE) == fingerprint(self.objective.format_1_recipe()):
+            stored[_OBJECTIVE] = fingerprint(self.objective.recipe())
         if _FIRST_RELEASE_STARTS.get(stored.get(_START, "")) == self.start.identity:
             stored = stored | {_START: self.start.identity}
         for name, value in self.fixed_inputs(sides).items():
@@ -73,7 +77,7 @@ class Search:
             "the questions (benchmark, seed or eval_n)": fingerprint(questions),
             _START: self.start.identity,
             "the pipeline's settings": {key: system[key] for key in system.keys() - {"path", "allow_unsandboxed"}},
-            "the objective, reader or judge": fingerprint(self.objective.recipe()),
+            _OBJECTIVE: fingerprint(self.objective.recipe()),
             "alpha": self.settings.alpha,
         }
         return msgspec.json.decode(msgspec.json.encode(inputs, order="deterministic"), type=dict[str, Any])
