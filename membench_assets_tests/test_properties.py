@@ -2,6 +2,7 @@
 
 import random
 from datetime import datetime
+from pathlib import Path
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -51,7 +52,7 @@ def test_recipes_are_equal_exactly_for_equal_settings(one, other, benchmarks):
     first = create_system("bm25", {"recall": one})
     second = create_system("renamed", {"kind": "bm25", "recall": other, "benchmarks": benchmarks})
     assert (first.recipe() == second.recipe()) == (first.recall.model_dump() == second.recall.model_dump())
-    assert first.ingest_recipe(NOWHERE) == second.ingest_recipe(NOWHERE)
+    assert first.ingest_recipe(nowhere := Workspace(Path("nowhere"))) == second.ingest_recipe(nowhere)
 
 
 CASES = st.lists(

@@ -21,7 +21,9 @@ def step(artifact: Artifact | None, launch: Launch) -> tuple[dict[str, Any], dg.
         outcome = ahead.result() if ahead else build(artifact, launch)
         if outcome.manifest:
             return _metadata(artifact, outcome, outcome.manifest), dg.DataVersion(outcome.manifest.version)
-    return {"work": "none: it does not apply to this benchmark, or its round is closed"}, dg.DataVersion("none")
+    return {
+        "work": "none: it does not apply to this benchmark, or its round is closed or ran elsewhere"
+    }, dg.DataVersion("none")
 
 
 def build(artifact: Artifact, launch: Launch) -> StepOutcome:

@@ -28,12 +28,14 @@ from membench_assets.types import Status, Usage
 
 @dataclass(frozen=True)
 class StepOutcome:
-    manifest: Manifest | None  # None for a part of a closed round that is not there
+    manifest: Manifest | None  # None for a part of a round that is lost
     why: str | None = None  # it was built; None if there was nothing to do
     usage: Usage = field(default_factory=lambda: Usage(""))
 
     def summary(self, artifact: Artifact) -> str:
-        if not (self.manifest and self.why):
+        if not self.manifest:
+            return f"{artifact}: not run, as its round is closed or ran elsewhere"
+        if not self.why:
             return f"{artifact}: up to date"
         parts = [f"{self.manifest.rows:,} rows"]
         if self.usage.calls or self.usage.reused:

@@ -81,7 +81,7 @@ def _division(dataset: SplitDataset, ledger: Ledger) -> Iterator[Finding]:
         yield Finding(f"{name}: {note}", violation=False)
     declared = [one for one in ledger.events(SplitDeclared) if one.benchmark == name]
     if not dataset.written:
-        if declared or dataset.in_use:
+        if declared or (dataset.in_use and not ledger.on_other_branches):
             yield Finding(f"{name}: its file in splits/ is missing")
         return
     sides = {"tuning": set(split.tuning), "heldout": set(split.heldout)}

@@ -66,7 +66,8 @@ class BundledSplit(Struct, frozen=True):
     def of(cls, results: SplitResults, files: Callable[[Entry], Mapping[str, str]]) -> Self:
         entries = []
         for entry in results.entries:
-            bare, named = replace(entry, recalls=bare_recalls(entry.recalls)), dict(files(entry))
+            bare = replace(entry, recalls=[Recall(row.question_id, row.status, row.tokens) for row in entry.recalls])
+            named = dict(files(entry))
             entries.append(BundledEntry(_with_rows(bare, named, lambda *_: ()), named))
         earlier: list[BundledSplit] = [cls.of(one, lambda _: {}) for one in results.earlier]
         spec = replace(results.spec, scorer_options={}, protocol_options={})
@@ -105,10 +106,6 @@ def inside(folder: Path, name: str) -> Path:
     ):
         raise MembenchError(f"The bundle names {name!r:.120}, which is not a path inside its folder.")
     return folder.joinpath(*parts)
-
-
-def bare_recalls(recalls: Sequence[Recall]) -> list[Recall]:
-    return [Recall(row.question_id, row.status, row.tokens) for row in recalls]
 
 
 def _with_rows(entry: Entry, files: Mapping[str, str], read: Callable[[str, type[Any]], Sequence[Any]]) -> Entry:

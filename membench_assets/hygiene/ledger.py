@@ -109,10 +109,11 @@ class Ledger:
 
     def is_on_another_branch(self, entry: object) -> bool:
         """`data/` stays when the branch changes, so its results can name an entry that this ledger never had."""
-        return isinstance(entry, str) and not self.has(entry) and entry[:_SHORT] in self._elsewhere
+        return isinstance(entry, str) and not self.has(entry) and entry[:_SHORT] in self.on_other_branches
 
     @cached_property
-    def _elsewhere(self) -> set[str]:
+    def on_other_branches(self) -> set[str]:
+        """The short hashes of the entries that only other branches have."""
         names = ever_committed(self.workspace, self.folder, anywhere=True) - ever_committed(self.workspace, self.folder)
         return {name.removesuffix(".json")[-_SHORT:] for name in names}
 

@@ -7,11 +7,11 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-from msgspec import Struct, structs
+from msgspec import Struct
 
 from membench_assets.config import Workspace
 from membench_assets.errors import MembenchError
-from membench_assets.hygiene.bundle import BundledSplit, bare_recalls
+from membench_assets.hygiene.bundle import BundledSplit
 from membench_assets.hygiene.events import Scored
 from membench_assets.hygiene.ledger import Ledger
 from membench_assets.reporting.results import Entry, SplitResults
@@ -63,8 +63,7 @@ def _digest(row: Recall | Answer | Grade) -> str | None:
 
 def record_score(ledger: Ledger, score: Score, sheet: SplitResults, **event: Any) -> str:
     """Enter a score whose entry has no text, with the questions in `sheet`. Returns the hash of the ledger's entry."""
-    bare = structs.replace(score, entry=replace(score.entry, recalls=bare_recalls(score.entry.recalls)))
-    contents = {"score": packed(bare), "sheet": packed(BundledSplit.of(replace(sheet, entries=()), lambda _: {}))}
+    contents = {"score": packed(score), "sheet": packed(BundledSplit.of(replace(sheet, entries=()), lambda _: {}))}
     hashes = {name: hashlib.sha256(content).hexdigest() for name, content in contents.items()}
     files = {_path(ledger.workspace, hashes[name]): content for name, content in contents.items()}
     event |= hashes | {"benchmark": sheet.benchmark, "complete": None not in score.column.digests}

@@ -18,14 +18,13 @@ def export_answers(graph: Graph, form: str, folder: Path, only: str | None = Non
     benchmarks = [name for name, spec in graph.project.specs.items() if suits(form, spec)]
     if not benchmarks:
         raise MembenchError(f"The format `{form}` holds none of this project's benchmarks.")
-    results = gather(graph, States(), benchmarks)
+    results = gather(graph, states := States(), benchmarks)
     written = []
     for gathered in results.splits:
-        if only not in (None, gathered.split) or not any(entry.readings for entry in gathered.entries):
+        readers = (one for system in graph.systems_on(gathered.benchmark, gathered.split) for one in system.readers)
+        if only not in (None, gathered.split) or not any(states[one.answers].usable for one in readers):
             continue
         split = reveal(graph, gathered)
-        if not split.readable:
-            continue
         if split.revealed:
             say(f"These files hold held-out answers of {split.benchmark}. The ledger counts that as a look.")
         dataset = graph.datasets[split.benchmark].read()

@@ -1,6 +1,7 @@
-"""Carries a project of format 1 over. Nothing that it has stored is changed, so the steps can be repeated."""
+"""Carries a project of format 1 over. No file that it has stored is rewritten, and each step is safe to repeat."""
 
 from contextlib import suppress
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -12,7 +13,7 @@ from membench_assets.engine.state import damaged, own_change
 from membench_assets.errors import MembenchError
 from membench_assets.stages.ingest import as_in_format_1
 from membench_assets.stages.recall import Recalling
-from membench_assets.store.files import fingerprint
+from membench_assets.store.files import fingerprint, recipe_folder
 from membench_assets.store.manifest import read_manifest
 from membench_assets.systems import create_system
 from membench_assets.systems.base import System
@@ -39,6 +40,9 @@ def keep_names_of_code(graph: Graph) -> None:
                 named.append(former)
             if former in named and isinstance(system, Plugin):
                 system.note_imports(workspace)
+            if system.format_1_recipe() != system.recipe():  # now, before a price is edited
+                for store, recipe in _store_recipes(workspace, system).items():
+                    recipe_folder(workspace.cache / store, recipe, as_in_format_1(recipe, system))
 
 
 def record_scores(graph: Graph) -> None:
@@ -59,10 +63,14 @@ def _has_results(workspace: Workspace, name: str, system: System, former: Code) 
     )
     if any((manifest := read_manifest(output)) and manifest.recipe.get("code") == former for output in outputs):
         return True
-    recalling = Recalling(system, workspace)
-    recipes = {"recalls": recalling.recipe, "memories": recalling.ingesting.recipe}
+    recipes = _store_recipes(workspace, system)
     names = {store: fingerprint(as_in_format_1(recipe, system) | {"code": former}) for store, recipe in recipes.items()}
     return any((workspace.cache / store / name[:32]).exists() for store, name in names.items())
+
+
+def _store_recipes(workspace: Workspace, system: System) -> dict[str, dict[str, Any]]:
+    recalling = Recalling(system, workspace)
+    return {"recalls": recalling.recipe, "memories": recalling.ingesting.recipe}
 
 
 def _is_unrecorded(held: Round, artifact: Artifact) -> bool:

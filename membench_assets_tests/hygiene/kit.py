@@ -76,7 +76,7 @@ def git(project, *arguments):
 def commit(project):
     project.save()
     if not (project.root / ".git").exists():
-        (project.root / ".gitignore").write_text("data/\n__pycache__/\n")
+        (project.root / ".gitignore").write_text(".env\ndata/\n__pycache__/\n")
         git(project, "init", "-qb", "main")
     git(project, "add", "-A")
     git(project, "commit", "-qm", "work", "--allow-empty")

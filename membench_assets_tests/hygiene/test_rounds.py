@@ -256,14 +256,13 @@ def test_the_scores_on_a_benchmark_that_was_renamed_stay(mine, tmp_path):
 def test_a_lock_needs_tuning_answers_unless_it_is_forced(read, model, fault):
     read.config["readers"]["reader"]["temperature"] = 1
     if fault == "failed":
-        shutil.rmtree(read.root / "splits/locks")
         model.reply = Response(500, {"error": {"message": "down"}})
         build(read)
     told = "has 2 failed of its 2 rows" if fault == "failed" else "is outdated"
     assert told in read.cli("lock", exit_code=1).stderr
     read.cli("lock", "--force")
     assert told in read.graph().locks[-1].forced[0]
-    audited = read.cli("audit", exit_code=int(fault == "failed")).stdout
+    audited = read.cli("audit").stdout
     assert "round 2 of mine was locked with --force" in " ".join(audited.split())
 
 

@@ -1,5 +1,6 @@
 """A team shares one record through git."""
 
+import json
 import shutil
 
 import pytest
@@ -24,6 +25,10 @@ RED, GREEN = 4 / 8, 2 / 8
 def team(project):
     set_colour(with_boxes(project, "one", "two"), "two", "green")
     return commit(project)
+
+
+def report(project):
+    return json.loads(project.cli("report", "--heldout", "--format", "json").stdout)
 
 
 def lock_and_run(project, name):
@@ -52,7 +57,8 @@ def test_a_fresh_clone_shows_every_round_and_asks_nothing(locked, server, tmp_pa
     assert "Rounds that ran elsewhere: 1." in copy.cli("run").stderr
     assert not list(copy.results.glob("sample/heldout/words"))
     assert (git(copy, "status", "--porcelain"), copy.due()) == ("", set())
-    copy.cli("report", "--heldout")
+    causes = [[row["cause"] for row in report(one)["grades"] if row["split"] == "heldout"] for one in (locked, copy)]
+    assert causes[0] == causes[1] != [None] * len(causes[0])
     assert "no up-to-date answers" in copy.cli("export", "--format", "holt", "--split", "heldout", exit_code=1).stderr
 
 

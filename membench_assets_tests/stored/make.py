@@ -1,7 +1,8 @@
 """Archives a small project as this release stores it: `python -m membench_assets_tests.stored.make NAME`.
 
 `format-N` is a project with a lock and a ledger. `features-N` has every kind of asset, a bundle, a cache of the Python
-API, and the source of each system that `evolve` can start from.
+API, and the source of each system that `evolve` can start from. `rounds-N` has prices, a class with libraries, a closed
+round, an open one that was overwritten, and one that has not run.
 
 Add an archive whenever a stored format changes. Never replace one: every later release must open them all.
 """
@@ -35,6 +36,29 @@ class Newest:
 
     def query(self, question, budget):
         return self.items[::-1]
+"""
+
+ADAPTER_CODE = """\
+import pathlib, sys
+HERE = pathlib.Path(__file__).parent
+sys.path.append(str(HERE / "added"))
+import ranker, skipper
+
+class Adapter:
+    def __init__(self, model): ...
+    def reset(self): ...
+    def save(self, folder): ...
+
+    def ingest(self, items):
+        (HERE / "paid").touch()
+        self.items = items
+
+    def load(self, folder, items):
+        self.items = items
+
+    def query(self, question, budget):
+        (HERE / "paid").touch()
+        return self.items[:: ORDER * ranker.STEP * skipper.STEP]
 """
 
 JUDGES = ("strict", "lenient")
@@ -143,9 +167,34 @@ def save_starts(root):
         return recalls_of_starts(Project(Path(scratch, "runs")), root)
 
 
+def rounds(root):
+    project = Project(root)
+    for name in ("on_path/ranker.py", "added/skipper.py"):
+        (root / name).parent.mkdir()
+        (root / name).write_text("STEP = 1\n")
+    sys.path.append(str(root / "on_path"))
+    with OpenAIServer(reply) as server, chdir(root):
+        model = {"model": "openai:scripted", "base_url": server.url, "price": {"input": 1, "output": 2}}
+        project.config = {
+            "benchmarks": {"sample": {**SAMPLE, "tuning": 0.4, "first": 5}},
+            "systems": {"own": {"kind": "adapter:Adapter", "ingest": {"model": model}, "recall": {"k": 3}}},
+            "readers": {"reader": model},
+            "judges": {"judge": model},
+        }
+        for order in ("1", "-1"):
+            (root / "adapter.py").write_text(ADAPTER_CODE.replace("ORDER", order))
+            for command in ("run", "lock", "run"):
+                project.cli(command)
+        project.cli("run", "--overwrite")
+        project.config["systems"]["waiting"] = {"kind": "none"}
+        for command in ("run", "regrade", "export", "lock"):
+            project.cli(command)
+        (root / "expected.json").write_text(project.cli("leaderboard", "--format", "json").stdout)
+
+
 def make(archive):
     with tempfile.TemporaryDirectory() as folder:
-        (features if archive.name.startswith("features") else plain)(Path(folder))
+        {"format": plain, "features": features, "rounds": rounds}[archive.name.partition("-")[0]](Path(folder))
         with tarfile.open(archive, "x:xz") as tar:
             tar.add(folder, ".", filter=portable)
 

@@ -79,9 +79,9 @@ def _charts(kind: str, drawn: Iterable[tuple[Measure, Chart | None]]) -> dict[st
 
 
 def _readings(board: Board, results: SplitResults) -> Iterator[tuple[Line, Entry, Reading]]:
-    """Each system's readings, in the leaderboard's order."""
+    """Each system's readings, in the leaderboard's order. A round on other data has none here."""
     found = {(system_label(e), r.reader): (e, r) for e in results.entries for r in e.readings}
-    return ((line, *found[line[0], line[1]]) for line in board.lines if line[1])
+    return ((line, *found[line[0], line[1]]) for line in board.lines if line in found)
 
 
 def _causes(board: Board, results: SplitResults) -> Section:
