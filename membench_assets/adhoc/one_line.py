@@ -8,8 +8,9 @@ from typing import Any
 
 from membench_assets.adhoc import shorthand
 from membench_assets.adhoc.shorthand import Entry, entry_name, listed, model_entry
-from membench_assets.config import blaming, check_name
+from membench_assets.config import Workspace, blaming, check_name
 from membench_assets.errors import MembenchError
+from membench_assets.hygiene.ledger import Ledger
 from membench_assets.stages.readers import SELF
 from membench_assets.store.files import fingerprint
 from membench_assets.systems import create_system
@@ -36,6 +37,7 @@ def bench_config(
 
 
 def memory_config(
+    folder: Path,
     *,
     systems: Sequence[str],
     relay: str | None,
@@ -52,10 +54,11 @@ def memory_config(
     with blaming("--model" if relay is None else "--relay"):
         reader = None if model is None else model_entry(model, relay, concurrency=max_workers)
     benchmarks = benchmark_entries(datasets, columns, question_types=listed(qa_types) or None)
+    entries = system_entries(systems, reader, format_1=Ledger(Workspace(folder.expanduser())).format_1.exists())
     limits = {"recall": {"budget_tokens": budget_tokens}} if budget_tokens else {}
     return {
         "benchmarks": {name: shorthand.first_histories(entry, count) for name, entry in benchmarks.items()},
-        "systems": {name: entry | limits for name, entry in system_entries(systems, reader).items()},
+        "systems": {name: entry | limits for name, entry in entries.items()},
         **({"readers": {entry_name(shorthand.name_of(reader)): reader}} if reader else {}),
         **_judges(model, max_workers, **judge),
     }
@@ -104,21 +107,22 @@ def _judges(model: str | None, workers: int | None, judge_url: str | None, judge
         return {"judges": {"judge": model_entry(judge_model or model, judge_url, concurrency=workers)}}
 
 
-def system_entries(names: Sequence[str], model: Entry | None) -> dict[str, Entry]:
+def system_entries(names: Sequence[str], model: Entry | None, *, format_1: bool = False) -> dict[str, Entry]:
     entries: dict[str, Entry] = {}
     for name in listed(names):
         with blaming(f"--system {name}"):
-            entry = _own_class(name) if ":" in name else shorthand.system_entry(name, model)
+            entry = _own_class(name, format_1) if ":" in name else shorthand.system_entry(name, model)
         entries[entry_name(name.rpartition(":")[2] if ":" in name else name.lower(), entries)] = entry
     if not entries:
         raise MembenchError("--system: name one, such as naive or hybrid.")
     return entries
 
 
-def _own_class(written: str) -> Entry:
-    """The entry of a class in the current folder. That is outside the project, so `version` hashes its code."""
+def _own_class(written: str, format_1: bool) -> Entry:
+    """The entry of a class in the current folder. That is outside the project, so it goes on `sys.path`."""
     kind, here = create_system(written, {"kind": written}).kind, Path.cwd()
     code = UserCode(kind.partition(":")[0], here)
     if str(here) not in sys.path:
         sys.path.append(str(here))
-    return {"kind": kind, "version": fingerprint(code.byte_hashes)[:16]}
+    # Format 1 kept its recalls and memories under this `version`.
+    return {"kind": kind, **({"version": fingerprint(code.byte_hashes)[:16]} if format_1 else {})}

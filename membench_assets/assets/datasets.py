@@ -155,7 +155,8 @@ class Questions(QuestionSource):
         write_rows(self._gold, chosen.gold)
         write_rows(self.output, chosen.cases)
         # Either of two benchmarks may be built first, so each checks in both directions.
-        for tuning in (self, *(Questions(other, "tuning", [self.dataset]) for other in self._others)):
+        others = [Questions(one, "tuning", [self.dataset]) for one in self._others if one.settings.tuning is not None]
+        for tuning in (self, *others):
             for gate, cases in tuning.held_out_elsewhere():
                 say(f"warning: {tuning} tunes on cases that `{gate.benchmark}` holds out. That counts as a look.")
                 gate.show(cases, fingerprint(cases))

@@ -67,7 +67,7 @@ def read_entry(system: SystemArtifacts, among: Collection[ArtifactSpec], gold: S
 
 
 def at_present_prices(entry: Entry, system: SystemArtifacts) -> Entry:
-    """A price is in no recipe, so the costs of readers and judges are computed when they are shown."""
+    """A price is in no recipe, so costs are computed when they are shown."""
     readers = {reader.name: reader for reader in system.readers}
 
     def priced(reading: Reading, reader: ReaderArtifacts) -> Reading:
@@ -77,7 +77,12 @@ def at_present_prices(entry: Entry, system: SystemArtifacts) -> Entry:
         ]
         return replace(reading, usage=[at_price(row, reader.price) for row in reading.usage], gradings=gradings)
 
-    return replace(entry, readings=[priced(one, readers[one.reader]) for one in entry.readings])
+    return replace(
+        entry,
+        ingest_usage=[at_price(row, system.price) for row in entry.ingest_usage],
+        recall_usage=[at_price(row, system.price) for row in entry.recall_usage],
+        readings=[priced(one, readers[one.reader]) for one in entry.readings],
+    )
 
 
 def on_older_data(system: SystemArtifacts, states: States) -> bool:

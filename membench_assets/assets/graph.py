@@ -46,6 +46,7 @@ class SystemArtifacts:
     ceiling: bool = False
     imported: bool = False
     closed: bool = False
+    price: Price | None = None  # of the system's own calls
 
     @property
     def artifacts(self) -> list[Artifact]:

@@ -41,6 +41,7 @@ class Leaderboard(RowsArtifact[LeaderboardRow]):
         recipe = {"version": VERSION, "notes": spec.notes, "mean_of_types": spec.mean_of_types, "systems": shown}
         readers = [reader for system in systems for reader in system.readers]
         prices = [reader.price for reader in readers] + [one.price for reader in readers for one in reader.grades]
+        prices += [system.price for system in systems]
         self._prices = fingerprint([one and one.model_dump() for one in prices]) if any(prices) else None
         output: Path = self._dataset.folder / "leaderboard.jsonl"
         super().__init__(graph.workspace, ("leaderboards",), benchmark, output, recipe, [self._dataset, *parents])

@@ -134,7 +134,7 @@ class Round(Keeper):
         sheet, data = split_sheet(self._questions), read_manifest(self._questions.output)
         entry = read_entry(self.system, [artifact, *self._above(artifact)], sheet.gold)
         *_, score = scores_of(self.system, entry, sheet.gold) if entry else [None]
-        if not (score and data and any(score.column.digests)):
+        if not (score and data) or all(score.to_retry):
             return None
         recalls, (reader, judge) = self.system.recalls, self._column(artifact)
         imported = recalls.system.late_imports(self._workspace).now() if isinstance(recalls, Recalls) else {}

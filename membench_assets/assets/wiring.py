@@ -80,6 +80,7 @@ def _system_artifacts(graph: Graph, on_split: SystemOnSplit, configuration: Conf
         evidence=Evidence(recalls),
         readers=readers,
         ceiling=isinstance(system, Oracle),
+        price=system.price(),
     )
 
 

@@ -11,6 +11,7 @@ from membench_assets.hygiene.locks import Lock
 from membench_assets.hygiene.scores import score_problems
 from membench_assets.reporting.formats import plural
 from membench_assets.store.files import file_hash
+from membench_assets.store.git import git_problem
 from membench_assets.store.manifest import Manifest, read_manifest
 
 _UNDER_LOCK = ("recalls", "answers")  # made from the lock's settings; the others are graded from these
@@ -66,7 +67,10 @@ def check_locks(
 def check_ledger(locks: Sequence[Lock], ledger: Ledger, stored: Mapping[Path, Manifest | None]) -> Check:
     scores = score_problems(ledger.workspace, ledger.events(Scored))
     problems = [*ledger.problems(), *_unmatched(locks, ledger, stored), *scores]
-    return Check.of("ledger", plural(len(ledger.lines), "line"), map(Finding, problems))
+    findings = list(map(Finding, problems))
+    if ledger.with_git and (why := git_problem(ledger.workspace)):
+        findings.append(Finding(f"the ledger was not compared with git's history: {why}", violation=False))
+    return Check.of("ledger", plural(len(ledger.lines), "line"), findings)
 
 
 def edited(output: Path, manifest: Manifest) -> bool:

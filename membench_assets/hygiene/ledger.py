@@ -38,8 +38,10 @@ def dataset_id(cases: Sequence[CaseEntry]) -> str:
 class Ledger:
     """`splits/ledger`, as it stood when this object was made or last wrote to it."""
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, *, with_git: bool = True) -> None:
+        """Never ask git about a stranger's folder: its settings there can make git run a program."""
         self.workspace = workspace
+        self.with_git = with_git
         self.folder = workspace.splits / "ledger"
         self.format_1 = workspace.splits / "ledger.jsonl"  # its lines come first, and it is never written
         self._read()
@@ -100,7 +102,7 @@ class Ledger:
             elif not self._hashes.issuperset(line.after) if name else line.previous != previous:
                 yield f"entries were removed or moved before entry {number} of the ledger"
             previous = line.hash
-        for name in sorted(ever_committed(self.workspace, self.folder).difference(self._names.values())):
+        for name in sorted(self._committed().difference(self._names.values())):
             if name.endswith(".json"):
                 yield f"{self.workspace.shown(self.folder / name)} was committed, and is gone"
 
@@ -114,8 +116,11 @@ class Ledger:
     @cached_property
     def on_other_branches(self) -> set[str]:
         """The short hashes of the entries that only other branches have."""
-        names = ever_committed(self.workspace, self.folder, anywhere=True) - ever_committed(self.workspace, self.folder)
+        names = self._committed(anywhere=True) - self._committed()
         return {name.removesuffix(".json")[-_SHORT:] for name in names}
+
+    def _committed(self, *, anywhere: bool = False) -> set[str]:
+        return ever_committed(self.workspace, self.folder, anywhere=anywhere) if self.with_git else set()
 
     def _settle(self) -> None:
         self._read()

@@ -49,13 +49,15 @@ class Score(Struct, frozen=True):
     judge: str | None = None
 
     @property
-    def column(self) -> Part:
-        return list(self.parts.values())[-1]
+    def to_retry(self) -> list[bool]:
+        """For each question, whether the next run asks it again."""
+        rows = [grading.grades for _, grading in self.entry.graded()] or [self.entry.recalls]
+        return [row.status.retryable for row in rows[0]]
 
 
 def _digest(row: Recall | Answer | Grade) -> str | None:
-    if row.status.retryable or row.status is Status.MISSING:
-        return None
+    if row.status.retryable or row.status in (Status.MISSING, Status.OVER_WINDOW, Status.TRUNCATED):
+        return None  # the last two are not cached, and depend on how a server is set up
     if isinstance(row, Grade):  # its reason is no score, and a later scorer may add metrics
         return fingerprint([row.status, row.score, row.label])[:8]
     return fingerprint([row.status, row.hypothesis, row.follow_ups] if isinstance(row, Answer) else row)[:8]
@@ -66,7 +68,7 @@ def record_score(ledger: Ledger, score: Score, sheet: SplitResults, **event: Any
     contents = {"score": packed(score), "sheet": packed(BundledSplit.of(replace(sheet, entries=()), lambda _: {}))}
     hashes = {name: hashlib.sha256(content).hexdigest() for name, content in contents.items()}
     files = {_path(ledger.workspace, hashes[name]): content for name, content in contents.items()}
-    event |= hashes | {"benchmark": sheet.benchmark, "complete": None not in score.column.digests}
+    event |= hashes | {"benchmark": sheet.benchmark, "complete": not any(score.to_retry)}
     return ledger.record(Scored(**event), files).hash
 
 

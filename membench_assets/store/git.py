@@ -29,6 +29,13 @@ def ever_committed(workspace: Workspace, folder: Path, *, anywhere: bool = False
     return {line.rpartition("/")[2].rstrip('"') for line in lines if line}
 
 
+def git_problem(workspace: Workspace) -> str | None:
+    """Why git cannot be asked about a project that lies in a repository."""
+    if work_tree(workspace.root) and not _git(workspace.root, "rev-parse", "--git-dir"):
+        return "`git status` fails here" if shutil.which("git") else "git is not installed"
+    return None
+
+
 def _git(folder: Path, *arguments: str) -> list[str]:
     if not (work_tree(folder) and shutil.which("git")):
         return []

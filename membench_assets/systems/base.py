@@ -10,8 +10,9 @@ from pydantic import PositiveInt
 
 from membench_assets.config import Names, Settings, Workspace
 from membench_assets.errors import MembenchError
-from membench_assets.llm import Estimate, ModelClient, Reply
+from membench_assets.llm import Estimate, ModelClient, ModelSettings, Reply
 from membench_assets.llm.embedding import Embedder, Embeddings
+from membench_assets.llm.settings import Price
 from membench_assets.store.files import fingerprint
 from membench_assets.systems.code.format_1 import as_named
 from membench_assets.systems.code.late_imports import LateImports
@@ -131,6 +132,12 @@ class System(Settings, ABC):
     def metered(self) -> bool:
         """Whether all its model calls go through the harness. If not, its cost is unknown, not zero."""
         return True
+
+    def price(self) -> Price | None:
+        """The price of all its calls, if its settings give one: that of its model, unless it also pays to embed."""
+        model, embedder = (getattr(self.ingest, name, None) for name in ("model", "embedder"))
+        paid_vectors = isinstance(embedder, Embedder) and embedder.served
+        return model.price if isinstance(model, ModelSettings) and not paid_vectors else None
 
     def asks_models(self) -> bool:
         """Whether it may call a model, judged by whether it overrides an estimate. If not, a plan reads no history."""

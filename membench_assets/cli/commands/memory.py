@@ -1,3 +1,4 @@
+from functools import partial
 from typing import Any
 
 import click
@@ -43,4 +44,4 @@ def command(output: Any, score_field: str | None, threshold: float | None, **fla
     from membench_assets.cli.one_liners.runs import run
     from membench_assets.cli.one_liners.scores import ScorePrinter
 
-    run(memory_config, ScorePrinter(output, score_field, threshold).show, **flags)
+    run(partial(memory_config, flags["cache_dir"]), ScorePrinter(output, score_field, threshold).show, **flags)

@@ -3,7 +3,6 @@ import sys
 import pytest
 import yaml
 
-from membench_assets.adhoc.one_line import system_entries
 from membench_assets_tests.elsewhere import SAMPLE, cells, figures, membench
 
 OWN = """
@@ -39,9 +38,10 @@ def test_systems_answer_the_chosen_questions_through_the_relay(here, server, mon
     assert naive["f1"]["value"] == pytest.approx((1 + 1 / 3) / 3, abs=1e-5) and own["f1"]["value"] == 0
     assert len(server.requests) == 6
 
-    before = system_entries(["my_opening:Opening"], None)
+    (here / "my_choice.py").write_text("TURNS = 1  # a comment")
+    assert "Opening/memories" not in membench(f"{line} --dry-run").stdout
     (here / "my_choice.py").write_text("TURNS = 2")
-    assert system_entries(["my_opening:Opening"], None) != before
+    assert "Opening/memories" in membench(f"{line} --dry-run").stdout
 
 
 def test_without_a_model_only_evidence_is_scored_within_the_budget(here):
