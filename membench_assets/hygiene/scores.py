@@ -51,8 +51,8 @@ class Score(Struct, frozen=True):
     @property
     def to_retry(self) -> list[bool]:
         """For each question, whether the next run asks it again."""
-        rows = [grading.grades for _, grading in self.entry.graded()] or [self.entry.recalls]
-        return [row.status.retryable for row in rows[0]]
+        graded = self.entry.graded()
+        return [row.status.retryable for row in (graded[0][1].grades if graded else self.entry.recalls)]
 
 
 def _digest(row: Recall | Answer | Grade) -> str | None:

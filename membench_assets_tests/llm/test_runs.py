@@ -65,7 +65,7 @@ def test_a_bad_key_stops_other_endpoints_too_and_no_secret_reaches_a_file(small)
         assert len(strict.requests) == 1
         assert KEY in str(strict.requests[0].headers)
         strict.reply, slow.latency = ANTHROPIC.error(400, f"no such field for {KEY}"), 0
-        output = stopped.output + small.cli("run", exit_code=1).output + small.cli("lock").output
+        output = stopped.output + small.cli("run", exit_code=1).output + small.cli("lock", "--force").output
     files = {path: path.read_bytes() for path in small.root.rglob("*") if path.is_file() and path.name != ".env"}
     assert any(b"refused the key" in content for path, content in files.items() if "dagster" in str(path))
     assert any(slow.url.encode() in content for path, content in files.items() if "splits" in path.parts)

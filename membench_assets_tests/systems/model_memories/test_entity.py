@@ -5,6 +5,7 @@ from pydantic import ValidationError
 
 from membench_assets.systems import create_system
 from membench_assets.types import Status
+from membench_assets_tests.hygiene.building import build
 from membench_assets_tests.servers import Scripted
 from membench_assets_tests.systems.kit import HISTORY, JUNE, MAY, ingest_failure, recall, texts
 
@@ -70,3 +71,17 @@ def test_the_next_run_asks_only_what_failed(entity, services, model_server):
 def test_needs_a_model():
     with pytest.raises(ValidationError, match="model"):
         create_system("entity", {"ingest": {}})
+
+
+def test_a_new_price_outdates_nothing_and_its_ingest_cost_follows(project, model_server):
+    def cost():
+        rows = json.loads(project.cli("leaderboard", "--format", "json").stdout)
+        return next(row["value"] for row in rows if row["metric"] == "ingest_cost")
+
+    model_server.reply = write_facts
+    model = model_server.model | {"price": {"input": 1, "output": 1}}
+    project.config["benchmarks"]["sample"]["first"] = 1
+    project.config["systems"] = {"entity": {"ingest": {"model": model}}}
+    build(project)
+    before, model["price"] = cost(), {"input": 3, "output": 3}
+    assert (project.due(), cost()) == ({"report"}, pytest.approx(3 * before, rel=0.01))
