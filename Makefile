@@ -15,9 +15,10 @@ run: install
 
 install: .venv/.installed
 
-# Many tests wait on servers and subprocesses, so three workers keep two cores busy.
+# Many tests wait on servers and subprocesses, so three workers keep two cores busy. Files keep their order,
+# which starts with the slowest.
 test: .venv/.installed-dev
-	$(BIN)/pytest -n 3 --dist loadfile $(ARGS)
+	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 test-cluster: .venv/.installed-dev
 	$(BIN)/pytest -m cluster membench_assets_tests/cluster $(ARGS)

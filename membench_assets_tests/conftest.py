@@ -5,11 +5,16 @@ from pathlib import Path
 import pytest
 
 MIRROR = os.environ.get("MEMBENCH_MIRROR")
+IN_MEMORY = Path("/dev/shm")
 
 
 def pytest_configure():
     # A shell starts background jobs with Ctrl-C ignored. Dagster would copy that to SIGTERM, for every child too.
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    # Dagster syncs its history to disk at every event, which on a slow disk takes a fifth of the tests' time.
+    memory = os.statvfs(IN_MEMORY) if IN_MEMORY.is_dir() else None
+    if memory and memory.f_bavail * memory.f_frsize > 1 << 30 and not memory.f_flag & os.ST_NOEXEC:
+        os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", str(IN_MEMORY))
 
 
 def pytest_addoption(parser):

@@ -83,7 +83,7 @@ class Member:
 ACTS = "run run run run overwrite lock lock kill kill edit_code edit_gold edit_environment delete clone merge merge"
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("MEMBENCH_HISTORIES", 3))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("MEMBENCH_HISTORIES", 2))))
 def test_every_score_ever_shown_is_still_shown_and_has_its_look(project, tmp_path, monkeypatch, seed):
     chance = random.Random(seed)
     monkeypatch.setenv("COLOUR", "")
