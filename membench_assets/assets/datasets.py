@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache, lru_cache
+from pathlib import Path
 from typing import Any
 
 from membench_assets.assets.project import Project
@@ -20,7 +21,7 @@ from membench_assets.stages import load, select
 from membench_assets.stages.question_set import QuestionSet
 from membench_assets.store.dataset import DatasetFolder
 from membench_assets.store.files import file_hash, fingerprint, read_rows, read_text, write_rows
-from membench_assets.store.manifest import read_manifest
+from membench_assets.store.manifest import cached_hash, read_manifest
 from membench_assets.systems import context
 from membench_assets.types import CaseEntry, Document, Gold, Item, Split
 
@@ -188,11 +189,12 @@ class Questions(QuestionSource):
 
     def held_out_elsewhere(self) -> Iterator[tuple[Gate, list[str]]]:
         """For a tuning split: the gate of each other benchmark that holds some of its cases out, and their ids."""
-        used = read_rows(self.output, CaseEntry) if self.split == "tuning" and self.output.exists() else []
-        for other in self._others if used else ():
-            if other.output.exists():
-                with suppress(MembenchError):  # its own step reports what is wrong with it
-                    yield from other.held_out_among(used, read_rows(other.output, CaseEntry))
+        for other in self._others if self.split == "tuning" else ():
+            with suppress(MembenchError, FileNotFoundError):  # it is not built yet, or its own step reports why
+                if _marks(self.output, cached_hash(self.output)) & _marks(other.output, cached_hash(other.output)):
+                    yield from other.held_out_among(
+                        read_rows(self.output, CaseEntry), read_rows(other.output, CaseEntry)
+                    )
 
     def live_inputs(self) -> dict[str, str]:
         if self.split == "all":
@@ -209,3 +211,9 @@ class Questions(QuestionSource):
             split = (declare_split if declare else resolve_split)(self.workspace, self.benchmark, settings, whole.cases)
             ids = split.tuning if self.split == "tuning" else split.heldout
         return QuestionSet(*select.select_questions(settings, whole.cases, whole.gold, set(ids)), whole.history)
+
+
+@lru_cache(maxsize=256)
+def _marks(cases: Path, sha256: str) -> frozenset[int]:
+    """Every tuning step asks, and most benchmarks share no case."""
+    return frozenset(hash(mark) for case in read_rows(cases, CaseEntry) for mark in case_marks(case))

@@ -10,6 +10,7 @@ from typing import Any
 from membench_assets.assets.gather import gather
 from membench_assets.assets.graph import Graph
 from membench_assets.assets.rounds import Round
+from membench_assets.assets.scores import is_score, results_hash
 from membench_assets.assets.trials import keep_trials
 from membench_assets.engine.artifact import BuildContext, BuildResult, Markdown, RowsArtifact
 from membench_assets.engine.state import States
@@ -60,7 +61,7 @@ class Leaderboard(RowsArtifact[LeaderboardRow]):
         looks = [ledger.looks(self.benchmark, dataset), ledger.splits(self.benchmark, dataset)]
         # Its parents stand for the scores that are on disk.
         held = [(one, one.keeper) for one in self.parents if isinstance(one.keeper, Round) and one.output.exists()]
-        on_disk = {keeper.results_hash(one) for one, keeper in held if keeper.is_score(one)}
+        on_disk = {results_hash(keeper.lock, keeper.system, one) for one, keeper in held if is_score(one)}
         others = [one.results for one in ledger.scores(self.benchmark) if one.results not in on_disk]
         return {"ledger": fingerprint(looks), **({"scores": fingerprint(others)} if others else {})}
 

@@ -1,32 +1,24 @@
 """The rules that the artifacts of a held-out round are under."""
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from msgspec.structs import replace
-
 from membench_assets.assets.configurations import code_change
-from membench_assets.assets.entries import read_entry, split_sheet
-from membench_assets.assets.grades import Grades
 from membench_assets.assets.graph import Graph, SystemArtifacts
 from membench_assets.assets.recalls import Recalls
-from membench_assets.assets.scores import scores_of
+from membench_assets.assets.scores import LATE_IMPORTS, column_of, imports_beyond, is_score, keep_score, rows_above
 from membench_assets.config import Workspace, slug
 from membench_assets.differences import differences
 from membench_assets.engine.spec import ArtifactSpec, Keeper, Made
 from membench_assets.errors import MembenchError, SystemFault
 from membench_assets.hygiene.audit_records import from_another_branch, unfinished_mark
-from membench_assets.hygiene.events import Locked, Scored
-from membench_assets.hygiene.gate import withheld_entry
+from membench_assets.hygiene.events import Scored
+from membench_assets.hygiene.gate import withheld_error
 from membench_assets.hygiene.locks import Lock
-from membench_assets.hygiene.scores import record_score
-from membench_assets.store.files import fingerprint, write_text
-from membench_assets.store.manifest import Manifest, cached_hash, read_manifest
-
-_KIND_OF_ERROR = re.compile(r"^[\w.]*?\b([A-Z]\w*(?:Error|Exception|Failed|Fault|Recall))\b|\b(HTTP [45]\d\d)\b")
+from membench_assets.store.files import write_text
+from membench_assets.store.manifest import Manifest, read_manifest
 
 
 def run_marks(workspace: Workspace) -> Path:
@@ -71,7 +63,7 @@ class Round(Keeper):
 
     def has_score(self, artifact: ArtifactSpec) -> bool:
         """Whether the tables can do without this artifact."""
-        reader, judge = self._column(artifact)
+        reader, judge = column_of(self.system, artifact)
         return any(one.reader == reader and judge in (None, one.judge) for one in self._scored)
 
     def owns(self, manifest: Manifest) -> bool:
@@ -83,7 +75,7 @@ class Round(Keeper):
 
     def inputs(self, artifact: ArtifactSpec, made: Made) -> dict[str, str]:
         """An overwrite is a try of its own, even if it gives the same rows."""
-        above = [manifest for one in self._above(artifact) if (manifest := made(one))]
+        above = [manifest for one in rows_above(self.system, artifact) if (manifest := made(one))]
         overwrites = sorted({one.facts["overwrite"] for one in above if "overwrite" in one.facts})
         return {"overwrite": " ".join(overwrites)} if overwrites else {}
 
@@ -107,59 +99,15 @@ class Round(Keeper):
 
     def finish(self, artifact: ArtifactSpec) -> dict[str, Any]:
         self._check_code(artifact)
-        entries = (line for line in self._ledger.lines if isinstance(line.event, Locked))
-        locked = next((line.hash for line in entries if getattr(line.event, "lock", None) == self.lock.hash), None)
-        scored = self.record(artifact) if self.is_score(artifact) else None
-        return {"lock": self.lock.hash, "locked": locked} | ({"scored": scored} if scored else {})
+        facts: dict[str, Any] = {"lock": self.lock.hash, "locked": self._ledger.entry_of_lock(self.lock.hash)}
+        if isinstance(artifact, Recalls):
+            facts[LATE_IMPORTS] = imports_beyond(self.lock, artifact)
+        elif is_score(artifact):
+            facts["scored"] = keep_score(self._ledger, self.lock, self.system, artifact)
+        return {name: value for name, value in facts.items() if value}
 
     def told(self, error: str, *, reveal: bool) -> str:
-        if reveal:
-            return self._questions.gate.show(error, "errors")
-        kinds = ", ".join(dict.fromkeys("".join(found) for found in _KIND_OF_ERROR.findall(error))) or "an error"
-        return f"{kinds}. Its text may quote held-out data: `membench run --heldout` shows it, and counts a look."
-
-    def is_score(self, artifact: ArtifactSpec) -> bool:
-        return isinstance(artifact, Grades) or artifact is self.system.evidence
-
-    def results_hash(self, artifact: ArtifactSpec) -> str:
-        """Identifies the files that a score is read from."""
-        manifests = [read_manifest(one.output) for one in (self._questions, *self._above(artifact))]
-        above = [manifest and [manifest.version, manifest.facts.get("overwrite")] for manifest in manifests]
-        judge = artifact.grader_hash if isinstance(artifact, Grades) else None
-        column = [self._questions.benchmark, *self._column(artifact), judge]
-        return fingerprint([self.lock.hash, column, above, cached_hash(artifact.output)])
-
-    def record(self, artifact: ArtifactSpec) -> str | None:
-        """Enter the artifact's score in the ledger, unless it has only gaps. Returns the hash of the entry."""
-        sheet, data = split_sheet(self._questions), read_manifest(self._questions.output)
-        entry = read_entry(self.system, [artifact, *self._above(artifact)], sheet.gold)
-        *_, score = scores_of(self.system, entry, sheet.gold) if entry else [None]
-        if not (score and data) or all(score.to_retry):
-            return None
-        recalls, (reader, judge) = self.system.recalls, self._column(artifact)
-        imported = recalls.system.late_imports(self._workspace).now() if isinstance(recalls, Recalls) else {}
-        return record_score(
-            self._ledger,
-            replace(score, entry=withheld_entry(score.entry)),
-            sheet,
-            dataset=self._questions.dataset.identity(),
-            lock=self.lock.hash,
-            data=data.version,
-            results=self.results_hash(artifact),
-            reader=reader,
-            judge=judge,
-            imported={name: state for name, state in imported.items() if name not in self.lock.frozen.imported},
-        )
-
-    def _column(self, artifact: ArtifactSpec) -> tuple[str | None, str | None]:
-        """Its reader and judge."""
-        reader = next((one.name for one in self.system.readers if artifact in (one.answers, *one.grades)), None)
-        return reader, artifact.judge_name if isinstance(artifact, Grades) else None
-
-    def _above(self, artifact: ArtifactSpec) -> list[ArtifactSpec]:
-        """The answers and recalls that it rests on."""
-        parent = next((one for one in artifact.parents if one in self.system.artifacts), None)
-        return [parent, *self._above(parent)] if parent else []
+        return self._questions.gate.show(error, "errors") if reveal else withheld_error(error)
 
     def _data_change(self, made: Made) -> str | None:
         locked, present = self.lock.frozen.data.get(self._questions.benchmark), made(self._questions)
@@ -170,7 +118,7 @@ class Round(Keeper):
         return "the held-out questions, gold or histories have changed" if present else None
 
     def _check_code(self, artifact: ArtifactSpec) -> None:
-        if not self.is_score(artifact) and (change := code_change(self._workspace, self.lock, self._ledger)):
+        if not is_score(artifact) and (change := code_change(self._workspace, self.lock, self._ledger)):
             raise MembenchError(
                 f"Round {self.lock.round} of {self.lock.system} cannot go on: {change} since this run began. "
                 "Undo the edit and run again, or start a new round with `membench lock`."

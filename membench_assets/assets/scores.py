@@ -1,17 +1,84 @@
-"""Turns a round's results on disk into scores, as `splits/scores` keeps them."""
+"""Turns a round's results on disk into scores, and enters them in the record."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from msgspec import structs
+
+from membench_assets.assets.entries import read_entry, split_sheet
+from membench_assets.assets.grades import Grades
 from membench_assets.assets.graph import SystemArtifacts
+from membench_assets.assets.recalls import Recalls
 from membench_assets.config.settings import without_prices
 from membench_assets.engine.spec import ArtifactSpec
-from membench_assets.hygiene.scores import Part, Score
+from membench_assets.hygiene.gate import withheld_entry
+from membench_assets.hygiene.ledger import Ledger
+from membench_assets.hygiene.locks import Lock
+from membench_assets.hygiene.scores import Part, Score, record_score
 from membench_assets.reporting.results import Entry
 from membench_assets.stages.readers import SELF
 from membench_assets.store.files import fingerprint
-from membench_assets.store.manifest import read_manifest
+from membench_assets.store.manifest import cached_hash, read_manifest
+from membench_assets.systems.code.late_imports import Pieces
 from membench_assets.types import Gold
+
+LATE_IMPORTS = "late_imports"  # a fact of the recalls' manifest
+
+
+def is_score(artifact: ArtifactSpec) -> bool:
+    return artifact.key[-1] in ("evidence", "grades")
+
+
+def column_of(system: SystemArtifacts, artifact: ArtifactSpec) -> tuple[str | None, str | None]:
+    """Its reader and judge."""
+    reader = next((one.name for one in system.readers if artifact in (one.answers, *one.grades)), None)
+    return reader, artifact.judge_name if isinstance(artifact, Grades) else None
+
+
+def rows_above(system: SystemArtifacts, artifact: ArtifactSpec) -> list[ArtifactSpec]:
+    """The answers and recalls that it rests on."""
+    parent = next((one for one in artifact.parents if one in system.artifacts), None)
+    return [parent, *rows_above(system, parent)] if parent else []
+
+
+def results_hash(lock: Lock, system: SystemArtifacts, artifact: ArtifactSpec) -> str:
+    """Identifies the files that a score is read from."""
+    manifests = [read_manifest(one.output) for one in (system.questions, *rows_above(system, artifact))]
+    above = [manifest and [manifest.version, manifest.facts.get("overwrite")] for manifest in manifests]
+    judge = artifact.grader_hash if isinstance(artifact, Grades) else None
+    column = [system.questions.benchmark, *column_of(system, artifact), judge]
+    return fingerprint([lock.hash, column, above, cached_hash(artifact.output)])
+
+
+def imports_beyond(lock: Lock, recalls: ArtifactSpec | None) -> Pieces:
+    """The system's late imports that the lock does not list."""
+    found = recalls.system.late_imports(recalls.workspace).now() if isinstance(recalls, Recalls) else {}
+    return {name: state for name, state in found.items() if name not in lock.frozen.imported}
+
+
+def keep_score(ledger: Ledger, lock: Lock, system: SystemArtifacts, artifact: ArtifactSpec) -> str | None:
+    """Enter the artifact's score in the ledger, unless all of it is left to retry. Returns the hash of the entry."""
+    sheet, data = split_sheet(system.questions), read_manifest(system.questions.output)
+    entry = read_entry(system, [artifact, *rows_above(system, artifact)], sheet.gold)
+    *_, score = scores_of(system, entry, sheet.gold) if entry else [None]
+    if not (score and data) or all(score.to_retry):
+        return None
+    reader, judge = column_of(system, artifact)
+    recalled = read_manifest(system.recalls.output) if system.recalls else None
+    # Recalls of format 1 did not note their late imports, so the upgrade has looked for them.
+    noted = recalled.facts.get(LATE_IMPORTS, {}) if recalled and recalled.provenance else None
+    return record_score(
+        ledger,
+        structs.replace(score, entry=withheld_entry(score.entry)),
+        sheet,
+        dataset=system.questions.dataset.identity(),
+        lock=lock.hash,
+        data=data.version,
+        results=results_hash(lock, system, artifact),
+        reader=reader,
+        judge=judge,
+        imported=imports_beyond(lock, system.recalls) if noted is None else noted,
+    )
 
 
 def scores_of(system: SystemArtifacts, entry: Entry, gold: Sequence[Gold]) -> Iterator[Score]:

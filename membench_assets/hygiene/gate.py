@@ -1,5 +1,6 @@
 """The one way by which held-out questions, golds and answers reach a system or a person. It counts each look."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeVar
@@ -17,6 +18,8 @@ from membench_assets.store.files import fingerprint
 from membench_assets.types import Question, Split
 
 T = TypeVar("T")
+
+_KIND_OF_ERROR = re.compile(r"^[\w.]*?\b([A-Z]\w*(?:Error|Exception|Failed|Fault|Recall))\b|\b(HTTP [45]\d\d)\b")
 
 
 @dataclass(frozen=True)
@@ -109,6 +112,12 @@ def withhold(results: SplitResults) -> SplitResults:
         for one in results.gold
     ]
     return replace(results, gold=gold, entries=list(map(withheld_entry, results.entries)))
+
+
+def withheld_error(error: str) -> str:
+    """An error on a held-out question, by its class and HTTP status alone."""
+    kinds = ", ".join(dict.fromkeys("".join(found) for found in _KIND_OF_ERROR.findall(error))) or "an error"
+    return f"{kinds}. Its text may quote held-out data: `membench run --heldout` shows it, and counts a look."
 
 
 def withheld_entry(entry: Entry) -> Entry:

@@ -106,6 +106,9 @@ class Ledger:
             if name.endswith(".json"):
                 yield f"{self.workspace.shown(self.folder / name)} was committed, and is gone"
 
+    def entry_of_lock(self, lock: str) -> str | None:
+        return next((one.hash for one in self.lines if isinstance(one.event, Locked) and one.event.lock == lock), None)
+
     def has(self, entry: object) -> bool:
         return entry in self._hashes
 

@@ -7,10 +7,12 @@ from pydantic import ValidationError
 
 from membench_assets.assets.graph import Graph
 from membench_assets.assets.rounds import Round, rounds_of
+from membench_assets.assets.scores import is_score, keep_score, results_hash
 from membench_assets.config import Workspace
 from membench_assets.engine.artifact import Artifact
 from membench_assets.engine.state import damaged, own_change
 from membench_assets.errors import MembenchError
+from membench_assets.progress import say
 from membench_assets.stages.ingest import as_in_format_1
 from membench_assets.stages.recall import Recalling
 from membench_assets.store.files import fingerprint, recipe_folder
@@ -30,17 +32,20 @@ def keep_names_of_code(graph: Graph) -> None:
     for lock in locks:
         with suppress(MembenchError, ValidationError):  # its round is closed
             systems.append((lock.system, create_system(lock.system, lock.frozen.settings)))
-    locked, named = [lock.frozen.code["system"] for lock in locks], []
+    locked = [lock.frozen.code["system"] for lock in locks]
+    names = []
     for name, system in systems:
-        with suppress(MembenchError):
+        with suppress(MembenchError):  # its code is gone
             former, code = system.format_1_code(workspace), system.code(workspace)
             unnamed = former != code and as_meant(former, workspace) == former
-            if unnamed and (former in locked or _has_results(workspace, name, system, former)):
-                keep_name(former, code, workspace)
-                named.append(former)
-            if former in named and isinstance(system, Plugin):
-                system.note_imports(workspace)
-            if system.format_1_recipe() != system.recipe():  # now, before a price is edited
+            in_use = unnamed and (former in locked or _has_results(workspace, name, system, former))
+            if in_use and _note_imports(workspace, system):
+                names.append((former, code))
+    for former, code in names:
+        keep_name(former, code, workspace)
+    for _, system in systems:
+        if system.format_1_recipe() != system.recipe():  # now, before a price is edited
+            with suppress(MembenchError):
                 for store, recipe in _store_recipes(workspace, system).items():
                     recipe_folder(workspace.cache / store, recipe, as_in_format_1(recipe, system))
 
@@ -52,9 +57,20 @@ def record_scores(graph: Graph) -> None:
         if questions and held.data in (None, questions.version):
             recorded = {one.results for one in graph.ledger.scores(held.system.questions.benchmark)}
             for artifact in held.system.artifacts:
-                if _is_unrecorded(held, artifact) and held.results_hash(artifact) not in recorded:
+                if _is_unrecorded(held, artifact) and results_hash(held.lock, held.system, artifact) not in recorded:
                     held.mark_as_run_here()
-                    held.record(artifact)
+                    keep_score(graph.ledger, held.lock, held.system, artifact)
+
+
+def _note_imports(workspace: Workspace, system: System) -> bool:
+    """False if a library is missing, as in a shell without the usual PYTHONPATH. A later command then tries again."""
+    try:
+        if isinstance(system, Plugin):
+            system.note_imports(workspace)
+    except MembenchError as error:
+        say(f"warning: the upgrade could not look at all the code behind {system.kind}. {error}")
+        return not isinstance(error.__cause__, ImportError)
+    return True
 
 
 def _has_results(workspace: Workspace, name: str, system: System, former: Code) -> bool:
@@ -74,7 +90,7 @@ def _store_recipes(workspace: Workspace, system: System) -> dict[str, dict[str, 
 
 
 def _is_unrecorded(held: Round, artifact: Artifact) -> bool:
-    manifest = read_manifest(artifact.output) if held.is_score(artifact) else None
+    manifest = read_manifest(artifact.output) if is_score(artifact) else None
     return bool(manifest and "lock" not in manifest.facts and _is_whole(held, artifact))
 
 

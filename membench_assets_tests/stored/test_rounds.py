@@ -78,6 +78,13 @@ def test_from_then_on_its_libraries_are_watched(project, library):
     assert (closed(project), own_steps(project)) == ({1}, set())
 
 
+def test_a_first_command_in_a_shell_that_lacks_the_library_closes_nothing_for_good(project, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "path", [entry for entry in sys.path if not entry.endswith("on_path")])
+        project.graph()
+    assert (closed(project), own_steps(project)) == ({1}, set())
+
+
 def test_gold_that_was_edited_before_the_upgrade_does_not_move_a_score(project):
     cases = json.loads((project.root / "sample.json").read_text())
     for question in (question for case in cases for question in case["qa"]):

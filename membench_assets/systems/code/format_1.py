@@ -33,8 +33,9 @@ def as_meant(named: Code, workspace: Workspace) -> Code:
 
 
 def keep_name(former: Code, code: Code, workspace: Workspace) -> None:
-    # Each has a file name of its own, so that two branches can both upgrade and merge.
-    write_json(workspace.splits / "format-1" / f"{uuid.uuid4().hex[:12]}.json", _Alias(now(), former, code))
+    if as_meant(former, workspace) == former:
+        # Each has a file name of its own, so that two branches can both upgrade and merge.
+        write_json(workspace.splits / "format-1" / f"{uuid.uuid4().hex[:12]}.json", _Alias(now(), former, code))
 
 
 def _aliases(workspace: Workspace) -> list[_Alias]:
