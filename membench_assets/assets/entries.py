@@ -36,7 +36,8 @@ def split_sheet(questions: Questions) -> SplitResults:
 def gather_entry(system: SystemArtifacts, states: States, gold: Sequence[Gold]) -> Entry | None:
     """A system's up-to-date rows in the order of `gold`, or None if it has none."""
     # An import's own grades have no rows when its file has none.
-    usable = [one for one in system.artifacts if (made := states.made(one)) and (made.rows or not _graded(one))]
+    made = {one: manifest for one in system.artifacts if (manifest := states.made(one))}
+    usable = [one for one in made if made[one].rows or not isinstance(one, Grades)]
     entry = read_entry(system, usable, gold)
     if entry and on_older_data(system, states):
         items = {question.id: case.items for case, question in system.questions.read().questions()}
@@ -91,10 +92,6 @@ def on_older_data(system: SystemArtifacts, states: States) -> bool:
     made = (states.made(artifact) for artifact in artifacts if artifact)
     present = states[system.questions].manifest
     return any(one and present and one.inputs.get(system.questions.name) != present.version for one in made)
-
-
-def _graded(artifact: ArtifactSpec) -> bool:
-    return isinstance(artifact, Grades)
 
 
 def _within(recall: Recall, items: int) -> Recall:

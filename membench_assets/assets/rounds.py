@@ -32,6 +32,7 @@ class Round(Keeper):
     def __init__(self, graph: Graph, lock: Lock, system: SystemArtifacts, closed_code: str | None) -> None:
         self.lock = lock
         self.system = system
+        self.coming_data: str | None = None  # the version that its outdated questions will have, once a plan knows
         self._workspace, self._ledger = graph.workspace, graph.ledger
         self._closed_code = closed_code
         self._questions = system.questions
@@ -110,8 +111,9 @@ class Round(Keeper):
         return self._questions.gate.show(error, "errors") if reveal else withheld_error(error)
 
     def _data_change(self, made: Made) -> str | None:
-        locked, present = self.lock.frozen.data.get(self._questions.benchmark), made(self._questions)
-        if self.data is None or (present and present.version == self.data):
+        locked, manifest = self.lock.frozen.data.get(self._questions.benchmark), made(self._questions)
+        present = manifest.version if manifest else self.coming_data
+        if self.data in (None, present):
             return None
         if settings := locked and differences(locked.settings, self._questions.shaping_settings()):
             return f"the benchmark's settings have changed ({settings})"

@@ -56,7 +56,9 @@ def imports_beyond(lock: Lock, recalls: ArtifactSpec | None) -> Pieces:
     return {name: state for name, state in found.items() if name not in lock.frozen.imported}
 
 
-def keep_score(ledger: Ledger, lock: Lock, system: SystemArtifacts, artifact: ArtifactSpec) -> str | None:
+def keep_score(
+    ledger: Ledger, lock: Lock, system: SystemArtifacts, artifact: ArtifactSpec, *, from_format_1: bool = False
+) -> str | None:
     """Enter the artifact's score in the ledger, unless all of it is left to retry. Returns the hash of the entry."""
     sheet, data = split_sheet(system.questions), read_manifest(system.questions.output)
     entry = read_entry(system, [artifact, *rows_above(system, artifact)], sheet.gold)
@@ -77,6 +79,7 @@ def keep_score(ledger: Ledger, lock: Lock, system: SystemArtifacts, artifact: Ar
         results=results_hash(lock, system, artifact),
         reader=reader,
         judge=judge,
+        from_format_1=from_format_1,
         imported=imports_beyond(lock, system.recalls) if noted is None else noted,
     )
 

@@ -97,7 +97,7 @@ def run_step(artifact: Artifact, launch: Launch, connect: Callable[[Path], Abstr
                 built = artifact.build(BuildContext(calls, states, connect))
             if not artifact.ACCEPTS_OUTDATED_PARENTS and States().parent_versions(artifact) != inputs:
                 raise MembenchError(
-                    f"Another run changed the inputs of {artifact} while it was being built. Run again."
+                    f"An edit or another run changed the inputs of {artifact} while it was being built. Run again."
                 )
             built = replace(built, facts={**built.facts, **artifact.keeper.finish(artifact)})
             manifest = _manifest(artifact, built, inputs | artifact.live_inputs(), sources, launch)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 
+from membench_assets.batching import grouped
 from membench_assets.config import Workspace
 from membench_assets.hygiene.audit import Check, Finding, some
 from membench_assets.hygiene.events import Scored
@@ -67,10 +68,17 @@ def check_locks(
 def check_ledger(locks: Sequence[Lock], ledger: Ledger, stored: Mapping[Path, Manifest | None]) -> Check:
     scores = score_problems(ledger.workspace, ledger.events(Scored))
     problems = [*ledger.problems(), *_unmatched(locks, ledger, stored), *scores]
-    findings = list(map(Finding, problems))
+    findings = [*map(Finding, problems), *_strays(ledger)]
     if ledger.with_git and (why := git_problem(ledger.workspace)):
         findings.append(Finding(f"the ledger was not compared with git's history: {why}", violation=False))
     return Check.of("ledger", plural(len(ledger.lines), "line"), findings)
+
+
+def _strays(ledger: Ledger) -> Iterator[Finding]:
+    for elsewhere, lines in grouped(ledger.strays(), lambda line: ledger.is_on_another_branch(line.hash)).items():
+        made = f"held-out looks and scores that were made in this folder ({len(lines)}, from {lines[0].time[:16]})"
+        fate = "are on another branch: merge it to count them" if elsewhere else "are on no branch: restore splits/"
+        yield Finding(f"{made} {fate}", violation=not elsewhere)
 
 
 def edited(output: Path, manifest: Manifest) -> bool:

@@ -52,6 +52,7 @@ class Scored(Struct, frozen=True, omit_defaults=True, tag="score"):
     complete: bool
     reader: str | None = None
     judge: str | None = None
+    from_format_1: bool = False  # an upgrade found it on disk
     imported: dict[str, str | None] = {}  # late imports that the lock does not list
 
 

@@ -44,6 +44,7 @@ class Ledger:
         self.with_git = with_git
         self.folder = workspace.splits / "ledger"
         self.format_1 = workspace.splits / "ledger.jsonl"  # its lines come first, and it is never written
+        self._copies = workspace.results / ".ledger"  # git leaves these alone when the branch changes
         self._read()
 
     def events(self, kind: type[E]) -> list[E]:
@@ -57,7 +58,9 @@ class Ledger:
         return [one for one in self.events(Look) if one.benchmark == benchmark or one.dataset == dataset]
 
     def scores(self, benchmark: str) -> list[Scored]:
-        return [one for one in self.events(Scored) if one.benchmark == benchmark]
+        """In the order in which they were made. Those of format 1 came first, whenever they were entered."""
+        found = (one for one in self.events(Scored) if one.benchmark == benchmark)
+        return sorted(found, key=lambda one: not one.from_format_1)
 
     def rounds(self) -> dict[str, Locked]:
         """Each round by its lock's hash. If two branches took one number, the later lock gets the first free one."""
@@ -84,6 +87,8 @@ class Ledger:
                 write_json(self.folder / _file_name(line), line)
             finally:
                 self._settle()
+            if isinstance(event, Scored) or (isinstance(event, Look) and event.split == "heldout"):
+                write_json(self._copies / _file_name(line), line)
             return line
 
     def recover(self) -> None:
@@ -105,6 +110,11 @@ class Ledger:
         for name in sorted(self._committed().difference(self._names.values())):
             if name.endswith(".json"):
                 yield f"{self.workspace.shown(self.folder / name)} was committed, and is gone"
+
+    def strays(self) -> list[Line]:
+        """The held-out looks and scores that were entered in this folder, and that this ledger lacks."""
+        copies = (_decoded(read_text(path), str(path)) for path in sorted(self._copies.glob("[!.]*.json")))
+        return [line for line in copies if not self.has(line.hash)]
 
     def entry_of_lock(self, lock: str) -> str | None:
         return next((one.hash for one in self.lines if isinstance(one.event, Locked) and one.event.lock == lock), None)

@@ -8,6 +8,7 @@ from membench_assets.hygiene.events import Look, Scored
 from membench_assets.hygiene.ledger import Ledger
 from membench_assets.hygiene.scores import read_score
 from membench_assets.hygiene.tries import tries_of
+from membench_assets.reporting.formats import plural
 from membench_assets.reporting.results import SplitResults
 
 _Looker = tuple[str, str | None, str | None]  # a system, a reader, and what tells a later try from the first
@@ -20,8 +21,8 @@ def count_configurations(looks: Sequence[Look]) -> int:
 
 def count_looks(ledger: Ledger, benchmark: str, dataset: str) -> int:
     """The configurations that have looked, and each further score that one of them got without an `--overwrite`."""
-    events = [one for one in ledger.events(Scored) if one.benchmark == benchmark or one.dataset == dataset]
-    scores = [(one.benchmark, read_score(ledger.workspace, one)) for one in events]
+    names = {benchmark, *(one.benchmark for one in ledger.events(Scored) if one.dataset == dataset)}
+    scores = [(name, read_score(ledger.workspace, one)) for name in names for one in ledger.scores(name)]
     further: set[_Looker] = set()
     for (_, system, reader), group in grouped(scores, lambda one: (one[0], one[1].system, one[1].reader)).items():
         counted: set[str | None] = set()
@@ -58,3 +59,14 @@ def heldout_notes(ledger: Ledger, benchmark: str, dataset: str, heldout: Collect
         yield f"contaminated: {unsplit} configuration{'s' * (unsplit > 1)} ran on these questions with no split"
     if any(look.how == "read" for look in looks):
         yield "the held-out questions have been shown to a person"
+    if unkept := _first_scores_not_kept(ledger, benchmark):
+        yield f"scores from a later run: {plural(unkept, 'round')} first ran before splits/ kept scores"
+
+
+def _first_scores_not_kept(ledger: Ledger, benchmark: str) -> int:
+    """How many rounds ran under format 1, and have a score, but not the one of that run."""
+    events = (line.event for line in ledger.lines if line.format == 1)
+    ran = {(one.system, one.round) for one in events if isinstance(one, Look) and one.benchmark == benchmark}
+    scores = ledger.scores(benchmark)
+    later = {one.lock for one in scores} - {one.lock for one in scores if one.from_format_1}
+    return sum(one.lock in later and (one.system, one.round) in ran for one in ledger.rounds().values())

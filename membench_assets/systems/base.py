@@ -170,7 +170,8 @@ class System(Settings, ABC):
         """The versions of the libraries that it runs on, for the record."""
         code, late = self.code(workspace), self.late_imports(workspace).now()
         imported = (name.removeprefix("package ") for name in late if name.startswith("package "))
-        names = {*self.LIBRARIES, *code.get("packages", ()), *imported}
+        editable = {name.partition(".")[0] for name in code.get("source", ())} - {self.kind.partition(":")[0]}
+        names = {*self.LIBRARIES, *code.get("packages", ()), *imported, *editable}
         return {name: version for name in sorted(names) if (version := package_state(name))}
 
     def late_imports(self, workspace: Workspace) -> LateImports:

@@ -59,7 +59,7 @@ def record_scores(graph: Graph) -> None:
             for artifact in held.system.artifacts:
                 if _is_unrecorded(held, artifact) and results_hash(held.lock, held.system, artifact) not in recorded:
                     held.mark_as_run_here()
-                    keep_score(graph.ledger, held.lock, held.system, artifact)
+                    keep_score(graph.ledger, held.lock, held.system, artifact, from_format_1=True)
 
 
 def _note_imports(workspace: Workspace, system: System) -> bool:

@@ -10,9 +10,11 @@ import pytest
 from click.testing import CliRunner
 
 from membench_assets.cli import main
+from membench_assets.errors import MembenchError
 from membench_assets.hygiene.events import Look
 from membench_assets.hygiene.ledger import Ledger
 from membench_assets.stages.exports import WRITERS
+from membench_assets.workflows.refresh import refresh, run_here, silent
 from membench_assets_tests.hygiene.building import build
 from membench_assets_tests.projects import SAMPLE, Project
 from membench_assets_tests.servers import OpenAIServer
@@ -140,7 +142,6 @@ def test_the_canary_is_seen_where_it_is_meant_to_be(project, line):
     ("fault", "kind"),
     [
         ("raise KeyError(question)", "KeyError"),
-        ("raise __import__('membench_assets').MembenchError(question)", "SystemFault"),
         ("return [{'item': question}]", "SystemFault"),
     ],
 )
@@ -150,6 +151,27 @@ def test_an_exception_is_named_by_its_kind_until_its_text_is_asked_for(project, 
     told = project.cli("run", exit_code=1).output
     assert (f"{kind}. Its text may quote held-out data" in told, CANARY in told, looks(project)) == (True, False, [])
     assert not any(CANARY.encode() in path.read_bytes() for path in (project.root / "data/dagster").rglob("*.db*"))
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        "raise SystemExit(question)",
+        "raise __import__('asyncio').CancelledError(question)",
+        "self.close = lambda: open('missing/' + question)",
+    ],
+)
+def test_no_other_way_to_fail_quotes_a_question(project, fault):
+    (project.root / "quoting.py").write_text(QUOTING.replace("raise KeyError(question)", fault))
+    project.cli("lock", "own", "--force")
+    graph = project.graph()
+    try:
+        (told,) = refresh(
+            graph, run_here, targets=[next(one.recalls for one in graph.systems if one.round == 2)], log=silent
+        )
+    except MembenchError as error:
+        told = str(error)
+    assert ("Its text may quote held-out data" in told, CANARY in told) == (True, False)
 
 
 def test_calibrating_on_answers_to_held_out_questions_is_a_look(project):

@@ -147,6 +147,8 @@ def test_a_change_of_the_data_closes_the_round_and_its_score_stays(mine, tmp_pat
         write_boxes(mine, [row | {"answer": "red"} for row in BOXES])
     else:
         mine.config["benchmarks"]["boxes"] |= {"sample": 3, "seed": 1}
+    planned = mine.cli("plan")
+    assert (why in planned.stderr, "round-1" in planned.stdout) == (True, False)
     mine.cli("run")
     assert [(row.value, row.n, row.closed_by) for row in held_out(mine)] == [(RED, 8, why)]
     assert mine.due() == set()

@@ -133,8 +133,12 @@ def test_a_round_on_a_branch_that_was_deleted_is_a_violation(team):
     git(team, "checkout", "-qb", "experiment")
     lock_and_run(team, "one")
     git(commit(team), "checkout", "-q", "main")
+    set_colour(team, "one", "green")
+    lock_and_run(team, "one")  # its results take the place of the experiment's
+    assert "are on another branch: merge it to count them" in " ".join(team.cli("audit").stdout.split())
     git(team, "branch", "-qD", "experiment")
-    assert "boxes/heldout/one/round-1/recalls.jsonl has no lock" in violations(team)
+    (violation,) = violations(team)
+    assert "are on no branch" in violation
 
 
 def test_a_new_project_keeps_generated_ones_out_of_git(project, tmp_path):

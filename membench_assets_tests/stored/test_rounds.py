@@ -102,6 +102,21 @@ def test_two_clones_each_upgrade_and_merge(project, tmp_path):
     assert (figures(table(other)), closed(other), violations(other)) == (figures(expected(project)), {1}, [])
 
 
+def test_the_first_score_stands_first_though_a_clone_ran_the_round_before_the_upgrade(project, tmp_path):
+    def evidence(project):
+        rows = (row for row in table(project) if (row["system"], row["round"]) == ("own", 2))
+        return {row["attempt"]: row["notes"] for row in rows if row["metric"] == "context_tokens"}
+
+    other = clone(commit(project), tmp_path / "clone")
+    (other.root / "added/skipper.py").write_text("STEP = -1")
+    build(other, max_calls=0)
+    assert "scores from a later run: 1 round first ran before splits/ kept scores" in evidence(other)[1]
+    project.graph()
+    pull(project, other)
+    first = [row for row in table(project) if row["attempt"] == 1]
+    assert (figures(first), list(evidence(project))) == (figures(expected(project)), [1, 2])
+
+
 def test_an_edit_of_the_old_ledger_is_still_found(project):
     project.graph()
     shutil.rmtree(project.root / "data")

@@ -13,7 +13,7 @@ from packaging.utils import canonicalize_name
 from membench_assets.store.files import fingerprint
 from membench_assets.systems.code.search_path import entries
 
-_CODE = (".py", ".so", ".pyd")
+_OF_THE_INSTALL = re.compile(r"^\.\.|^__editable__|\.dist-info/|\.p(yc|th),")  # these differ between machines
 _VERSION = re.compile(r"^Version: *(\S+)", re.MULTILINE)
 
 
@@ -44,8 +44,7 @@ def package_state(package: str) -> str | None:
     if not found.read_text("direct_url.json"):
         return version
     lines = (found.read_text("RECORD") or "").splitlines()
-    code = [line for line in lines if line.partition(",")[0].endswith(_CODE) and not line.startswith("..")]
-    return f"{version} ({fingerprint(sorted(code))[:8]})"
+    return f"{version} ({fingerprint(sorted(line for line in lines if not _OF_THE_INSTALL.search(line)))[:8]})"
 
 
 def with_requirements(packages: Iterable[str]) -> set[str]:

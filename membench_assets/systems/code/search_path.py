@@ -76,6 +76,10 @@ def noting_additions() -> Iterator[None]:
         _before.pop()
 
 
+def users_code_is_running() -> bool:
+    return bool(_before)
+
+
 def remove_additions() -> None:
     sys.path[:] = [entry for entry in sys.path if entry not in _added]
     _added.clear()

@@ -19,7 +19,7 @@ _LAYOUT = ("ctx", "kind", "type_comment", "type_ignores")  # fields of a node th
 @dataclass(frozen=True)
 class SourceFile:
     path: Path
-    content: bytes  # of an extension module, its sha256
+    content: bytes  # of an extension module or an archive, its sha256
 
     @classmethod
     def read(cls, path: Path) -> Self:

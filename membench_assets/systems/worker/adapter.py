@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
-from membench_assets.errors import MembenchError
+from membench_assets.errors import MembenchError, SystemFault
 from membench_assets.systems.base import CallFailed, Memory, Recalled
 from membench_assets.systems.context import Context
 from membench_assets.systems.worker.recall_parser import RecallParser
@@ -42,15 +42,23 @@ class _Adapter(Memory):
     def _set_history(self, items: Sequence[Item]) -> None:
         self._parser = RecallParser(self._name, self._returns, items)
 
-    def _call(self, method: str, *arguments: object) -> Any:
-        with self._around():
-            result = getattr(self._instance, method)(*arguments)
-            return self._loop.run(result) if inspect.iscoroutine(result) else result
+    def _call(self, method: str, *arguments: object, read: Callable[[Any], Any] = lambda _: None) -> Any:
+        """`read` is part of the call, since a generator does its work only when it is read."""
+        try:
+            with self._around():
+                result = getattr(self._instance, method)(*arguments)
+                return read(self._loop.run(result) if inspect.iscoroutine(result) else result)
+        except (SystemExit, asyncio.CancelledError) as error:  # neither is an `Exception`, so each would end the run
+            raise RuntimeError(f"{self._name}.{method} raised {error!r}") from error
 
     def close(self) -> None:
         try:
             if hasattr(self._instance, "close"):
                 self._call("close")
+        except MembenchError:
+            raise
+        except Exception as error:
+            raise SystemFault(f"{self._name}.close raised {type(error).__name__}: {error}") from error
         finally:
             self._loop.close()
 
@@ -71,14 +79,14 @@ class _MemoryAdapter(_Adapter):
 
     def query(self, question: Query, budget: int | None) -> Recalled:
         try:
-            recalled = self._call("query", question, budget)
+            recalled: Recalled = self._call("query", question, budget, read=self._parser.read)
             if self._spoiled:  # only now, so that an outage does not cost an ingest for each question
                 self._fill_again()
-                recalled = self._call("query", question, budget)
+                recalled = self._call("query", question, budget, read=self._parser.read)
         except CallFailed:
             self._spoiled = True  # a class that builds its index at the first query may have kept half of it
             raise
-        return self._parser.read(recalled)
+        return recalled
 
     def _fill_again(self) -> None:
         method, *arguments = self._filled_by
@@ -107,7 +115,10 @@ class _ProcessAdapter(_Adapter):
 
     def query(self, question: Query, budget: int | None) -> Recalled:
         example = {"context": self._context, "question": str(question), "date": question.date, "budget": budget}
-        result = self._call("process", example)
+        recalled: Recalled = self._call("process", example, read=self._read)
+        return recalled
+
+    def _read(self, result: Any) -> Recalled:
         if not isinstance(result, Mapping):
             return self._parser.read(result)
         key = {"answer": "response", "prompt": "prompt", "passages": "context"}[self._returns]

@@ -16,12 +16,12 @@ from membench_assets.errors import MembenchError
 from membench_assets.systems.code.closure import top
 from membench_assets.systems.code.packages import package_of
 from membench_assets.systems.code.parts import FOLDER, PACKAGE
-from membench_assets.systems.code.search_path import SearchPath, remove_additions
+from membench_assets.systems.code.search_path import SearchPath, remove_additions, users_code_is_running
 from membench_assets.systems.code.sources import SourceFile
 
 _STARTED = time.time()
 _HARNESS = f"{FOLDER}{os.sep}"
-_STDLIB = Path(sysconfig.get_path("stdlib"))
+_STDLIB = f"{sysconfig.get_path('stdlib')}{os.sep}"
 
 
 class _HashedSource(SourceFileLoader):
@@ -118,7 +118,8 @@ class Importer:
                 self.all_packages.add(package)
                 return None
             within_reach = callers == "own" or any(map(path.is_relative_to, (self._project, *search.folders)))
-            if _in_stdlib(path) or str(path) in self._generated or not (within_reach and path.is_file()):
+            path = next((one for one in path.parents if one.is_file()), path)  # the zip archive that it is in
+            if _in_stdlib(written) or str(path) in self._generated or not (within_reach and path.is_file()):
                 return None
             self.loaded[written] = self.loaded[str(path)] = file = self._files.get(str(path)) or SourceFile.read(path)
             return file
@@ -131,12 +132,15 @@ class Importer:
         while frame and frame.f_code.co_filename == __file__:
             frame = frame.f_back
         callers = "own"
-        while frame and not (file := frame.f_code.co_filename).startswith(_HARNESS):
+        while frame:
+            if (file := frame.f_code.co_filename).startswith(_HARNESS):
+                return None
             if file in self.loaded:
                 return callers
-            callers = "library" if "-packages" in file else callers
+            callers = callers if file.startswith("<") or _in_stdlib(file) else "library"
             frame = frame.f_back
-        return None
+        # Only the standard library is on this thread, as when `import_module` is handed to a pool.
+        return callers if callers == "own" and users_code_is_running() else None
 
     def _forget(self, *, everything: bool) -> None:
         files = {name: str(vars(module).get("__file__")) for name, module in _modules().items()}
@@ -171,8 +175,8 @@ def _now(file: SourceFile) -> SourceFile | None:
     return SourceFile.read(file.path) if file.path.is_file() else None
 
 
-def _in_stdlib(path: Path) -> bool:
-    return path.is_relative_to(_STDLIB) and not path.relative_to(_STDLIB).parts[0].endswith("-packages")
+def _in_stdlib(file: str) -> bool:
+    return file.startswith(_STDLIB) and "-packages" not in file
 
 
 def _refuse_library_name(name: str, project: Path) -> None:

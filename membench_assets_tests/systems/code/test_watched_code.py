@@ -9,6 +9,7 @@ import pytest
 from membench_assets.errors import MembenchError
 from membench_assets.systems import create_system
 from membench_assets.systems.code import parts
+from membench_assets.systems.code.packages import package_state
 from membench_assets.systems.code.sources import SourceFile
 from membench_assets_tests.hygiene.building import build
 
@@ -34,6 +35,7 @@ BY_PATH = (
     "spec = importlib.util.spec_from_file_location('other', LIBRARY + '/ranker/core.py'); "
     "module = importlib.util.module_from_spec(spec); spec.loader.exec_module(module); first = module.first"
 )
+IN_A_THREAD = "first = ThreadPoolExecutor().submit(importlib.import_module, self.name).result().first"
 # Where the library is found, the class's first line, and the first line of `query`.
 WAYS = {
     "pythonpath": ("path", "from ranker import first", ""),
@@ -41,6 +43,7 @@ WAYS = {
     "inside a method": ("path", "", "from ranker.core import first"),
     "computed name": ("path", "", "first = importlib.import_module(self.name).first"),
     "computed name in the project": ("project", "", "first = importlib.import_module(self.name).first"),
+    "in a thread": ("path", "from concurrent.futures import ThreadPoolExecutor", IN_A_THREAD),
     "added to sys.path": (None, "sys.path.insert(0, LIBRARY); from ranker import first", ""),
     "added in a method": (None, "", "sys.path.append(LIBRARY); from ranker import first"),
     "by path": (None, "", BY_PATH),
@@ -149,6 +152,32 @@ def test_an_installed_package_and_what_it_requires_count_by_version(project, arr
     assert due(project) == set()
     (core.parents[1] / f"{bumped}-1.dist-info/METADATA").write_text(f"Name: {bumped}\nVersion: 2\n")
     assert due(project) == STEPS
+
+
+def test_a_package_that_was_installed_from_a_folder_counts_by_its_files_too(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    (info := tmp_path / "ours-1.dist-info").mkdir()
+    (info / "METADATA").write_text("Name: ours\nVersion: 1\n")
+    (info / "direct_url.json").write_text("{}")
+
+    def state(prompt, install):
+        (info / "RECORD").write_text(
+            f"ours/prompt.txt,sha256={prompt},9\n{info.name}/direct_url.json,sha256={install},2"
+        )
+        return package_state("ours")
+
+    assert state("a", "here") == state("a", "there") != state("b", "here")
+
+
+def test_a_library_in_a_zip_archive_is_watched(project, arrange, tmp_path):
+    core = arrange("added to sys.path")
+    source = CLASS.format(library=str(tmp_path / "packed.zip"), top=WAYS["added to sys.path"][1], inside="")
+    (project.root / "mine.py").write_text(source)
+    for first in (1, 2):
+        core.write_text(f"first = {first}")
+        shutil.make_archive(tmp_path / "packed", "zip", core.parents[1])
+        build(project)
+        assert recalled(project) == first
 
 
 @pytest.mark.parametrize("watch", ["prompts/a.txt", "prompts", "prompts/*.txt", "**/a.txt", "prompts\\a.txt"])

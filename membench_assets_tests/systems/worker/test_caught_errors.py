@@ -32,6 +32,10 @@ class Stubborn:
             self.whole, self.indexed = self.asked("index"), True
         return self.items[:1] if self.whole else []
 
+class Yielding(Stubborn):
+    def query(self, question, budget):
+        yield from super().query(question, budget)
+
 class Saving(Stubborn):
     def save(self, folder):
         (folder / "whole").write_text("yes" * self.whole)
@@ -60,7 +64,10 @@ def recalled(project):
 
 
 @pytest.mark.parametrize("cause", ["outage", "cap"])
-@pytest.mark.parametrize(("kind", "when"), [("Stubborn", "ingest"), ("Saving", "ingest"), ("Stubborn", "first query")])
+@pytest.mark.parametrize(
+    ("kind", "when"),
+    [("Stubborn", "ingest"), ("Saving", "ingest"), ("Stubborn", "first query"), ("Yielding", "first query")],
+)
 def test_its_questions_are_unscored_and_the_next_run_mends_them(project, server, kind, when, cause):
     configure(project, server, kind, when=when)
     build(project, max_calls=0 if cause == "cap" else None)
