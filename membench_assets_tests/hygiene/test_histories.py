@@ -33,6 +33,15 @@ class Member:
     def overwrite(self):
         build(self.project, overwrite=True, max_calls=self.chance.choice([None, 6]))
 
+    def run_afresh(self):
+        """Nothing that is locked has changed, and no overwrite is asked for, yet the answers may differ."""
+        self.edit_environment()
+        for folder in ("results", "cache/recalls"):
+            shutil.rmtree(self.project.root / "data" / folder, ignore_errors=True)
+        for path in self.project.root.glob("data/cache/calls.sqlite*"):
+            path.unlink()
+        build(self.project)
+
     def lock(self):
         self.project.cli("lock", "--force", self.chance.choice(list(self.project.config["systems"])))
 
@@ -80,7 +89,10 @@ class Member:
         assert all(row.looks >= sum(map(len, values.values())) for row in rows)
 
 
-ACTS = "run run run run overwrite lock lock kill kill edit_code edit_gold edit_environment delete clone merge merge"
+ACTS = [
+    *("run", "run", "run_afresh", "run_afresh", "run_afresh", "overwrite", "lock", "lock", "kill", "kill"),
+    *("edit_code", "edit_gold", "edit_environment", "delete", "clone", "merge", "merge"),
+]
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("MEMBENCH_HISTORIES", 2))))
@@ -95,7 +107,7 @@ def test_every_score_ever_shown_is_still_shown_and_has_its_look(project, tmp_pat
         team = [Member(project, "one", chance), Member(kit.clone(project, tmp_path / "two"), "two", chance)]
         team[0].other, team[1].other = team[1], team[0]
         for _ in range(STEPS):
-            member, act = chance.choice(team), chance.choice(ACTS.split())
+            member, act = chance.choice(team), chance.choice(ACTS)
             print(member.system, act)
             getattr(member, act)()
             member.check()

@@ -55,3 +55,13 @@ def test_sides_share_no_case_unless_there_is_only_one():
     assert not {one.case.id for one in shown} & {one.case.id for one in unseen}
     shown, unseen = divide(question_set(1, 12), lambda gold: True, eval_n=200, seed=0)
     assert len({one.question.id for one in shown + unseen}) == 12 == 2 * len(unseen)
+
+
+def test_a_price_is_no_part_of_what_a_search_must_keep(project):
+    def objective(**price):
+        model = {"model": "openai:m", "base_url": "http://127.0.0.1:1/v1", **price}
+        project.config |= {"readers": {"small": model}, "judges": {"strict": model}}
+        return Objective.of(project.graph(), "sample", EvolveSettings(objective="judge"), SYSTEM)
+
+    priced = objective(price={"input": 1, "output": 2})
+    assert objective().recipe() == priced.recipe() != priced.format_1_recipe()
