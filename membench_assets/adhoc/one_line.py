@@ -10,7 +10,7 @@ from membench_assets.adhoc import shorthand
 from membench_assets.adhoc.shorthand import Entry, entry_name, listed, model_entry
 from membench_assets.config import Workspace, blaming, check_name
 from membench_assets.errors import MembenchError
-from membench_assets.hygiene.ledger import Ledger
+from membench_assets.hygiene.ledger import format_1_ledger
 from membench_assets.stages.readers import SELF
 from membench_assets.store.files import fingerprint
 from membench_assets.systems import create_system
@@ -54,7 +54,7 @@ def memory_config(
     with blaming("--model" if relay is None else "--relay"):
         reader = None if model is None else model_entry(model, relay, concurrency=max_workers)
     benchmarks = benchmark_entries(datasets, columns, question_types=listed(qa_types) or None)
-    entries = system_entries(systems, reader, format_1=Ledger(Workspace(folder.expanduser())).format_1.exists())
+    entries = system_entries(systems, reader, format_1=format_1_ledger(Workspace(folder.expanduser())).exists())
     limits = {"recall": {"budget_tokens": budget_tokens}} if budget_tokens else {}
     return {
         "benchmarks": {name: shorthand.first_histories(entry, count) for name, entry in benchmarks.items()},

@@ -73,7 +73,8 @@ class Answers(_Answers):
         )
 
     def build(self, step: BuildContext) -> BuildResult:
-        reader = [self.recipe, self.on_split.questions.dataset.spec.notes, None]  # other hints are another look
+        # Other hints are another look. The None keeps the hashes that the looks of format 1 have.
+        reader = [self.recipe, self.on_split.questions.dataset.spec.notes, None]
         facts = self.on_split.look(self.recalls.recipe, reader, self.reader.name, step.calls.overwrite)
         return self._answer(self.answering, step, facts)
 

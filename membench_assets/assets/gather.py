@@ -76,13 +76,12 @@ def _split_results(graph: Graph, benchmark: str, split: Split, states: States, l
         for reader in (() if system.imported else system.readers)
         for one in reader.grades
     }
-    results = recorded_results(ledger, benchmark, present, judges)
+    if not (results := recorded_results(ledger, benchmark, present, judges)):
+        return None
 
     def as_now(results: SplitResults, *, earlier: bool) -> SplitResults:
         return replace(results, entries=[_as_now(one, systems, states, earlier=earlier) for one in results.entries])
 
-    if results is None:
-        return None
     return replace(as_now(results, earlier=False), earlier=[as_now(one, earlier=True) for one in results.earlier])
 
 

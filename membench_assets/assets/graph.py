@@ -66,7 +66,7 @@ class Graph:
         self.graders = Graders(project)
         self.ledger = Ledger(project.workspace)
         self.ledger.recover()
-        self.locks = read_locks(project.workspace)
+        self.locks = read_locks(self.ledger)
         self.systems: list[SystemArtifacts] = []
         self.searches: defaultdict[str, list[Artifact]] = defaultdict(list)  # by system: what its next lock rests on
         self._artifacts: dict[tuple[Key, str | None], Artifact] = {}
@@ -109,9 +109,9 @@ class Graph:
             )
         return self._questions[benchmark, split]
 
-    def overwrite_was_cut_short(self, states: States) -> bool:
+    def overwrite_was_cut_short(self) -> bool:
         """Whether a cap or a kill stopped an `--overwrite`. Another one then finishes it, and starts nothing anew."""
-        asking = (artifact for artifact in self.due(states) if artifact.asks_again)
+        asking = (artifact for artifact in self.due(States()) if artifact.asks_again)
         return any((one := unfinished_overwrite(artifact.output)) and one.cut_short for artifact in asking)
 
     def due(

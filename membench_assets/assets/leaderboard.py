@@ -15,7 +15,7 @@ from membench_assets.assets.trials import keep_trials
 from membench_assets.engine.artifact import BuildContext, BuildResult, Markdown, RowsArtifact
 from membench_assets.engine.state import States
 from membench_assets.hygiene.ledger import Ledger
-from membench_assets.reporting.results import SplitResults
+from membench_assets.reporting.results import Results, SplitResults
 from membench_assets.reporting.rows import COMBINED, LeaderboardRow
 from membench_assets.store.files import fingerprint, write_text
 from membench_assets.store.manifest import Manifest
@@ -65,13 +65,14 @@ class Leaderboard(RowsArtifact[LeaderboardRow]):
         others = [one.results for one in ledger.scores(self.benchmark) if one.results not in on_disk]
         return {"ledger": fingerprint(looks), **({"scores": fingerprint(others)} if others else {})}
 
-    def present_rows(self, states: States) -> list[LeaderboardRow]:
+    def present_rows(self, states: States, gathered: Results | None = None) -> list[LeaderboardRow]:
         """Its rows, computed again if it is outdated or a price has changed."""
         from membench_assets.reporting.tables.leaderboard import leaderboards
 
         if (manifest := states.made(self)) and manifest.facts.get("prices") == self._prices:
             return self.rows()
-        return leaderboards(gather(self._graph, states, [self.benchmark]).splits)
+        splits = (gathered or gather(self._graph, states, [self.benchmark])).splits
+        return leaderboards([split for split in splits if split.benchmark == self.benchmark])
 
     def metadata(self, manifest: Manifest) -> dict[str, Any]:
         """The table, a chart, and each score as a number, which Dagster plots over time."""

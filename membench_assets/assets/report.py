@@ -39,7 +39,7 @@ class ReportPage(Artifact):
         from membench_assets.reporting.tables.outcomes import Outcomes
 
         results = gather(self._graph, step.states)
-        rows = [row for board in self._boards for row in board.present_rows(step.states)]
+        rows = [row for board in self._boards for row in board.present_rows(step.states, results)]
         rows += leaderboards([split for split in results.splits if split.benchmark not in self._graph.datasets])
         write_database(self.database, rows, Outcomes(results.splits), step.connect)
         write_text(self.output, project_report(self._graph, results, rows).html())

@@ -71,5 +71,10 @@ class Workspace:
         return self.root / "data" / "dagster"
 
     @property
+    def outputs(self) -> tuple[Path, ...]:
+        """The folders that runs write to."""
+        return self.splits, self.cache, self.results, self.history
+
+    @property
     def splits(self) -> Path:
         return self.root / "splits"

@@ -26,7 +26,7 @@ def dagster_home(workspace: Workspace) -> Path:
         if not Path(named).expanduser().is_dir():
             raise MembenchError(f"DAGSTER_HOME names {named}, which is not a folder.")
         return Path(named).expanduser().resolve()
-    home = workspace.root.joinpath(*_HOME)
+    home = workspace.history
     if not (home / "dagster.yaml").exists():
         write_bytes(home / "dagster.yaml", (files(__package__) / "dagster.yaml").read_bytes())
     env = workspace.root / ".env"  # Dagster's own commands read it

@@ -46,10 +46,10 @@ class States:
     def parent_versions(self, artifact: ArtifactSpec) -> dict[str, str | None]:
         versions: dict[str, str | None] = {}
         for parent in artifact.parents:
-            state = self[parent]
-            version = state.manifest.version if state.manifest and state.usable else None
-            if version and state.manifest and artifact.ACCEPTS_OUTDATED_PARENTS:  # tables also show costs and times
-                version = fingerprint([version, [stamp.sha256 for stamp in state.manifest.side_files.values()]])
+            manifest = self.made(parent)
+            version = manifest.version if manifest else None
+            if manifest and artifact.ACCEPTS_OUTDATED_PARENTS:  # tables also show costs and times
+                version = fingerprint([version, [stamp.sha256 for stamp in manifest.side_files.values()]])
             versions[parent.name if parent.benchmark == artifact.benchmark else str(parent)] = version
         return versions | artifact.keeper.inputs(artifact, self.made)
 

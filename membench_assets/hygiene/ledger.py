@@ -35,6 +35,11 @@ def dataset_id(cases: Sequence[CaseEntry]) -> str:
     return fingerprint(sorted((case.id, sorted(question.text for question in case.questions)) for case in cases))
 
 
+def format_1_ledger(workspace: Workspace) -> Path:
+    """Only a project from format 1 has this file. Its lines come first, and it is never written."""
+    return workspace.splits / "ledger.jsonl"
+
+
 class Ledger:
     """`splits/ledger`, as it stood when this object was made or last wrote to it."""
 
@@ -43,7 +48,6 @@ class Ledger:
         self.workspace = workspace
         self.with_git = with_git
         self.folder = workspace.splits / "ledger"
-        self.format_1 = workspace.splits / "ledger.jsonl"  # its lines come first, and it is never written
         self._copies = workspace.results / ".ledger"  # git leaves these alone when the branch changes
         self._read()
 
@@ -163,8 +167,8 @@ class Ledger:
             if file.name.endswith(".json") and not file.name.startswith("."):
                 stat = file.stat()
                 files[file.name] = _read_entry(file.path, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
-        text = read_text(self.format_1) if self.format_1.exists() else ""
-        first = [_decoded(one, f"{self.format_1}:{n}") for n, one in enumerate(text.split("\n"), 1) if one.strip()]
+        old = format_1_ledger(self.workspace)
+        first = _decoded_lines(read_text(old), old) if old.exists() else ()
         self._names = {line.hash: name for name, line in files.items()}
         self.lines = [*first, *_in_order(list(files.values()))]
         self._hashes = {line.hash for line in self.lines}
@@ -177,6 +181,11 @@ def _file_name(line: Line) -> str:
 @lru_cache(maxsize=1 << 16)
 def _read_entry(path: str, *state: int) -> Line:
     return _decoded(read_text(Path(path)), path)
+
+
+@lru_cache(maxsize=16)
+def _decoded_lines(text: str, path: Path) -> tuple[Line, ...]:
+    return tuple(_decoded(one, f"{path}:{number}") for number, one in enumerate(text.split("\n"), 1) if one.strip())
 
 
 def _decoded(text: str, place: str) -> Line:

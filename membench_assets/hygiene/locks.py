@@ -94,9 +94,9 @@ class Lock(Struct, frozen=True, omit_defaults=True):
         return None if self.hash in ledger.rounds() else "is not in the ledger"
 
 
-def read_locks(workspace: Workspace) -> list[Lock]:
+def read_locks(ledger: Ledger) -> list[Lock]:
     """Every lock, by system and round."""
-    locks, rounds = [], Ledger(workspace).rounds()
+    workspace, rounds, locks = ledger.workspace, ledger.rounds(), []
     for path in (workspace.splits / "locks").glob("*/round-*.json"):
         lock = read_stored(path, Lock, FORMAT)
         if not lock or lock.path(workspace) != path:
@@ -119,7 +119,7 @@ def write_lock(
     """Start the system's next round. The ledger numbers it, so deleting a lock does not free its number."""
     with FileLock(workspace.guard("splits")):
         ledger, snapshot = Ledger(workspace), packed_snapshot(tuning)
-        earlier: list[Locked | Lock] = [*ledger.rounds().values(), *read_locks(workspace)]
+        earlier: list[Locked | Lock] = [*ledger.rounds().values(), *read_locks(ledger)]
         number = 1 + max((one.round for one in earlier if one.system == system), default=0)
         lock = Lock(
             FORMAT,

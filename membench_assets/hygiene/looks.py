@@ -44,9 +44,13 @@ def with_looks(results: SplitResults, ledger: Ledger, dataset: str) -> SplitResu
     if results.split != "heldout":
         return results
     dataset = dataset or next((one.dataset for one in reversed(ledger.scores(results.benchmark))), "")
-    notes = [*results.notes, *heldout_notes(ledger, results.benchmark, dataset, {case.id for case in results.cases})]
-    earlier = [with_looks(one, ledger, dataset) for one in results.earlier]
-    return replace(results, looks=count_looks(ledger, results.benchmark, dataset), notes=notes, earlier=earlier)
+    looks = count_looks(ledger, results.benchmark, dataset)
+
+    def noted(one: SplitResults) -> SplitResults:
+        notes = heldout_notes(ledger, one.benchmark, dataset, {case.id for case in one.cases})
+        return replace(one, looks=looks, notes=[*one.notes, *notes], earlier=list(map(noted, one.earlier)))
+
+    return noted(results)
 
 
 def heldout_notes(ledger: Ledger, benchmark: str, dataset: str, heldout: Collection[str]) -> Iterator[str]:

@@ -1,7 +1,7 @@
 """The held-out results of a benchmark by the record in `splits/`. They need no data, no config and no model."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 from membench_assets.batching import grouped
 from membench_assets.hygiene.ledger import Ledger
@@ -16,7 +16,7 @@ class Present:
 
     results: SplitResults  # its entries are the imports
     data: str
-    scores: Mapping[str, Sequence[Score]] = field(default_factory=dict)  # by lock
+    scores: Mapping[str, Sequence[Score]]  # by lock
 
 
 def recorded_results(

@@ -55,8 +55,8 @@ def _verify(folder: Path) -> Verification:
         return path
 
     workspace, results = Workspace(folder), folder / RESULTS
-    ledger, locks = Ledger(workspace, with_git=False), read_locks(workspace)
-    stored = stored_results(results, ledger)
+    ledger = Ledger(workspace, with_git=False)
+    locks, stored = read_locks(ledger), stored_results(results, ledger)
     checks = (check_locks(workspace, locks, ledger, results, stored), check_ledger(locks, ledger, stored))
     problems = [finding.text for check in checks for finding in check.findings if finding.violation]
     for path, manifest in stored.items():

@@ -50,8 +50,9 @@ class Recalling:
 
     @cached_property
     def _store(self) -> RecallStore | None:
-        former = as_in_format_1(self.recipe, self.system)
-        return RecallStore(self._workspace.cache, self.recipe, former) if self.system.COSTLY_RECALL else None
+        if not self.system.COSTLY_RECALL:
+            return None
+        return RecallStore(self._workspace.cache, self.recipe, as_in_format_1(self.recipe, self.system))
 
     def recall(
         self,

@@ -13,7 +13,7 @@ def work_tree(folder: Path) -> Path | None:
 
 def commit_of(workspace: Workspace) -> tuple[str | None, bool | None]:
     """The commit that is checked out, and whether the tree is clean but for the files that membench writes."""
-    written = ("splits", "data/cache", "data/results", "data/dagster", ".membench")
+    written = (*map(workspace.shown, workspace.outputs), ".membench")
     paths = (":/", ":(top,exclude,glob)**/__pycache__/**", *(f":(exclude){name}" for name in written))
     lines = _git(workspace.root, "status", "--porcelain=v2", "--branch", "--untracked-files=normal", "--", *paths)
     commit = next((line.split()[-1] for line in lines if line.startswith("# branch.oid")), None)

@@ -168,14 +168,15 @@ class System(Settings, ABC):
 
     def libraries(self, workspace: Workspace) -> dict[str, str]:
         """The versions of the libraries that it runs on, for the record."""
-        code, late = self.code(workspace), self.late_imports(workspace).now()
+        code = self.code(workspace)
+        late = self._late_imports(workspace, code).now()
         imported = (name.removeprefix("package ") for name in late if name.startswith("package "))
         editable = {name.partition(".")[0] for name in code.get("source", ())} - {self.kind.partition(":")[0]}
         names = {*self.LIBRARIES, *code.get("packages", ()), *imported, *editable}
         return {name: version for name in sorted(names) if (version := package_state(name))}
 
     def late_imports(self, workspace: Workspace) -> LateImports:
-        return LateImports(workspace, fingerprint([self.code(workspace), self._ingest_settings()]))
+        return self._late_imports(workspace, self.code(workspace))
 
     def ingest_recipe(self, workspace: Workspace) -> dict[str, Any]:
         return {"code": self._code_recipe(workspace), "settings": self._ingest_settings()}
@@ -186,7 +187,10 @@ class System(Settings, ABC):
     def _ingest_settings(self) -> dict[str, Any]:
         return {name: value for name, value in self.recipe().items() if name not in ("recall", "returns")}
 
+    def _late_imports(self, workspace: Workspace, code: dict[str, Any]) -> LateImports:
+        return LateImports(workspace, fingerprint([code, self._ingest_settings()]))
+
     def _code_recipe(self, workspace: Workspace) -> dict[str, Any]:
         code = self.code(workspace)
-        changed = LateImports(workspace, fingerprint([code, self._ingest_settings()])).changed()
+        changed = self._late_imports(workspace, code).changed()
         return as_named(code, workspace) | ({"imported": changed} if changed else {})

@@ -137,7 +137,10 @@ def _row_files(graph: Graph, states: States, results: SplitResults, entry: Entry
     wanted = (entry.system, entry.round, entry.imported)
     systems = graph.systems_on(results.benchmark, results.split)
     system = next((one for one in systems if (one.name, one.round, one.imported) == wanted), None)
-    if not (system and states[system.questions].usable and (on_disk := gather_entry(system, states, results.gold))):
+    if not (system and states[system.questions].usable):
+        return {}
+    # Any entry but a round's was read from those very files.
+    if not (on_disk := gather_entry(system, states, results.gold) if entry.round else entry):
         return {}
     artifacts: dict[str, Artifact | None] = {"evidence": system.evidence}
     for reader in system.readers:

@@ -22,7 +22,7 @@ class PlannedStep:
 
 
 def plan(graph: Graph, targets: Iterable[Artifact] | None = None, *, overwrite: bool = False) -> list[PlannedStep]:
-    overwrite = overwrite and not graph.overwrite_was_cut_short(States())
+    overwrite = overwrite and not graph.overwrite_was_cut_short()
     states = States(overwrite=overwrite)
     due = graph.due(states, targets, overwrite=overwrite)
     with open_planning(graph.workspace, states, overwrite=overwrite) as planning:

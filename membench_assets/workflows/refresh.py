@@ -29,11 +29,11 @@ def refresh(
 
     Returns one message for each cause of something left undone.
     """
-    launch, states = launch or Launch(), States()
-    if launch.overwrite and graph.overwrite_was_cut_short(states):
+    launch = launch or Launch()
+    if launch.overwrite and graph.overwrite_was_cut_short():
         log("An earlier --overwrite was cut short. This run goes on with it.")
         launch.overwrite = False
-    states = States(overwrite=True) if launch.overwrite else states
+    states = States(overwrite=launch.overwrite)
     due = list(filter(only, graph.due(states, targets, overwrite=launch.overwrite)))
     if not due:
         log("Everything is up to date.")

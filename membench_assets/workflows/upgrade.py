@@ -12,6 +12,7 @@ from membench_assets.config import Workspace
 from membench_assets.engine.artifact import Artifact
 from membench_assets.engine.state import damaged, own_change
 from membench_assets.errors import MembenchError
+from membench_assets.hygiene.ledger import format_1_ledger
 from membench_assets.progress import say
 from membench_assets.stages.ingest import as_in_format_1
 from membench_assets.stages.recall import Recalling
@@ -25,7 +26,7 @@ from membench_assets.systems.worker.plugin import Plugin
 
 def keep_names_of_code(graph: Graph) -> None:
     """Note what code stands behind each name that format 1 has stored something under. Call before `add_systems`."""
-    if not graph.ledger.format_1.exists():
+    if not format_1_ledger(graph.workspace).exists():
         return
     workspace, locks = graph.workspace, [lock for lock in graph.locks if lock.format == 1]
     systems = list(graph.project.systems.items())

@@ -161,7 +161,12 @@ class Board:
         first = {(row.system, row.round): row.label for row in self.rows if row.attempt == 1}
         tries = {row.label: (first.get((row.system, row.round), row.label), row.attempt) for row in self.rows}
         places = {line: place for place, line in enumerate(sorted(lines, key=standing))}
-        return sorted(lines, key=lambda one: (places.get((tries[one[0]][0], one[1]), places[one]), tries[one[0]][1]))
+
+        def place(line: Line) -> tuple[int, int]:
+            first_label, attempt = tries[line[0]]
+            return places.get((first_label, line[1]), places[line]), attempt
+
+        return sorted(lines, key=place)
 
     def _column(
         self, name: str, measure: Measure, show: Callable[[LeaderboardRow], str], part: str = OVERALL

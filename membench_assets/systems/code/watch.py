@@ -24,7 +24,7 @@ def watched_hashes(written: Iterable[str], workspace: Workspace) -> dict[str, st
 def _matches(pattern: str, workspace: Workspace) -> Iterator[tuple[str, Path]]:
     """Each file, by a name that is the same in a clone. What runs write is left out, or each would outdate itself."""
     written = Path(pattern.replace("\\", "/")).expanduser()
-    root, outputs = workspace.root, (workspace.splits, workspace.cache, workspace.results, workspace.history)
+    root, outputs = workspace.root, workspace.outputs
     for place in [str(written)] if (root / written).exists() else _glob(str(written), root):
         inside = _glob("**", root / place) if (root / place).is_dir() else [""]
         for name in (Path(place, one) for one in inside):

@@ -54,7 +54,7 @@ class Importer:
         for name in in_project - self._in_project:
             _refuse_library_name(name, project)
         files = {str(file.path): file for file in modules.values()}
-        edited = any(files.get(path, _now(file)) != file for path, file in self.loaded.items())
+        edited = any((files.get(path) or _now(file)) != file for path, file in self.loaded.items())
         # A module holds what it imported, so one edit makes all stale. And a module that is loaded is imported unseen.
         if edited or (system != self._system and self.loaded.keys() - files.keys()):
             self._forget(everything=edited)
