@@ -65,7 +65,7 @@ def test_a_bundle_verifies_with_no_project_and_gives_the_projects_figures(bundle
     assert list(verify(bundle).rows) == leaderboard_rows(first_round.graph())
 
 
-def test_what_a_bundle_holds(bundle):
+def test_what_a_bundle_holds(bundle, first_round):
     index = json.loads((bundle / "bundle.json").read_text())
     assert {
         *("membench.yaml", "README.md", "audit.md", "leaderboard.json", "judges/judge/locomo.yaml"),
@@ -73,6 +73,9 @@ def test_what_a_bundle_holds(bundle):
         *(GRADES, f"{ROUND}/reader/answers.jsonl", f"{ROUND}/recalls.manifest.json"),
         "results/sample/trials/words.1.json.gz",
     } <= index["files"].keys()
+    record = {path.relative_to(first_round.root).as_posix() for path in first_round.root.glob("splits/[ls]*/*.json*")}
+    assert {name.split("/")[1] for name in record} == {"ledger", "scores"}
+    assert record <= index["files"].keys()
     assert {"membench", "python", "dagster"} <= index["versions"].keys()
     assert index["datasets"]["sample"]["source"]["sample.json"].startswith("sha256:")
 

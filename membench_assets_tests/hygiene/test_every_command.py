@@ -157,6 +157,7 @@ def test_an_exception_is_named_by_its_kind_until_its_text_is_asked_for(project, 
     "fault",
     [
         "raise SystemExit(question)",
+        "raise __import__('membench_assets').MembenchError(question)",
         "raise __import__('asyncio').CancelledError(question)",
         "self.close = lambda: open('missing/' + question)",
     ],

@@ -35,6 +35,7 @@ def test_a_row_that_includes_tuning_questions_says_so(first_round):
 
 
 def test_renaming_or_deleting_resets_no_count(locked):
+    before = {path: path.read_bytes() for path in locked.root.glob("splits/ledger/*")}
     shutil.rmtree(locked.results)
     shutil.rmtree(locked.root / "splits/locks")
     del locked.config["judges"]
@@ -42,6 +43,7 @@ def test_renaming_or_deleting_resets_no_count(locked):
     locked.config["systems"] = {"renamed": same, "wider": same | {"recall": {"k": 5}}}
     next_round(locked)
     assert {(row.system, row.looks) for row in rows(locked, "heldout")} == {("words", 2), ("renamed", 2), ("wider", 2)}
+    assert {path: path.read_bytes() for path in before} == before != {}
 
 
 def test_an_import_is_a_look_and_its_bundle_verifies(locked, tmp_path):

@@ -94,6 +94,18 @@ def test_gold_that_was_edited_before_the_upgrade_does_not_move_a_score(project):
     assert (figures(table(project)), closed(project)) == (figures(expected(project)), {1, 2})
 
 
+def test_a_round_that_was_last_graded_on_other_data_than_it_ran_on_says_so(project):
+    def noted():
+        return "round 1 of own ran on an earlier version or selection of this data" in table(project)[0]["notes"]
+
+    assert not noted()
+    path = project.results / "sample/heldout/own/round-1/recalls.manifest.json"
+    manifest = json.loads(path.read_text())
+    manifest["inputs"]["heldout/questions"] = "another version"
+    path.write_text(json.dumps(manifest))
+    assert noted()
+
+
 def test_two_clones_each_upgrade_and_merge(project, tmp_path):
     other = clone(commit(project), tmp_path / "clone")
     assert "no up-to-date results" in other.cli("leaderboard", exit_code=1).stderr
