@@ -3,23 +3,23 @@
 import dagster as dg
 
 from membench_assets.defs.evolve import evolve, evolve_queue
-from membench_assets.defs.jobs import lock, refresh
+from membench_assets.defs.following import follow_project, known_due
+from membench_assets.defs.jobs import lock, plan, refresh
 from membench_assets.defs.location import asset_definitions
 from membench_assets.defs.regrade import regrade, regrade_schedules
 from membench_assets.defs.resources import LaunchSettings
-from membench_assets.engine.state import States
 from membench_assets.workflows.loading import load_graph
 
 
 def _definitions() -> dg.Definitions:
-    graph = load_graph()
-    assets = asset_definitions(graph, graph.due(States()), LaunchSettings())
-    return dg.Definitions.merge(
-        assets,
-        dg.Definitions(
-            jobs=[refresh, lock, regrade, evolve], schedules=regrade_schedules(graph), sensors=[evolve_queue]
-        ),
+    graph = load_graph(tolerant=True)
+    due = known_due(graph)
+    automation = dg.Definitions(
+        jobs=[plan, refresh, lock, regrade, evolve],
+        schedules=regrade_schedules(graph),
+        sensors=[evolve_queue, follow_project(graph, due)],
     )
+    return dg.Definitions.merge(asset_definitions(graph, due, LaunchSettings()), automation)
 
 
 defs = _definitions()

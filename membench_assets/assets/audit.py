@@ -26,6 +26,8 @@ PAGE = "audit.md"
 
 
 def audit(graph: Graph) -> Audit:
+    if graph.ledger.damage:
+        raise MembenchError(graph.ledger.damage)
     workspace = graph.workspace
     stored = stored_results(workspace.results, ledger := Ledger(workspace))
     datasets, unread = _datasets(graph)

@@ -200,7 +200,8 @@ class Questions(QuestionSource):
         if self.split == "all":
             return {}
         path = split_path(self.workspace, self.benchmark)
-        declared = [one for one in Ledger(self.workspace).events(SplitDeclared) if one.benchmark == self.benchmark]
+        ledger = Ledger(self.workspace, tolerant=True)  # if the damaged entry is this split's, the step says so
+        declared = [one for one in ledger.events(SplitDeclared) if one.benchmark == self.benchmark]
         written = read_text(path) if path.exists() else ""
         return {self.workspace.shown(path): fingerprint([written, declared[-1:]])}
 

@@ -1,7 +1,7 @@
 """The artifacts in which answers are graded: by the benchmark's scorer, and by each judge."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from statistics import fmean
 from typing import Any
@@ -11,12 +11,13 @@ from membench_assets.assets.datasets import QuestionSource
 from membench_assets.assets.project import METRICS, Project
 from membench_assets.engine.artifact import BuildContext, BuildResult, RowsArtifact
 from membench_assets.engine.planning import Planning, Previewable
+from membench_assets.errors import MembenchError
 from membench_assets.grading.base import Scorer
 from membench_assets.grading.judge import Judge
-from membench_assets.llm import Estimate, estimate_blind
+from membench_assets.llm import Estimate, ModelClient, estimate_blind
 from membench_assets.llm.settings import Price
 from membench_assets.stages import grade
-from membench_assets.stages.grade import Grader, JudgeGrader, ScorerGrader, attempts_of
+from membench_assets.stages.grade import Grader, JudgeGrader, ScorerGrader, attempt_maker, attempts_of
 from membench_assets.types import Answer, Gold, Grade
 
 
@@ -91,6 +92,13 @@ class JudgeGrades(ComputedGrades):
         super().__init__(answers, questions, name, JudgeGrader(judge))
         self.judge = judge
         self.endpoint, self.price = judge.settings.endpoint, judge.settings.price
+
+    def ask_ahead(self, calls: ModelClient) -> Callable[[Answer], None]:
+        try:
+            ask, attempt = self.judge.asking_ahead(calls), attempt_maker(self.questions.read())
+        except MembenchError:  # a protocol that cannot be fetched fails this step, and not the answers
+            return super().ask_ahead(calls)
+        return lambda answer: ask(attempt(answer))
 
     def estimate(self, planning: Planning) -> Estimate:
         questions, model = planning.read(self.questions), self.judge.settings

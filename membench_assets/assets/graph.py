@@ -60,11 +60,11 @@ class SystemArtifacts:
 class Graph:
     """A project's artifacts. A new graph has only the datasets; `workflows.loading.load_graph` adds the rest."""
 
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: Project, *, tolerant: bool = False) -> None:
         self.project = project
         self.workspace = project.workspace
         self.graders = Graders(project)
-        self.ledger = Ledger(project.workspace)
+        self.ledger = Ledger(project.workspace, tolerant=tolerant)
         self.ledger.recover()
         self.locks = read_locks(self.ledger)
         self.systems: list[SystemArtifacts] = []

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from dotenv import load_dotenv
-
+from membench_assets.config.environment import load_env_file
 from membench_assets.errors import MembenchError
 
 CONFIG_NAME = "membench.yaml"
@@ -37,7 +36,7 @@ class Workspace:
         if named and not file.is_file():
             raise MembenchError(f"MEMBENCH_ENV names {file}, which is not a file.")
         try:
-            load_dotenv(file, encoding="utf-8-sig")
+            load_env_file(file)
         except ValueError as error:
             raise MembenchError(f"{file} is not UTF-8 text. Save it as UTF-8.") from error
 

@@ -1,57 +1,136 @@
-"""Asset checks: the audit on `report`, the one asset that spans every benchmark, and the judges' drift."""
+"""Asset checks: each asset's completeness, the audit on `report`, and the judges' drift."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 import dagster as dg
 
 from membench_assets.assets.audit import publish_audit
 from membench_assets.assets.drift import Drift
+from membench_assets.assets.gaps import can_have_gaps, explain, gaps_of
 from membench_assets.assets.graph import Graph
-from membench_assets.defs.steps import errors_as_failures
-from membench_assets.hygiene.audit import CLAIMS
+from membench_assets.assets.report import ReportPage
+from membench_assets.defs.layout import Asset
+from membench_assets.engine.artifact import Artifact
+from membench_assets.engine.state import damaged
+from membench_assets.engine.steps import Launch
+from membench_assets.errors import MembenchError
+from membench_assets.hygiene.audit import CLAIMS, Check, Finding
 from membench_assets.progress import say
+from membench_assets.reporting.text import escape_markdown
+from membench_assets.store.manifest import read_manifest
 from membench_assets.workflows.regrading import regrade_settings
 
 _REPORT = dg.AssetKey("report")
+_COMPLETE = "complete"
+_STEADY = "judges_are_steady"
+_FINDINGS_SHOWN = 5
+
+
+def completeness_specs(asset: Asset) -> list[dg.AssetCheckSpec]:
+    description = "Looks for questions or cases with no result, on every benchmark that has been built."
+    return [dg.AssetCheckSpec(_COMPLETE, asset=asset.key, description=description)] * can_have_gaps(asset.first)
+
+
+def completeness(asset: Asset, launch: Launch) -> list[dg.AssetCheckResult]:
+    """It covers all the benchmarks, as Dagster keeps one result for a check: a gap on one is not hidden by the next."""
+    if not can_have_gaps(asset.first):
+        return []
+    problems = {artifact: launch.errors[artifact] for artifact in asset.artifacts.values() if artifact in launch.errors}
+    severe, found = bool(problems), []
+    for artifact in asset.artifacts.values():
+        manifest = None if artifact in problems else read_manifest(artifact.output)
+        if manifest and artifact.keeper.owns(manifest) and not damaged(artifact, manifest):
+            found.append(gaps := gaps_of(artifact, manifest))
+            if gaps.missing:
+                problems[artifact] = explain(artifact, gaps)
+                severe |= not gaps.results
+    expected, missing = sum(gaps.expected for gaps in found), sum(gaps.missing.total() for gaps in found)
+    told = [f"{artifact.benchmark}: {problem}" for artifact, problem in problems.items()]
+    if not told:
+        told = [f"All {expected:,} have a result." if found else "Nothing was checked: no benchmark has been built."]
+    return [_result(asset.key, _COMPLETE, bool(found) and not problems, severe, told, n=expected, n_missing=missing)]
 
 
 def audit_checks(graph: Graph) -> dg.AssetChecksDefinition:
-    specs = [dg.AssetCheckSpec(name, asset=_REPORT, description=f"{claim}.") for name, claim in CLAIMS.items()]
+    specs = [
+        dg.AssetCheckSpec(name, asset=_REPORT, description=f"Tests the claim that {claim[0].lower()}{claim[1:]}.")
+        for name, claim in CLAIMS.items()
+    ]
 
     @dg.multi_asset_check(specs=specs, can_subset=True)
     def audit(context: dg.AssetCheckExecutionContext) -> Iterator[dg.AssetCheckResult]:
-        with errors_as_failures():
-            found = publish_audit(graph)
-        if found.violated:
-            say("The held-out audit found a violation. `membench audit` lists it.")
-        for check in found.checks:
-            if dg.AssetCheckKey(_REPORT, check.name) in context.selected_asset_check_keys:
-                yield dg.AssetCheckResult(
-                    asset_key=_REPORT,
-                    check_name=check.name,
-                    passed=not check.findings,
-                    severity=dg.AssetCheckSeverity.ERROR if check.violated else dg.AssetCheckSeverity.WARN,
-                    metadata={"examined": check.examined, "findings": [finding.text for finding in check.findings]},
-                )
+        selected = {key.name for key in context.selected_asset_check_keys}
+        yield from (result for result in _audit(graph) if result.check_name in selected)
 
     return audit
 
 
 def drift_checks(graph: Graph) -> list[dg.AssetChecksDefinition]:
-    tolerance = regrade_settings(graph.project).tolerance
-    return [_drift_check(artifact, tolerance) for artifact in graph.artifacts if isinstance(artifact, Drift)]
+    def check(artifact: Drift) -> dg.AssetChecksDefinition:
+        description = "Compares each judge's grades of its fixed sample with those that it gave before."
+        key = dg.AssetKey(artifact.key)
+        return dg.asset_check(asset=key, name=_STEADY, description=description)(lambda: _drift(graph, artifact))
+
+    return [check(artifact) for artifact in graph.artifacts if isinstance(artifact, Drift)]
 
 
-def _drift_check(artifact: Drift, tolerance: float) -> dg.AssetChecksDefinition:
-    @dg.asset_check(asset=dg.AssetKey(artifact.key), description="Each judge grades its fixed sample as it did before.")
-    def judges_are_steady() -> dg.AssetCheckResult:
-        latest = artifact.latest()
-        warnings = [warning for row in latest if (warning := row.warning(tolerance))]
-        return dg.AssetCheckResult(
-            passed=not warnings,
-            severity=dg.AssetCheckSeverity.WARN,
-            description=" ".join(warnings) or f"Judges rechecked so far: {len(latest)} of {len(artifact.recipe)}.",
-            metadata={row.judge: f"{len(row.changes)} of {row.n_scored} changed at {row.time}" for row in latest},
+def checks_after(graph: Graph, artifact: Artifact) -> list[dg.AssetCheckResult]:
+    """The results of the checks that Dagster would run as steps of their own, once this is materialized."""
+    if isinstance(artifact, ReportPage):
+        return _audit(graph)
+    return [_drift(graph, artifact)] if isinstance(artifact, Drift) else []
+
+
+def log_checks(context: dg.OpExecutionContext, results: Iterable[dg.AssetCheckResult]) -> None:
+    """Record results that are not the op's outputs: it has no such checks, or is about to fail."""
+    for one in results:
+        assert one.asset_key
+        assert one.check_name
+        evaluation = dg.AssetCheckEvaluation(
+            one.asset_key, one.check_name, one.passed, one.metadata, severity=one.severity, description=one.description
         )
+        context.log_event(evaluation)  # type: ignore[arg-type]  # it takes these too
 
-    return judges_are_steady
+
+def _audit(graph: Graph) -> list[dg.AssetCheckResult]:
+    try:
+        checks = publish_audit(graph).checks
+    except MembenchError as error:
+        checks = tuple(Check.of(name, "nothing", [Finding(f"the audit cannot be made: {error}")]) for name in CLAIMS)
+    if any(check.violated for check in checks):
+        say("The held-out audit found a violation. `membench audit` lists it.")
+    return list(map(_audit_result, checks))
+
+
+def _audit_result(check: Check) -> dg.AssetCheckResult:
+    findings = sorted(check.findings, key=lambda finding: not finding.violation)
+    told = [finding.told for finding in findings[:_FINDINGS_SHOWN]] or [f"{CLAIMS[check.name]}."]
+    if more := len(findings[_FINDINGS_SHOWN:]):
+        told.append(f"There are {more:,} more in `findings`.")
+    texts = [finding.text for finding in findings]
+    return _result(_REPORT, check.name, not findings, check.violated, told, examined=check.examined, findings=texts)
+
+
+def _drift(graph: Graph, artifact: Drift) -> dg.AssetCheckResult:
+    rechecks = [row for row in artifact.latest() if row.n_scored]
+    tolerance = regrade_settings(graph.project).tolerance
+    warnings = [warning for row in artifact.latest() if (warning := row.warning(tolerance))]
+    if not rechecks:
+        warnings.insert(0, "Nothing was checked: no judge has graded its sample again. The job regrade does that.")
+    told = warnings or [f"Judges rechecked so far: {len(rechecks)} of {len(artifact.recipe)}."]
+    changes = {row.judge: f"{len(row.changes)} of {row.n_scored} changed at {row.time}" for row in rechecks}
+    return _result(dg.AssetKey(artifact.key), _STEADY, not warnings, False, told, **changes)
+
+
+def _result(
+    key: dg.AssetKey, name: str, passed: bool, severe: bool, told: list[str], /, **metadata: Any
+) -> dg.AssetCheckResult:
+    return dg.AssetCheckResult(
+        asset_key=key,
+        check_name=name,
+        passed=passed,
+        severity=dg.AssetCheckSeverity.ERROR if severe else dg.AssetCheckSeverity.WARN,
+        description="\n\n".join(map(escape_markdown, told)),
+        metadata=metadata,
+    )

@@ -2,18 +2,12 @@
 
 import os
 import warnings
-from collections.abc import Sequence
 from typing import cast
 
 import dagster as dg
 
-from membench_assets.engine.artifact import Artifact
-from membench_assets.engine.steps import Launch, StepOutcome
 from membench_assets.errors import MembenchError, import_extra
 from membench_assets.llm.connections import URL_VARIABLE as CACHE
-from membench_assets.progress import say
-from membench_assets.store.manifest import read_manifest
-from membench_assets.types import Usage
 
 BROKER = "MEMBENCH_BROKER_URL"
 
@@ -47,15 +41,3 @@ def check_shared_storage(instance: dg.DagsterInstance) -> None:
             f"{BROKER} is set, but Dagster keeps its history in SQLite, which machines cannot share safely. "
             f"Give it `storage: postgres:` in {instance.root_directory}/dagster.yaml."
         )
-
-
-def note_outcomes(result: dg.JobExecutionResult, batch: Sequence[Artifact], launch: Launch) -> None:
-    """The steps ran in other processes, so what they did is read from Dagster's events."""
-    by_key = {dg.AssetKey(artifact.key): artifact for artifact in batch}
-    for event in result.get_asset_materialization_events():
-        artifact = by_key[event.materialization.asset_key]
-        shown = {name: str(value.value) for name, value in event.materialization.metadata.items()}
-        usage = Usage(artifact.name, int(shown.get("calls_made", 0)), int(shown.get("calls_reused", 0)))
-        why = None if shown["work"].startswith("none") else shown["work"]
-        launch.outcomes[artifact] = StepOutcome(read_manifest(artifact.output), why, usage)
-        say(launch.outcomes[artifact].summary(artifact))

@@ -2,8 +2,11 @@
 
 import dagster as dg
 
+from membench_assets.defs.locks import report_locks
 from membench_assets.defs.runner import runner_of
 from membench_assets.defs.steps import errors_as_failures
+from membench_assets.errors import raise_if_any
+from membench_assets.workflows import plan as planning
 from membench_assets.workflows import refresh as workflow
 from membench_assets.workflows.loading import load_graph
 from membench_assets.workflows.locking import lock_systems
@@ -16,19 +19,45 @@ class LockSettings(dg.Config):
 
 @dg.op(required_resource_keys={"launch"})
 def bring_up_to_date(context: dg.OpExecutionContext) -> None:
-    if found := workflow.refresh(load_graph(), runner_of(context), context.resources.launch, log=context.log.info):
-        raise dg.Failure("\n".join(found), allow_retries=False)
+    with errors_as_failures():
+        raise_if_any(workflow.refresh(load_graph(), runner_of(context), context.resources.launch, log=context.log.info))
+
+
+@dg.op(required_resource_keys={"launch"}, out=dg.Out(dg.Nothing))
+def show_the_plan(context: dg.OpExecutionContext) -> None:
+    with errors_as_failures():
+        graph = load_graph()
+        steps = planning.plan(graph, overwrite=context.resources.launch.overwrite)
+        for line in (planning.plan_summary(steps), *planning.held_out_hints(graph)):
+            context.log.info(line)
+    total = planning.total_of(steps)
+    context.add_output_metadata(
+        {
+            "plan": dg.MetadataValue.md(planning.plan_text(steps, "md")),
+            "steps": len(steps),
+            "calls": total.calls,
+            "cached": total.cached,
+            "cost_usd": "unknown" if total.cost is None else float(total.cost),
+        }
+    )
 
 
 @dg.op
 def lock_for_a_round(context: dg.OpExecutionContext, config: LockSettings) -> None:
     with errors_as_failures():
         locks = lock_systems(load_graph(), config.systems, force=config.force)
+        report_locks(load_graph(), context.instance)
     for lock, new in locks:
         context.log.info(
             f"{lock.system}: round {lock.round} {'is locked' if new else 'stands, as nothing has changed'}."
         )
-    context.log.info("Launch `refresh` to run the round, and reload the definitions to see its assets.")
+    context.log.info("Launch `refresh` to run the round.")
+
+
+@dg.job(executor_def=dg.in_process_executor)
+def plan() -> None:
+    """Lists what `refresh` would do, with its calls and cost. It calls no model."""
+    show_the_plan()
 
 
 @dg.job(executor_def=dg.in_process_executor)

@@ -6,6 +6,7 @@ from membench_assets.assets.graph import Graph
 from membench_assets.defs.runner import runner_of
 from membench_assets.defs.steps import errors_as_failures
 from membench_assets.engine.steps import Launch
+from membench_assets.llm.spending import dollars
 from membench_assets.workflows.loading import load_graph
 from membench_assets.workflows.regrading import RegradeSettings, capped, run_regrade
 
@@ -16,7 +17,7 @@ def regrade_and_recheck(context: dg.OpExecutionContext) -> None:
     with errors_as_failures():
         graph = load_graph()
         launch = capped(graph.project, given.max_calls, given.max_cost)
-        launch.id = given.id
+        launch.id, launch.allowance, launch.reveal = given.id, given.allowance, given.reveal
         regraded = run_regrade(graph, runner_of(context), launch)
     context.log.info(regraded.summary)
     for warning in regraded.warnings:
@@ -33,16 +34,18 @@ def regrade() -> None:
 
 def regrade_schedules(graph: Graph) -> list[dg.ScheduleDefinition]:
     """A tick only starts the job, which reads the config and picks its work when it runs."""
-    settings = graph.project.section("regrade", RegradeSettings)
-    if settings is None:
-        return []
+    written = graph.project.section("regrade", RegradeSettings)
+    settings = written or RegradeSettings()
+    switch = "It is on, as the config has `regrade:`" if written else "It is off until you turn it on here"
     try:
         schedule = dg.ScheduleDefinition(
             name="nightly_regrade",
             job=regrade,
             cron_schedule=settings.cron,
             execution_timezone=settings.timezone,
-            default_status=dg.DefaultScheduleStatus.RUNNING,
+            default_status=dg.DefaultScheduleStatus.RUNNING if written else dg.DefaultScheduleStatus.STOPPED,
+            description=f"{switch}. Each night it regrades, and checks each judge for drift, "
+            f"for at most {dollars(settings.max_cost)}. It runs only while Dagster's daemon does.",
         )
     except dg.DagsterInvalidDefinitionError:
         raise graph.project.file.error(("regrade", "cron"), f"`{settings.cron}` is not a cron schedule") from None

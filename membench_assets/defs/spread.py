@@ -1,24 +1,24 @@
 """The memories asset on a cluster: its cases are ingested by many steps, and one more writes its files."""
 
-import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import dagster as dg
 
 from membench_assets.assets.memories import Memories
-from membench_assets.defs.steps import noting_errors, step
-from membench_assets.engine.artifact import Artifact
+from membench_assets.defs.layout import Asset
+from membench_assets.defs.steps import step
 from membench_assets.engine.state import States
-from membench_assets.engine.steps import Launch
+from membench_assets.engine.steps import Launch, noting_errors
+from membench_assets.progress import detailed_by, listening
 
 MAX_SHARES = 32  # each step loads the system's models again
 
 
-def spread_by_case(
-    artifacts: Mapping[str | None, Artifact], parents: Sequence[dg.AssetKey], spec: Mapping[str, Any]
-) -> dg.AssetsDefinition:
-    name = spec["key"].to_python_identifier()
+def spread_by_case(asset: Asset, parents: Sequence[dg.AssetKey], spec: Mapping[str, Any]) -> dg.AssetsDefinition:
+    name, artifacts = asset.key.to_python_identifier(), asset.artifacts
+    [check] = spec["check_specs"]
+    outputs = ("result", check.get_python_identifier())
     inputs = {f"parent_{number}": parent for number, parent in enumerate(parents)}
 
     @dg.op(
@@ -48,20 +48,17 @@ def spread_by_case(
         cases = [case for case in artifact.on_split.questions.read().cases if case.id in share]
         building = artifact.keeper.building(artifact, reveal=launch.reveal)
         with noting_errors(artifact, launch), building, launch.calls(artifact.workspace, artifact.output) as calls:
-            artifact.ingest(cases, calls)  # a case that fails here is tried once more, and reported, by the last step
+            with listening(context.log.info), detailed_by(calls.progress):
+                artifact.ingest(cases, calls)  # a case that fails is tried once more, and reported, by the last step
             return calls.spent.calls
+        raise dg.Failure(launch.errors[artifact], allow_retries=False)
 
-    @dg.op(name=f"{name}__finish", out=dg.Out(dg.Nothing), required_resource_keys={"launch"})
-    def finish(context: dg.OpExecutionContext, calls: list[int]) -> dg.Output[None]:
-        metadata, version = step(artifacts.get(context.partition_key), context.resources.launch)
-        if made := sum(calls):  # the last step found their memories in the store, and counted them as reused
-            metadata["calls_made"] += made
-            metadata["calls_reused"] = max(0, metadata["calls_reused"] - made)
-        with warnings.catch_warnings(action="ignore", category=dg.BetaWarning):
-            return dg.Output(None, metadata=metadata, data_version=version)
+    @dg.op(name=f"{name}__finish", out={one: dg.Out(dg.Nothing) for one in outputs}, required_resource_keys={"launch"})
+    def finish(context: dg.OpExecutionContext, calls: list[int]) -> Iterator[dg.Output[None] | dg.AssetCheckResult]:
+        yield from step(context, asset, sum(calls))
 
     @dg.graph_asset(ins={parent: dg.AssetIn(key, dagster_type=dg.Nothing) for parent, key in inputs.items()}, **spec)
     def memories(**parents: Any) -> Any:
-        return finish(divide(**parents).map(ingest).collect())
+        return dict(zip(outputs, finish(divide(**parents).map(ingest).collect()), strict=True))
 
     return memories

@@ -1,37 +1,64 @@
-"""Runs an artifact as a Dagster step, and says what Dagster shows of it."""
+"""Runs an artifact as a Dagster step."""
 
+import warnings
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
-from pathlib import Path
-from typing import Any
+from contextlib import contextmanager
 
 import dagster as dg
 
-from membench_assets.engine.artifact import Artifact, Markdown
-from membench_assets.engine.steps import Launch, StepOutcome, run_step
-from membench_assets.errors import MembenchError, RunStopped
-from membench_assets.progress import say
-from membench_assets.store.manifest import Manifest
+from membench_assets.assets.gaps import explain, gaps_of
+from membench_assets.defs import connect
+from membench_assets.defs.checks import completeness, log_checks
+from membench_assets.defs.layout import Asset
+from membench_assets.defs.metadata import materialization_metadata
+from membench_assets.engine.artifact import Artifact
+from membench_assets.engine.steps import Launch, try_step
+from membench_assets.errors import MembenchError
+from membench_assets.progress import listening
+from membench_assets.types import Status
+
+# A step that skips its output skips its children too, though they may apply to the benchmark. With this in an
+# output's metadata, Dagster goes on to them and records no materialization.
+_NO_MATERIALIZATION = {"__source_asset_observation__": True}
 
 
-def step(artifact: Artifact | None, launch: Launch) -> tuple[dict[str, Any], dg.DataVersion]:
-    """The metadata and data version of the materialization. `artifact` is None where the asset does not apply."""
+def step(
+    context: dg.OpExecutionContext, asset: Asset, calls_elsewhere: int = 0
+) -> Iterator[dg.Output[None] | dg.AssetCheckResult]:
+    """Build the asset on the run's benchmark. `calls_elsewhere` were made for it by earlier steps of the run."""
+    launch: Launch = context.resources.launch
+    artifact = asset.artifacts.get(context.partition_key if asset.partitioned else None)
     if artifact:
-        ahead = launch.built_ahead.get(artifact)
-        outcome = ahead.result() if ahead else build(artifact, launch)
-        if outcome.manifest:
-            return _metadata(artifact, outcome, outcome.manifest), dg.DataVersion(outcome.manifest.version)
-    return {
-        "work": "none: it does not apply to this benchmark, or its round is closed or ran elsewhere"
-    }, dg.DataVersion("none")
+        with listening(context.log.info):
+            try_step(artifact, launch, connect)
+    checks = completeness(asset, launch)
+    if artifact and (why := failure_of(artifact, launch) or _stopped_at_cap(artifact, launch)):
+        log_checks(context, checks)
+        raise dg.Failure(why, allow_retries=False)
+    outcome = launch.outcomes.get(artifact) if artifact else None
+    if artifact and outcome and outcome.manifest:
+        metadata = materialization_metadata(artifact, outcome, outcome.manifest)
+        # This step found the results of those calls in a store, and counted them as reused.
+        metadata["calls_made"] += calls_elsewhere
+        metadata["calls_reused"] = max(0, metadata["calls_reused"] - calls_elsewhere)
+        with warnings.catch_warnings(action="ignore", category=dg.BetaWarning):
+            output = dg.Output(None, metadata=metadata, data_version=dg.DataVersion(outcome.manifest.version))
+        yield output
+    else:
+        if not artifact:
+            context.log.info(f"{asset.first.name} does not apply to {context.partition_key}.")
+        yield dg.Output(None, metadata=_NO_MATERIALIZATION)
+    yield from checks
 
 
-def build(artifact: Artifact, launch: Launch) -> StepOutcome:
-    """A step's work. It touches no Dagster run or instance, so any thread may do it."""
-    with noting_errors(artifact, launch):
-        launch.outcomes[artifact] = outcome = run_step(artifact, launch, _connect)
-    say(outcome.summary(artifact))
-    return outcome
+def failure_of(artifact: Artifact, launch: Launch) -> str | None:
+    """Why a step that has ended counts as failed: it raised an error, or none of its rows has a result."""
+    if artifact in launch.errors:
+        return launch.errors[artifact]
+    manifest = launch.outcomes[artifact].manifest
+    if manifest and (gaps := gaps_of(artifact, manifest)).is_failure:
+        return f"{artifact}: {explain(artifact, gaps, reveal=launch.reveal)}"
+    return None
 
 
 @contextmanager
@@ -43,38 +70,9 @@ def errors_as_failures() -> Iterator[None]:
         raise dg.Failure(str(error), allow_retries=False) from None
 
 
-@contextmanager
-def noting_errors(artifact: Artifact, launch: Launch) -> Iterator[None]:
-    """Like `errors_as_failures`, and note the message in the launch. A bad key also stops the steps beside it."""
-    try:
-        yield
-    except RunStopped as error:
-        launch.stop(str(error))
-        launch.errors[artifact] = launch.stopped or str(error)
-        raise dg.Failure(launch.stopped, allow_retries=False) from None
-    except (MembenchError, OSError) as error:
-        launch.errors[artifact] = str(error) if isinstance(error, MembenchError) else f"{artifact}: {error}"
-        raise dg.Failure(launch.errors[artifact], allow_retries=False) from None
-
-
-def _connect(path: Path) -> AbstractContextManager[Any]:
-    from dagster_duckdb import DuckDBResource
-
-    return DuckDBResource(database=str(path)).get_connection()
-
-
-def _metadata(artifact: Artifact, outcome: StepOutcome, manifest: Manifest) -> dict[str, Any]:
-    shown: dict[str, Any] = {
-        "work": f"built ({outcome.why})" if outcome.why else "none: the recipe and the inputs are unchanged",
-        "dagster/row_count": manifest.rows,
-        "path": dg.MetadataValue.path(str(artifact.output)),
-        "calls_made": outcome.usage.calls,
-        "calls_reused": outcome.usage.reused,
-    }
-    if outcome.usage.calls or outcome.usage.reused:
-        shown["cost_usd"] = "unknown" if outcome.usage.cost is None else float(outcome.usage.cost)
-    if manifest.gaps:
-        shown["gaps"] = {str(status): count for status, count in manifest.gaps.items()}
-    for name, value in artifact.metadata(manifest).items():
-        shown[name] = dg.MetadataValue.md(str(value)) if isinstance(value, Markdown) else value
-    return shown
+def _stopped_at_cap(artifact: Artifact, launch: Launch) -> str | None:
+    """The step then fails, so that re-executing the run goes on with it."""
+    manifest = launch.outcomes[artifact].manifest
+    if manifest and (left := manifest.gaps.get(Status.NOT_ASKED)):
+        return f"{artifact}: The cap was reached with {left:,} left to ask. Run again to go on."
+    return None

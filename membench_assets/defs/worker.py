@@ -7,7 +7,7 @@ from typing import Any
 
 from membench_assets.config import Workspace
 from membench_assets.defs.cluster import broker_url
-from membench_assets.defs.runner import worker_job
+from membench_assets.defs.cluster_runs import worker_job
 from membench_assets.errors import import_extra
 from membench_assets.tokens import count_tokens
 
@@ -21,7 +21,7 @@ def serve(workspace: Workspace, steps: int) -> None:
     from dagster_celery.app import app
 
     # Each step gets a forked process, so what is imported and built here is not done again there.
-    worker_job(str(workspace.root), False, None, None, "")
+    worker_job(str(workspace.root), {})
     count_tokens("")
     app.conf.update(
         broker_url=url,

@@ -34,6 +34,8 @@ class BuildContext:
     calls: ModelClient
     states: States  # of its parents
     connect: Callable[[Path], AbstractContextManager[Any]]  # opens a DuckDB file
+    # The children that this launch builds on other endpoints, each with the client that its step will use.
+    children_elsewhere: Callable[[], Mapping["Artifact", ModelClient]] = dict
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,10 @@ class Artifact(ArtifactSpec, ABC):
     @abstractmethod
     def build(self, step: BuildContext) -> BuildResult:
         """Write `output` and any other files, each atomically."""
+
+    def ask_ahead(self, calls: ModelClient) -> Callable[[Any], None]:
+        """What its parent calls with each row as it is made, to start the calls that `build` will need for it."""
+        return lambda row: None
 
     def estimate(self, planning: Planning) -> Estimate | None:
         """The model calls that `build` would make, at most. None where that cannot be known."""

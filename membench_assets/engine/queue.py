@@ -1,106 +1,98 @@
-"""Orders due artifacts into batches, each of one benchmark, so that a slow endpoint holds up no other.
+"""Builds due artifacts in order, so that a slow endpoint holds up no other.
 
-Only the calling thread runs batches. With several endpoints, the steps that call one are built ahead in threads, one at
-a time for each endpoint, and join a batch once they have ended. That batch only reports what became of them.
+Each endpoint has a thread, and takes one step at a time. The calling thread, which is the one that gets signals, does
+this machine's work and reports each step that has ended.
 """
 
 import threading
-from collections.abc import Callable, Collection, Sequence
+from collections import deque
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from membench_assets.engine.artifact import HERE, Artifact
-from membench_assets.engine.steps import Launch, StepOutcome
+from membench_assets.engine.steps import Connect, Launch, try_step
 
-# Both note in the launch what became of each artifact.
-RunBatch = Callable[[Sequence[Artifact]], None]
-Build = Callable[[Artifact, Launch], StepOutcome]
+INTERRUPTED = "The run was interrupted."
 
 
-def run_in_batches(artifacts: Sequence[Artifact], launch: Launch, run: RunBatch, build: Build | None) -> None:
-    """Whatever is below a failure is skipped. Without `build`, nothing is built ahead."""
-    queue = _Queue(artifacts, launch, run, build)
-    with queue.threads:
-        try:
-            queue.drain()
-        except BaseException:
-            launch.stop("The run was interrupted.")
-            queue.drain()  # starts nothing, and reports what the threads had begun
-            raise
+class Queue:
+    """What becomes of each artifact is noted in the launch. Whatever is below a failure is skipped."""
 
-
-def table_batches(tables: Sequence[Artifact]) -> list[list[Artifact]]:
-    """One for each benchmark. The last also has the tables that span them all."""
-    earlier = list(dict.fromkeys(artifact.benchmark for artifact in tables if artifact.benchmark))[:-1]
-    batches = [[artifact for artifact in tables if artifact.benchmark == benchmark] for benchmark in earlier]
-    return [*batches, [artifact for artifact in tables if artifact.benchmark not in earlier]] if tables else []
-
-
-class _Queue:
-    def __init__(self, artifacts: Sequence[Artifact], launch: Launch, run: RunBatch, build: Build | None) -> None:
-        endpoints = {artifact.endpoint for artifact in artifacts if artifact.asks_again and build}
-        # With one endpoint there is nothing to overlap, and one batch for each benchmark is the least overhead.
-        self._remote = endpoints - {HERE} if len(endpoints) > 1 else set()
-        self.threads = ThreadPoolExecutor(len(self._remote) or 1)
+    def __init__(self, artifacts: Sequence[Artifact], launch: Launch, connect: Connect) -> None:
+        launch.selected = artifacts
         self._launch = launch
-        self._run = run
-        self._build = build
+        self._connect = connect
         self._unfinished = dict.fromkeys(artifacts)
         self._busy: dict[str, Artifact] = {}  # by endpoint
+        self._ended: deque[Artifact] = deque()  # and not yet reported
+        self._threads = ThreadPoolExecutor(len({artifact.endpoint for artifact in artifacts}) or 1)
         self._changed = threading.Condition()
+        self._interrupted = False
 
-    def drain(self) -> None:
-        self._advance([])
-        while batch := self._take():
-            self._run(batch)
-            with self._changed:
-                for artifact in batch:
-                    self._launch.built_ahead.pop(artifact, None)
-                self._advance(batch)
-
-    def _advance(self, ended: Collection[Artifact]) -> None:
-        """Drop what has ended and what will not run, and give each idle endpoint its next step."""
-        with self._changed:
-            failed = {artifact for artifact in ended if artifact not in self._launch.outcomes}
-            self._busy = {endpoint: artifact for endpoint, artifact in self._busy.items() if artifact not in ended}
-            for artifact in list(self._unfinished):
-                if artifact in self._busy.values():
-                    continue
-                if artifact in ended or failed & artifact.ancestors or self._launch.stopped:
-                    del self._unfinished[artifact]
-                elif artifact.endpoint in self._remote - self._busy.keys() and not self._waits(artifact):
-                    self._launch.built_ahead[artifact] = self.threads.submit(self._build_ahead, artifact)
-                    self._busy[artifact.endpoint] = artifact
-            self._changed.notify()
-
-    def _waits(self, artifact: Artifact, batch: Collection[Artifact] = ()) -> bool:
-        return any(parent in self._unfinished and parent not in batch for parent in artifact.parents)
-
-    def _build_ahead(self, artifact: Artifact) -> StepOutcome:
-        assert self._build
+    def run(self, report: Callable[[Artifact], None]) -> None:
+        """Build all that is left. An interruption is raised once the steps that it cut short are reported."""
         try:
-            return self._build(artifact, self._launch)
+            self._drain(report)
+        except BaseException:
+            self.interrupt()
+            self._drain(report)
+            raise
         finally:
-            self._advance([artifact])
+            self._threads.shutdown(wait=False)
+            self._launch.close()
 
-    def _take(self) -> list[Artifact]:
-        with self._changed:
-            while not (batch := self._next_batch()) and self._unfinished:
-                self._changed.wait()
-            return batch
+    def interrupt(self) -> None:
+        """Start nothing more, not even a table, and end the calls under way."""
+        self._interrupted = True
+        self._busy.pop(HERE, None)
+        self._launch.stop(INTERRUPTED)
 
-    def _next_batch(self) -> list[Artifact]:
-        ready: dict[Artifact, None] = {}
-        for artifact in self._unfinished:
-            if artifact.endpoint not in self._remote and not self._waits(artifact, ready):
-                ready[artifact] = None
-        # Beside threads, a slow step runs alone and after the quick ones, so that what waits for it starts sooner.
-        slow = {artifact for artifact in ready if artifact.asks_again and self._remote}
-        quick = [artifact for artifact in ready if artifact not in slow and not slow & artifact.ancestors]
-        ended = [artifact for artifact in self._launch.built_ahead if artifact not in self._unfinished]
-        return _one_benchmark(ended + quick) or list(ready)[:1]
+    def _drain(self, report: Callable[[Artifact], None]) -> None:
+        while True:
+            with self._changed:
+                self._advance()
+                while not (here := self._next_here()) and self._unfinished and not self._ended:
+                    self._changed.wait()
+                ended = self._ended.popleft() if self._ended else None
+                if here and not ended:
+                    self._busy[HERE] = here
+            if ended:
+                report(ended)
+            elif here:
+                self._build(here)
+            else:
+                return
 
+    def _build(self, artifact: Artifact) -> None:
+        try:
+            try_step(artifact, self._launch, self._connect)
+        finally:
+            with self._changed:
+                if artifact not in self._launch.outcomes:
+                    self._launch.errors.setdefault(artifact, INTERRUPTED)
+                    for below in [one for one in self._unfinished if artifact in one.ancestors]:
+                        del self._unfinished[below]
+                del self._unfinished[artifact]
+                self._busy.pop(artifact.endpoint, None)
+                self._ended.append(artifact)
+                self._advance()
+                self._changed.notify()
 
-def _one_benchmark(ready: Sequence[Artifact]) -> list[Artifact]:
-    """The first artifact's benchmark, less what waits for an artifact of another."""
-    others = {artifact for artifact in ready if artifact.benchmark != ready[0].benchmark}
-    return [artifact for artifact in ready if artifact not in others and not others & artifact.ancestors]
+    def _advance(self) -> None:
+        """Drop what will not run, and give each idle endpoint its next step."""
+        for artifact in list(self._unfinished):
+            if self._busy.get(artifact.endpoint) is artifact:
+                continue
+            if self._interrupted or (self._launch.stopped and not artifact.ACCEPTS_OUTDATED_PARENTS):
+                del self._unfinished[artifact]
+            elif artifact.endpoint not in (HERE, *self._busy) and self._ready(artifact):
+                self._busy[artifact.endpoint] = artifact
+                self._threads.submit(self._build, artifact)
+
+    def _next_here(self) -> Artifact | None:
+        """A step that asks a model is slow, so it goes after the others: what waits for them then starts sooner."""
+        ready = [artifact for artifact in self._unfinished if artifact.endpoint == HERE and self._ready(artifact)]
+        return min(ready, key=lambda artifact: artifact.asks_again, default=None)
+
+    def _ready(self, artifact: Artifact) -> bool:
+        return not any(parent in self._unfinished for parent in artifact.parents)

@@ -52,6 +52,7 @@ class ArtifactSpec:
     asks_again = False  # whether `--overwrite` builds it even when it is up to date
     keeper = Keeper()
     closed = False  # kept as it is, and never built again
+    refusal: str | None = None  # why it can be neither built nor trusted until a person mends something
     sources: Sequence[Path] = ()  # the user's files: a change in their content outdates it
 
     def __init__(

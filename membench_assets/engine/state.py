@@ -59,6 +59,8 @@ class States:
         return next((f"new input: {name}" for name in changed), None)
 
     def _find(self, artifact: ArtifactSpec) -> State:
+        if artifact.refusal:
+            return State(None, outdated=artifact.refusal, build_reason=artifact.refusal)
         manifest = read_manifest(artifact.output)
         manifest = manifest if manifest and artifact.keeper.owns(manifest) else None
         if artifact.keeper.out_of_reach(self.made, overwrite=self._overwrite):

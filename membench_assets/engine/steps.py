@@ -1,11 +1,12 @@
 """Runs one artifact's step. Any step is safe to launch: it decides here whether there is work to do."""
 
+import time
+import traceback
 import uuid
-from collections.abc import Callable
-from concurrent.futures import Future
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Collection, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -14,10 +15,11 @@ from filelock import FileLock
 
 from membench_assets.clock import now
 from membench_assets.config import Workspace
-from membench_assets.engine.artifact import Artifact, BuildContext, BuildResult
+from membench_assets.engine.artifact import HERE, Artifact, BuildContext, BuildResult
 from membench_assets.engine.state import States
 from membench_assets.errors import MembenchError, RunStopped
 from membench_assets.llm import Cap, ModelClient, interrupt
+from membench_assets.progress import detailed_by, say
 from membench_assets.store.files import fingerprint, write_json
 from membench_assets.store.git import commit_of
 from membench_assets.store.manifest import Manifest, Stamp, manifest_path
@@ -25,12 +27,15 @@ from membench_assets.store.overwrites import begin_overwrite, end_overwrite, unf
 from membench_assets.store.provenance import Provenance
 from membench_assets.types import Status, Usage
 
+Connect = Callable[[Path], AbstractContextManager[Any]]  # opens a DuckDB file
+
 
 @dataclass(frozen=True)
 class StepOutcome:
     manifest: Manifest | None  # None for a part of a round that is lost
     why: str | None = None  # it was built; None if there was nothing to do
     usage: Usage = field(default_factory=lambda: Usage(""))
+    seconds: float = field(default=0.0, compare=False)
 
     def summary(self, artifact: Artifact) -> str:
         if not self.manifest:
@@ -56,8 +61,14 @@ class Launch:
     stopped: str | None = None  # why no further step may start
     outcomes: dict[Artifact, StepOutcome] = field(default_factory=dict)
     errors: dict[Artifact, str] = field(default_factory=dict)
-    built_ahead: dict[Artifact, Future[StepOutcome]] = field(default_factory=dict)  # by threads, and not yet reported
     commit: Callable[[Workspace], tuple[str | None, bool | None]] = field(default_factory=lambda: cache(commit_of))
+    allowance: str | None = None  # names what the caps are counted against, if that is not `id`
+    selected: Collection[Artifact] = ()  # what this process is to build
+    ahead: dict[Artifact, ModelClient] = field(default_factory=dict)  # with calls for steps that have not begun
+
+    @property
+    def cap(self) -> Cap:
+        return Cap(self.allowance or self.id, self.max_calls, self.max_cost)
 
     def stop(self, why: str) -> None:
         """Start no further step, and end the model calls of those that are running. The first reason stands."""
@@ -68,10 +79,48 @@ class Launch:
         """The client for making `output`. It goes on with an overwrite that an earlier launch left unfinished."""
         unfinished = unfinished_overwrite(output)
         overwrite = unfinished.run if unfinished else self.overwrite and self.id
-        return ModelClient(workspace, cap=Cap(self.id, self.max_calls, self.max_cost), overwrite=overwrite)
+        return ModelClient(workspace, cap=self.cap, overwrite=overwrite)
+
+    def children_elsewhere(self, parent: Artifact) -> dict[Artifact, ModelClient]:
+        """The selected children whose endpoints would be idle meanwhile, each with the client for its step."""
+        clients = {}
+        for child in self.selected:
+            if parent in child.parents and child.endpoint not in (HERE, parent.endpoint) and not child.refusal:
+                if self.overwrite:
+                    begin_overwrite(child.output, self.id)
+                clients[child] = self.ahead[child] = self.calls(child.workspace, child.output)
+        return clients
+
+    def close(self) -> None:
+        """End the calls that were started for steps that did not run. Their replies so far are in the cache."""
+        while self.ahead:
+            self.ahead.popitem()[1].close()
 
 
-def run_step(artifact: Artifact, launch: Launch, connect: Callable[[Path], AbstractContextManager[Any]]) -> StepOutcome:
+def try_step(artifact: Artifact, launch: Launch, connect: Connect) -> None:
+    """Run the step, and note in the launch what became of it."""
+    with noting_errors(artifact, launch):
+        launch.outcomes[artifact] = outcome = run_step(artifact, launch, connect)
+        say(outcome.summary(artifact))
+
+
+@contextmanager
+def noting_errors(artifact: Artifact, launch: Launch) -> Iterator[None]:
+    """Note an error in the launch, in place of raising it. A bad key also stops the steps beside this one."""
+    try:
+        yield
+    except RunStopped as error:
+        launch.stop(str(error))
+        launch.errors[artifact] = launch.stopped or str(error)
+    except (MembenchError, OSError) as error:
+        launch.errors[artifact] = str(error) if isinstance(error, MembenchError) else f"{artifact}: {error}"
+    except Exception:
+        launch.errors[artifact] = f"{artifact} crashed. {traceback.format_exc()}"
+
+
+def run_step(artifact: Artifact, launch: Launch, connect: Connect) -> StepOutcome:
+    if artifact.refusal:
+        raise MembenchError(f"{artifact} cannot be built: {artifact.refusal}")
     if launch.stopped and not artifact.ACCEPTS_OUTDATED_PARENTS:
         raise RunStopped(launch.stopped)
     # Another run may be building this very artifact; once it has, there is nothing left to do.
@@ -90,11 +139,13 @@ def run_step(artifact: Artifact, launch: Launch, connect: Callable[[Path], Abstr
         if not why:
             return StepOutcome(state.manifest)
 
-        inputs = states.parent_versions(artifact)
+        started, inputs = time.monotonic(), states.parent_versions(artifact)
         sources = _stamps(artifact, [path for path in artifact.sources if path.is_file()])
         with artifact.keeper.building(artifact, reveal=launch.reveal):
-            with launch.calls(artifact.workspace, artifact.output) as calls:
-                built = artifact.build(BuildContext(calls, states, connect))
+            calls = launch.ahead.pop(artifact, None) or launch.calls(artifact.workspace, artifact.output)
+            with calls, detailed_by(calls.progress):
+                children = partial(launch.children_elsewhere, artifact)
+                built = artifact.build(BuildContext(calls, states, connect, children))
             if not artifact.ACCEPTS_OUTDATED_PARENTS and States().parent_versions(artifact) != inputs:
                 raise MembenchError(
                     f"An edit or another run changed the inputs of {artifact} while it was being built. Run again."
@@ -109,7 +160,7 @@ def run_step(artifact: Artifact, launch: Launch, connect: Callable[[Path], Abstr
             end_overwrite(
                 artifact.output, calls.overwrite, gaps=bool(manifest.retry or any(above)), cut_short=cut_short
             )
-        return StepOutcome(manifest, why, built.usage or calls.spent)
+        return StepOutcome(manifest, why, built.usage or calls.spent, time.monotonic() - started)
 
 
 def _manifest(

@@ -1,6 +1,6 @@
 """Grades answers with a model, by a protocol."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field
 from itertools import islice
@@ -98,6 +98,11 @@ class Judge:
         """The requests that `grade` would send."""
         return _requests(self._plan(attempts))
 
+    def asking_ahead(self, calls: ModelClient) -> Callable[[Attempt], None]:
+        """Starts the calls that `grade` will make for an attempt."""
+        prompts = self.protocol.all_prompts(self._workspace)
+        return lambda attempt: calls.ask_ahead(self.settings, _requests([self._plan_one(prompts, attempt)]))
+
     def grade(self, attempts: Iterable[Attempt], calls: ModelClient) -> Iterator[Judgement]:
         """One judgement for each attempt, in order. One failed call leaves its whole answer unscored."""
         plan = self._plan(attempts)
@@ -108,17 +113,16 @@ class Judge:
 
     def _plan(self, attempts: Iterable[Attempt]) -> list[_AnswerPlan]:
         prompts = self.protocol.all_prompts(self._workspace)
-        plan = []
-        for attempt in attempts:
-            probes = unanswered(attempt) or protocol_probes(self.protocol, prompts, attempt)
-            if isinstance(probes, Unscored):
-                plan.append(_AnswerPlan(attempt.gold, skipped=probes))
-                continue
-            asks = [(probe, vote) for vote in range(self.settings.votes) for probe in probes]
-            lines = order_probes(self._order_prompt, attempt) if self._order_prompt else None
-            asks += [(probe, 0) for probe in lines or ()]
-            plan.append(_AnswerPlan(attempt.gold, asks, None if lines is None else len(lines)))
-        return plan
+        return [self._plan_one(prompts, attempt) for attempt in attempts]
+
+    def _plan_one(self, prompts: Mapping[str, str | None], attempt: Attempt) -> _AnswerPlan:
+        probes = unanswered(attempt) or protocol_probes(self.protocol, prompts, attempt)
+        if isinstance(probes, Unscored):
+            return _AnswerPlan(attempt.gold, skipped=probes)
+        asks = [(probe, vote) for vote in range(self.settings.votes) for probe in probes]
+        lines = order_probes(self._order_prompt, attempt) if self._order_prompt else None
+        asks += [(probe, 0) for probe in lines or ()]
+        return _AnswerPlan(attempt.gold, asks, None if lines is None else len(lines))
 
     def _judgement(self, work: _AnswerPlan, replies: Sequence[Reply]) -> Judgement:
         stamp = {"protocol": self.protocol_name, "protocol_hash": self.protocol_hash}

@@ -26,6 +26,10 @@ class Finding(Struct, frozen=True):
     text: str
     violation: bool = True  # else a warning
 
+    @property
+    def told(self) -> str:
+        return f"{'Violation' if self.violation else 'Warning'}: {self.text.rstrip('.')}."
+
 
 class Check(Struct, frozen=True):
     """One check's findings. `examined` says how much it looked at, so that a check of nothing is seen as such."""
@@ -60,8 +64,7 @@ class Audit(Struct, frozen=True):
     def verdicts(self) -> Table:
         rows = [(CLAIMS[check.name], check.verdict, check.examined) for check in self.checks]
         findings = sorted((one for check in self.checks for one in check.findings), key=lambda one: not one.violation)
-        notes = [f"{'Violation' if one.violation else 'Warning'}: {one.text}." for one in findings]
-        return Table("Checks", ("check", "result", "examined"), rows, keys=3, notes=notes)
+        return Table("Checks", ("check", "result", "examined"), rows, keys=3, notes=[one.told for one in findings])
 
     def section(self) -> Section:
         sizes = [(name, f"{tuning:,}", f"{heldout:,}") for name, (tuning, heldout) in self.sizes.items()]

@@ -114,10 +114,11 @@ def withhold(results: SplitResults) -> SplitResults:
     return replace(results, gold=gold, entries=list(map(withheld_entry, results.entries)))
 
 
-def withheld_error(error: str) -> str:
+def withheld_error(error: str, revealed_by: str | None = "membench run --heldout") -> str:
     """An error on a held-out question, by its class and HTTP status alone."""
     kinds = ", ".join(dict.fromkeys("".join(found) for found in _KIND_OF_ERROR.findall(error))) or "an error"
-    return f"{kinds}. Its text may quote held-out data: `membench run --heldout` shows it, and counts a look."
+    remedy = f": `{revealed_by}` shows it, and counts a look" if revealed_by else ""
+    return f"{kinds}. Its text may quote held-out data{remedy}."
 
 
 def withheld_entry(entry: Entry) -> Entry:

@@ -5,6 +5,7 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cached_property, lru_cache
 from itertools import count
 from pathlib import Path
@@ -43,8 +44,13 @@ def format_1_ledger(workspace: Workspace) -> Path:
 class Ledger:
     """`splits/ledger`, as it stood when this object was made or last wrote to it."""
 
-    def __init__(self, workspace: Workspace, *, with_git: bool = True) -> None:
-        """Never ask git about a stranger's folder: its settings there can make git run a program."""
+    def __init__(self, workspace: Workspace, *, with_git: bool = True, tolerant: bool = False) -> None:
+        """Never ask git about a stranger's folder: its settings there can make git run a program.
+
+        A `tolerant` ledger leaves out what it cannot read, and says so in `damage`. It then records nothing.
+        """
+        self.damage: str | None = None
+        self._tolerant = tolerant
         self.workspace = workspace
         self.with_git = with_git
         self.folder = workspace.splits / "ledger"
@@ -79,6 +85,8 @@ class Ledger:
         """Add an event unless it is there, and return its entry. It and `files` appear together or not at all."""
         with FileLock(self.workspace.guard("ledger")):
             self._read()
+            if self.damage:
+                raise MembenchError(self.damage)
             if known := self._line_of(event):
                 return known
             named = {earlier for line in self.lines for earlier in line.after}
@@ -97,9 +105,19 @@ class Ledger:
 
     def recover(self) -> None:
         """Finish or undo a `record` that was killed."""
-        if any(self.workspace.splits.rglob(".*.pending")):
+        if not self.damage and any(self.workspace.splits.rglob(".*.pending")):
             with FileLock(self.workspace.guard("ledger")):
                 self._settle()
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """Wraps the reading of one entry or lock."""
+        try:
+            yield
+        except MembenchError as error:
+            if not self._tolerant:
+                raise
+            self.damage = self.damage or str(error)
 
     def problems(self) -> Iterator[str]:
         """Each edited entry, and each that is gone. Of the newest, only git and `check_ledger` can tell."""
@@ -166,9 +184,13 @@ class Ledger:
         for file in os.scandir(self.folder) if self.folder.is_dir() else ():
             if file.name.endswith(".json") and not file.name.startswith("."):
                 stat = file.stat()
-                files[file.name] = _read_entry(file.path, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
-        old = format_1_ledger(self.workspace)
-        first = _decoded_lines(read_text(old), old) if old.exists() else ()
+                with self.reading():
+                    files[file.name] = _read_entry(file.path, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
+        old, first = format_1_ledger(self.workspace), []
+        with self.reading():
+            for number, text in enumerate(read_text(old).split("\n") if old.exists() else (), start=1):
+                with self.reading():
+                    first += [_decoded(text, f"{old}:{number}")] if text.strip() else []
         self._names = {line.hash: name for name, line in files.items()}
         self.lines = [*first, *_in_order(list(files.values()))]
         self._hashes = {line.hash for line in self.lines}
@@ -183,11 +205,7 @@ def _read_entry(path: str, *state: int) -> Line:
     return _decoded(read_text(Path(path)), path)
 
 
-@lru_cache(maxsize=16)
-def _decoded_lines(text: str, path: Path) -> tuple[Line, ...]:
-    return tuple(_decoded(one, f"{path}:{number}") for number, one in enumerate(text.split("\n"), 1) if one.strip())
-
-
+@lru_cache(maxsize=1 << 16)
 def _decoded(text: str, place: str) -> Line:
     try:
         if isinstance(written := msgspec.json.decode(text, type=dict).get("format"), int) and written > FORMAT:

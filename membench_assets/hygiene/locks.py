@@ -98,11 +98,12 @@ def read_locks(ledger: Ledger) -> list[Lock]:
     """Every lock, by system and round."""
     workspace, rounds, locks = ledger.workspace, ledger.rounds(), []
     for path in (workspace.splits / "locks").glob("*/round-*.json"):
-        lock = read_stored(path, Lock, FORMAT)
-        if not lock or lock.path(workspace) != path:
-            raise MembenchError(f"{path} is not where it was made. A lock cannot be moved or copied.")
-        number = rounds[lock.hash].round if lock.hash in rounds else lock.round
-        locks.append(lock if number == lock.round else replace(lock, round=number, locked_as=lock.round))
+        with ledger.reading():
+            lock = read_stored(path, Lock, FORMAT)
+            if not lock or lock.path(workspace) != path:
+                raise MembenchError(f"{path} is not where it was made. A lock cannot be moved or copied.")
+            number = rounds[lock.hash].round if lock.hash in rounds else lock.round
+            locks.append(lock if number == lock.round else replace(lock, round=number, locked_as=lock.round))
     return sorted(locks, key=lambda lock: (lock.system, lock.round))
 
 

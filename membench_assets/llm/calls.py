@@ -5,10 +5,12 @@ import uuid
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import suppress
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any, Self
 
 from membench_assets.config import Workspace
+from membench_assets.errors import MembenchError
 from membench_assets.llm.cache import Cache, call_for
 from membench_assets.llm.database import Database
 from membench_assets.llm.limits import RateLimits
@@ -16,13 +18,16 @@ from membench_assets.llm.messages import Reply, Request
 from membench_assets.llm.outcomes import reply_to, unsent
 from membench_assets.llm.providers.base import Call
 from membench_assets.llm.settings import ModelSettings
-from membench_assets.llm.spending import Cap, Estimate, estimate_calls, with_reply
+from membench_assets.llm.spending import Cap, Estimate, dollars, estimate_calls, with_reply
 from membench_assets.llm.stopping import raise_if_interrupted
 from membench_assets.llm.windows import window
 from membench_assets.types import Status, Usage
 
 if TYPE_CHECKING:
     from membench_assets.llm.dispatcher import Dispatcher
+    from membench_assets.llm.sender import Sender
+
+_ROUNDS_AHEAD = 8  # calls that may wait ahead of their step, in multiples of the model's concurrency
 
 
 class ModelClient:
@@ -40,11 +45,17 @@ class ModelClient:
         self._limits = RateLimits(self._database, cap)
         self._lock = threading.Lock()
         self._dispatcher: Dispatcher | None = None
+        self._failed = 0
+        self._ahead: dict[str, Future[Reply]] = {}  # by key
+        self._waiting_ahead: set[Future[Reply]] = set()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         if self._dispatcher:
             self._dispatcher.close()
             self._dispatcher = None
@@ -56,7 +67,26 @@ class ModelClient:
         for reply in self._ask_in_batches(model, list(calls)) if model.batch else self._ask_now(model, calls):
             with self._lock:
                 self.spent = with_reply(self.spent, reply)
+                self._failed += reply.status is not Status.OK
             yield reply
+
+    def ask_ahead(self, model: ModelSettings, requests: Iterable[Request]) -> None:
+        """Start calls that `ask` will be given later, if there is room. It counts them, and raises their errors."""
+        self._waiting_ahead = {future for future in self._waiting_ahead if not future.done()}
+        if model.batch or len(self._waiting_ahead) >= _ROUNDS_AHEAD * model.concurrency:
+            return
+        with suppress(MembenchError):
+            for call in (call_for(model, request) for request in requests):
+                if call.key not in self._ahead and not self._without_call(model, call):
+                    self._ahead[call.key] = future = self._start(self._dispatch().sender(model), call)
+                    self._waiting_ahead.add(future)
+
+    def progress(self) -> str:
+        """Its replies so far, for a line of progress. Empty if it has had none."""
+        spent = self.spent
+        if not (spent.calls or spent.reused or self._failed):
+            return ""
+        return f"{spent.reused:,} cached, {self._failed:,} failed, cost {dollars(spent.cost)}"
 
     def ask_one(self, model: ModelSettings, request: Request) -> Reply:
         [reply] = self.ask(model, [request])
@@ -87,14 +117,12 @@ class ModelClient:
         sender = None
         try:
             for call in calls:
-                if known := self._without_call(model, call):
+                future = self._ahead.pop(call.key, None)
+                if not future and (known := self._without_call(model, call)):
                     queue.append(known)
                 else:
-                    _ = call.tokens  # counted now, so that no reply waits for it on the event loop
-                    dispatcher = self._dispatch()
-                    sender = sender or dispatcher.sender(model)
-                    future = dispatcher.run(dispatcher.send(sender, call))
-                    queue.append(future)
+                    sender = sender or self._dispatch().sender(model)
+                    queue.append(future := future or self._start(sender, call))
                     unfinished.add(future)
                     while len(unfinished) >= 2 * (sender.provider.GATHERS or model.concurrency):
                         unfinished = self._wait(unfinished)
@@ -135,6 +163,11 @@ class ModelClient:
                     Status.OVER_WINDOW, f"the prompt has {tokens:,} tokens, and there is room for {fits.limit:,}"
                 )
         return reply_to(call, model, stored, reused=True) if stored else None
+
+    def _start(self, sender: "Sender", call: Call) -> Future[Reply]:
+        _ = call.tokens  # counted now, so that no reply waits for it on the event loop
+        dispatcher = self._dispatch()
+        return dispatcher.run(dispatcher.send(sender, call))
 
     def _dispatch(self) -> "Dispatcher":
         from membench_assets.llm.dispatcher import Dispatcher

@@ -106,5 +106,9 @@ def total_usage(row_id: str, usages: Sequence[Usage]) -> Usage:
     return Usage(row_id, **{field: total(field) for field in (*COUNTS, "seconds")})
 
 
+def dollars(cost: float | None, bound: str = "") -> str:
+    return "unknown" if cost is None else f"{bound}${cost:,.{2 if cost >= 0.1 else 4}f}" if cost else "$0"
+
+
 def _plus(a: N | None, b: N | None) -> N | None:
     return None if a is None or b is None else a + b

@@ -1,6 +1,6 @@
 """Has a reader answer each question from what a system recalled."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
@@ -71,8 +71,14 @@ class Answering:
         return (self._opening(q, prompt) for q, prompt in self._prompts(questions, recalls) if prompt.fits)
 
     def answer(
-        self, questions: QuestionSet, recalls: Sequence[Recall], calls: ModelClient, label: str
+        self,
+        questions: QuestionSet,
+        recalls: Sequence[Recall],
+        calls: ModelClient,
+        label: str,
+        listeners: Sequence[Callable[[Answer], None]] = (),
     ) -> StageResult[Answer]:
+        """`listeners` are given each answer as soon as the reader has finished it."""
         outcomes: dict[str, QuestionOutcome[Answer]] = {
             one.question_id: (Answer(one.question_id, None, None, one.status), None, None) for one in recalls
         }
@@ -92,14 +98,17 @@ class Answering:
                 dialogues.append(_Dialogue(question, chars, tokens, prompt.dropped, kept))
                 yield request
 
-        replies = list(track(calls.ask(self.model, openings()), label, len(recalls)))
-        waiting = dialogues
-        while waiting:
-            for dialogue, reply in zip(waiting, replies, strict=True):
-                dialogue.replies.append(reply)
-            if waiting := [dialogue for dialogue in waiting if dialogue.goes_on]:
-                replies = list(calls.ask(self.model, [self._request(d.question, d.follow_up()) for d in waiting]))
-        outcomes |= {dialogue.question.id: dialogue.outcome() for dialogue in dialogues}
+        def hear(asked: Sequence[_Dialogue], replies: Iterator[Reply]) -> None:
+            for number, reply in enumerate(replies):
+                (dialogue := asked[number]).replies.append(reply)
+                if not dialogue.goes_on:
+                    outcomes[dialogue.question.id] = outcome = dialogue.outcome()
+                    for listener in listeners:
+                        listener(outcome[0])
+
+        hear(dialogues, track(calls.ask(self.model, openings()), label, len(recalls)))
+        while waiting := [dialogue for dialogue in dialogues if dialogue.goes_on]:
+            hear(waiting, calls.ask(self.model, [self._request(one.question, one.follow_up()) for one in waiting]))
         return collect(outcomes.values())
 
     def reply_tokens(self, question: Question) -> int | None:

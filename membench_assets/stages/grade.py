@@ -98,14 +98,23 @@ def judge_request_sizes(judge: Judge, questions: QuestionSet) -> list[tuple[int,
 
 def attempts_of(questions: QuestionSet, answers: Iterable[Answer]) -> Iterator[Attempt]:
     """Pair each question with its answer by id, since a closed round may have answered other questions."""
+    by_id, attempt = {answer.question_id: answer for answer in answers}, attempt_maker(questions)
+    for _, question in questions.questions():
+        yield attempt(by_id.get(question.id) or Answer(question.id, None, None, Status.MISSING))
+
+
+def attempt_maker(questions: QuestionSet) -> Callable[[Answer], Attempt]:
+    """Gives an answer its question, gold and history."""
+    by_id = {question.id: (case, question, gold) for case, question, gold in questions.with_gold()}
 
     def history(case: CaseEntry) -> str:
         return Context(questions.history(case)).render_all()
 
-    by_id = {answer.question_id: answer for answer in answers}
-    for case, question, gold in questions.with_gold():
-        answer = by_id.get(question.id) or Answer(question.id, None, None, Status.MISSING)
-        yield Attempt(question, gold, answer, partial(history, case))
+    def attempt(answer: Answer) -> Attempt:
+        case, question, gold = by_id[answer.question_id]
+        return Attempt(question, gold, answer, partial(history, case))
+
+    return attempt
 
 
 def score_answers(scorer: Scorer, attempts: Iterable[Attempt]) -> list[Grade]:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from membench_assets.assets.agreement import add_agreement
 from membench_assets.assets.graph import Graph
-from membench_assets.assets.imports import add_imports
+from membench_assets.assets.imports import IMPORTED, add_imports
 from membench_assets.assets.leaderboard import add_tables
 from membench_assets.assets.project import Project
 from membench_assets.assets.report import add_report
@@ -17,12 +17,16 @@ from membench_assets.workflows.regrading import add_drift
 from membench_assets.workflows.upgrade import keep_names_of_code, record_scores
 
 
-def load_graph(project: Workspace | Path | None = None) -> Graph:
-    """The graph of the project in this folder, or else in `MEMBENCH_PROJECT` or the current one."""
-    graph = Graph(Project(project if isinstance(project, Workspace) else Workspace.find(project)))
+def load_graph(project: Workspace | Path | None = None, *, tolerant: bool = False) -> Graph:
+    """The graph of the project in this folder, or else in `MEMBENCH_PROJECT` or the current one.
+
+    A damaged ledger or lock is an error. If `tolerant`, it is that only for the artifacts that rest on the ledger.
+    """
+    graph = Graph(Project(project if isinstance(project, Workspace) else Workspace.find(project)), tolerant=tolerant)
     keep_names_of_code(graph)
     add_systems(graph)
-    record_scores(graph)
+    if not graph.ledger.damage:
+        record_scores(graph)
     add_searches(graph)
     add_evolutions(graph)
     add_optimizations(graph)
@@ -31,4 +35,7 @@ def load_graph(project: Workspace | Path | None = None) -> Graph:
     add_drift(graph)
     add_tables(graph)
     add_report(graph)
+    for artifact in graph.artifacts if graph.ledger.damage else ():
+        if artifact.key[0] in ("heldout", IMPORTED) or artifact.ACCEPTS_OUTDATED_PARENTS:
+            artifact.refusal = graph.ledger.damage
     return graph

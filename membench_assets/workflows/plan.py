@@ -1,16 +1,19 @@
 """What a run would do, and what it would cost. No model is called and no artifact is written."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 
 from membench_assets.assets.datasets import Questions
 from membench_assets.assets.graph import Graph
-from membench_assets.assets.rounds import Round
+from membench_assets.assets.rounds import Round, rounds_of
+from membench_assets.batching import grouped
 from membench_assets.engine.artifact import Artifact
 from membench_assets.engine.planning import Planning, open_planning
 from membench_assets.engine.state import States
 from membench_assets.llm import Estimate
+from membench_assets.llm.spending import dollars
+from membench_assets.reporting.text import Table, escape_markdown, render
 
 
 @dataclass(frozen=True)
@@ -39,3 +42,71 @@ def _planned(artifact: Artifact, planning: Planning) -> PlannedStep:
         estimate = artifact.estimate(own)
     exact = not artifact.OPEN_ENDED and all(planning.ready(parent) for parent in artifact.parents)
     return PlannedStep(artifact, planning.states[artifact].due or "asked again", estimate, exact)
+
+
+def held_out_hints(graph: Graph) -> Iterator[str]:
+    """Why a user may find no held-out results where they expect some."""
+    project = graph.project
+    states, rounds = States(), rounds_of(graph)
+    closed = {one: why for one in rounds if (why := one.closed_by(states.made))}
+    for (name, number, why), group in grouped(
+        closed, lambda one: (one.lock.system, one.lock.round, closed[one])
+    ).items():
+        names = ", ".join(one.system.questions.benchmark for one in group)
+        yield f"Round {number} of {name} is closed on {names}: {why}. It is kept, and not run again."
+    if elsewhere := {one.lock.hash for one in rounds if one not in closed and one.ran_elsewhere()}:
+        yield (
+            f"Rounds that ran elsewhere: {len(elsewhere)}. Their scores come from splits/. "
+            "`membench run --overwrite` would run them here, and count each as a look."
+        )
+    locked = {system.questions.benchmark for system in graph.systems if system.round}
+    waiting = [name for name in project.benchmarks if "heldout" in project.splits(name) and name not in locked]
+    if waiting and project.systems:
+        yield f"No lock covers the held-out split of {', '.join(waiting)}. When tuning is done, run `membench lock`."
+
+
+def total_of(steps: Iterable[PlannedStep]) -> Estimate:
+    return sum((step.estimate for step in steps if step.estimate), Estimate())
+
+
+def plan_text(steps: Sequence[PlannedStep], form: str) -> str:
+    """A table of the steps, as `md` or for the terminal, and their totals."""
+    if not steps:
+        return plan_summary(steps)
+    rows = [
+        [
+            step.artifact.benchmark or "",
+            step.artifact.name,
+            "; ".join(filter(None, (step.why, step.artifact.note()))),
+            *_amounts(step),
+        ]
+        for step in steps
+    ]
+    table = Table("", ["benchmark", "asset", "why", "calls", "cached", "input tokens", "cost"], rows, keys=3)
+    if form == "md":
+        return f"{escape_markdown(plan_summary(steps))}\n\n{render([table], form)}"
+    return f"{render([table], form)}\n{plan_summary(steps)}"
+
+
+def plan_summary(steps: Sequence[PlannedStep]) -> str:
+    if not steps:
+        return "Everything is up to date."
+    total = total_of(steps)
+    bound = "at most " if any(step.estimate and step.estimate.calls and not step.exact for step in steps) else ""
+    lines = [
+        f"Steps: {len(steps):,}. Model calls: {bound}{total.calls:,}, with {total.input_tokens:,} input tokens "
+        f"and up to {total.output_tokens:,} output tokens. Cost: {dollars(total.cost, 'up to ')}.",
+    ]
+    if any(step.estimate is None for step in steps):
+        lines.append("That leaves out the steps marked ?, whose systems make calls that cannot be foreseen.")
+    return "\n".join(lines)
+
+
+def _amounts(step: PlannedStep) -> list[str]:
+    estimate, bound = step.estimate, "" if step.exact else "<= "
+    if estimate is None:
+        return ["?"] * 4
+    if not (estimate.calls or estimate.cached):
+        return [""] * 4
+    cost = dollars(estimate.cost, "<= ")
+    return [f"{bound}{estimate.calls:,}", f"{estimate.cached:,}", f"{bound}{estimate.input_tokens:,}", cost]

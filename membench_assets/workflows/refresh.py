@@ -1,16 +1,16 @@
 """Finds what is outdated, runs it, and says what is left."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import nullcontext
 
+from membench_assets.assets.gaps import explain, gaps_of
 from membench_assets.assets.graph import Graph
 from membench_assets.engine.artifact import Artifact, RowsArtifact
 from membench_assets.engine.state import States
 from membench_assets.engine.steps import Launch, run_step
 from membench_assets.progress import say
-from membench_assets.store.files import iter_rows
 from membench_assets.store.overwrites import begin_overwrite
-from membench_assets.types import Failure, Status
+from membench_assets.types import Status
 
 # Builds the artifacts, and notes in the launch what became of each: `defs.materialize`, or `run_here`.
 Runner = Callable[[Graph, Sequence[Artifact], Launch], None]
@@ -45,7 +45,16 @@ def refresh(
     runner(graph, due, launch)
     usage = [outcome.usage for outcome in launch.outcomes.values()]
     log(f"Model calls: {sum(row.calls for row in usage):,} made, {sum(row.reused for row in usage):,} reused.")
-    return _left_undone(due, launch)
+    return left_undone(due, launch)
+
+
+def steps_then_tables(graph: Graph, artifacts: Sequence[Artifact]) -> Iterator[list[Artifact]]:
+    """The two parts of a run. Take the second once the first has ended: it depends on what that did."""
+    yield [artifact for artifact in artifacts if not artifact.ACCEPTS_OUTDATED_PARENTS]
+    if tables := {artifact for artifact in artifacts if artifact.ACCEPTS_OUTDATED_PARENTS}:
+        # A look at one benchmark also counts on another that has the same questions.
+        tables.update(artifact for artifact in graph.due(States()) if artifact.ACCEPTS_OUTDATED_PARENTS)
+        yield [artifact for artifact in graph.artifacts if artifact in tables]
 
 
 def silent(_: str) -> None:
@@ -58,7 +67,7 @@ def run_here(_: Graph, artifacts: Sequence[Artifact], launch: Launch) -> None:
         launch.outcomes[artifact] = run_step(artifact, launch, nullcontext)
 
 
-def _left_undone(due: Sequence[Artifact], launch: Launch) -> list[str]:
+def left_undone(due: Sequence[Artifact], launch: Launch) -> list[str]:
     found = list(dict.fromkeys(launch.errors.values()))
     if skipped := [artifact for artifact in due if artifact not in launch.outcomes and artifact not in launch.errors]:
         found.append(f"Steps that did not run because of that: {len(skipped):,}.")
@@ -69,15 +78,11 @@ def _left_undone(due: Sequence[Artifact], launch: Launch) -> list[str]:
         capped = outcome.manifest.gaps.get(Status.NOT_ASKED, 0)
         not_asked += capped
         if (failed := outcome.manifest.retry - capped) > 0:
-            found.append(f"{artifact}: {failed:,} left for the next run to retry.{_example(artifact, launch)}")
+            why = explain(artifact, gaps_of(artifact, outcome.manifest), reveal=launch.reveal)
+            see = (
+                f" See {artifact.workspace.shown(artifact.errors_path)}." if isinstance(artifact, RowsArtifact) else ""
+            )
+            found.append(f"{artifact}: {failed:,} left for the next run to retry. {why}{see}")
     if not_asked:
         found.append(f"The cap was reached with {not_asked:,} left to ask. Run again to go on.")
     return found
-
-
-def _example(artifact: Artifact, launch: Launch) -> str:
-    if not isinstance(artifact, RowsArtifact) or not artifact.errors_path.exists():
-        return ""
-    errors = (row.error for row in iter_rows(artifact.errors_path, Failure) if row.status.retryable)
-    first = artifact.keeper.told(next(errors, "")[:300], reveal=launch.reveal)
-    return f" See {artifact.workspace.shown(artifact.errors_path)}, which starts: {first}"

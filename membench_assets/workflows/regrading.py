@@ -95,7 +95,8 @@ def run_regrade(graph: Graph, runner: Runner, launch: Launch) -> RegradeResult:
     grades = due_grades(graph, states)
     # The sample goes first, so that a backlog cannot hide a drift. It leaves half of the cap for that backlog.
     parts = 2 if any(artifact.asks_again for artifact in grades) else 1
-    cap = Cap(launch.id, launch.max_calls and launch.max_calls // parts, launch.max_cost and launch.max_cost / parts)
+    calls_cap, cost_cap = launch.max_calls and launch.max_calls // parts, launch.max_cost and launch.max_cost / parts
+    cap = Cap(launch.cap.id, calls_cap, cost_cap)
     with ModelClient(graph.workspace, cap=cap) as calls:
         rechecks = recheck_judges(graph, states, settings.sample, calls)
     tables = [

@@ -82,7 +82,7 @@ def test_materializations_say_what_was_done_and_a_second_launch_does_no_work(pro
 
 def test_an_asset_does_nothing_on_a_benchmark_that_it_does_not_apply_to(project, server):
     result = launch(project, "tuning/bm25/r/answers", partition="unused")
-    assert "does not apply" in shown(result, "tuning/bm25/r/answers")["work"]
+    assert result.success and not result.get_asset_materialization_events()
     assert server.requests == []
 
 

@@ -18,10 +18,14 @@ def configure(project, **servers):
     return project
 
 
-def failed_steps(history):
+def failed_assets(history):
+    """Those with a failed check, in the one run that there is, which has failed."""
     with history.instance() as instance:
-        kind = dg.DagsterEventType.STEP_FAILURE
-        return [event.step_key for run in instance.get_run_ids() for event in instance.all_logs(run, of_type=kind)]
+        [run] = instance.get_runs()
+        assert run.status is dg.DagsterRunStatus.FAILURE
+        events = instance.all_logs(run.run_id, of_type=dg.DagsterEventType.ASSET_CHECK_EVALUATION)
+        checks = [event.dagster_event.event_specific_data for event in events]
+        return [check.asset_key.to_user_string() for check in checks if not check.passed]
 
 
 def test_a_slow_reader_delays_no_other_record_and_ctrl_c_leaves_it_failed(project):
@@ -35,9 +39,7 @@ def test_a_slow_reader_delays_no_other_record_and_ctrl_c_leaves_it_failed(projec
     assert (process.returncode, "Traceback" in output) == (130, False), output
     [answers] = [one for one in history.materializations() if one.asset_key.path[-1] == "answers"]
     assert (answers.asset_key.path[-2], answers.metadata["calls_made"].value) == ("b", 2)
-    assert failed_steps(history) == ["all__none__a__answers"]
-    with history.instance() as instance:
-        assert all(run.is_finished for run in instance.get_runs())
+    assert failed_assets(history) == ["all/none/a/answers"]
 
 
 def test_a_step_that_fails_in_a_thread_skips_only_what_is_below_it(project):
@@ -45,7 +47,7 @@ def test_a_step_that_fails_in_a_thread_skips_only_what_is_below_it(project):
     with OpenAIServer("one") as first, OpenAIServer("two") as second:
         history = History(configure(project, a=first, b=second))
         assert "Steps that did not run because of that: 1." in project.cli("run", exit_code=1).stderr
-    assert failed_steps(history) == ["all__none__a__answers"]
+    assert failed_assets(history) == ["all/none/a/answers"]
     assert {"all/none/b/metrics/grades [sample]", "report"} <= history.materialized()
 
 

@@ -14,13 +14,13 @@ def command(overwrite: bool, max_calls: int | None, max_cost: float | None, held
     Exits with 1 if a step failed or something is left to retry.
     """
     from membench_assets.assets.leaderboard import leaderboard_rows
-    from membench_assets.cli.plans import held_out_hints
     from membench_assets.defs import materialize
     from membench_assets.engine.steps import Launch
     from membench_assets.errors import raise_if_any
     from membench_assets.progress import say
     from membench_assets.reporting.tables.leaderboard import format_rows
     from membench_assets.workflows.loading import load_graph
+    from membench_assets.workflows.plan import held_out_hints
     from membench_assets.workflows.refresh import refresh
 
     graph = load_graph()

@@ -1,4 +1,5 @@
 import os
+import runpy
 import signal
 import sys
 
@@ -9,13 +10,17 @@ import click
 @click.option("--port", type=click.IntRange(1, 65535), default=3000, show_default=True)
 def command(port: int) -> None:
     """Start Dagster's UI and daemon on loopback, with the history of every run."""
+    from membench_assets.assets.report import ReportPage
     from membench_assets.defs.instance import dagster_home
     from membench_assets.workflows.loading import load_graph
+    from membench_assets.workflows.serving import REPORT_URL, serve_report
 
-    workspace = load_graph().workspace  # a mistake in the config reads better here than in the UI
+    graph = load_graph(tolerant=True)  # a mistake in the config reads better here than in the UI
+    workspace = graph.workspace
+    os.environ[REPORT_URL] = serve_report(ReportPage(graph).output)
     os.environ |= {"DAGSTER_HOME": str(dagster_home(workspace)), "MEMBENCH_PROJECT": str(workspace.root)}
     os.chdir(workspace.root)
     # Dagster handles SIGTERM as it does Ctrl-C, which a shell tells its background jobs to ignore.
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-    location = ["-m", "membench_assets.definitions"]
-    os.execv(sys.executable, [sys.executable, "-m", "dagster", "dev", *location, "-h", "127.0.0.1", "-p", str(port)])
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    sys.argv = ["dagster", "dev", "-m", "membench_assets.definitions", "-h", "127.0.0.1", "-p", str(port)]
+    runpy.run_module("dagster", run_name="__main__")

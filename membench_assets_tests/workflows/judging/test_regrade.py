@@ -56,7 +56,11 @@ def test_drift_is_found_past_the_cache_and_changes_no_result(project, reader, ju
 
     project.config["judges"]["j"] |= {"version": "2"}
     project.cli("regrade")
-    assert last_check(project).passed and {row["score"] for row in project.rows(GRADES)} == {1}
+    assert {row["score"] for row in project.rows(GRADES)} == {1}
+    # The old judge's drift says nothing of the new one, whose grades were only just made.
+    assert not last_check(project).passed and last_check(project).description.startswith("Nothing was checked")
+    project.cli("regrade")
+    assert last_check(project).passed
 
 
 def test_a_changed_judge_is_regraded_under_the_cap_and_no_reader_is_called(project, reader, judge, monkeypatch):
@@ -88,7 +92,8 @@ def test_regrades_alone_work_through_an_import_under_a_small_cap(project, judge,
 
 
 def test_the_schedule_is_on_when_the_section_is_there(project):
-    assert regrade_schedules(project.graph()) == []
+    (schedule,) = regrade_schedules(project.graph())
+    assert schedule.default_status is dg.DefaultScheduleStatus.STOPPED and "off until" in schedule.description
     project.config["regrade"] = {"cron": "30  4 * * *", "timezone": "europe/lisbon"}
     (schedule,) = regrade_schedules(project.graph())
     assert (schedule.cron_schedule, schedule.execution_timezone) == ("30 4 * * *", "Europe/Lisbon")
