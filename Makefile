@@ -8,7 +8,7 @@ override MEMBENCH_MIRROR := $(shell cd "$(MEMBENCH_MIRROR)" 2>/dev/null && pwd |
 export MEMBENCH_MIRROR
 endif
 
-.PHONY: run install test test-cluster test-live bench lint
+.PHONY: run install test test-cluster test-ui test-live bench lint
 
 run: install
 	MEMBENCH_PROJECT="$(PROJECT)" $(BIN)/membench run
@@ -22,6 +22,9 @@ test: .venv/.installed-dev
 
 test-cluster: .venv/.installed-dev
 	$(BIN)/pytest -m cluster membench_assets_tests/cluster $(ARGS)
+
+test-ui: .venv/.installed-dev
+	$(BIN)/pytest -m ui membench_assets_tests/ui $(ARGS)
 
 test-live: .venv/.installed-dev
 	$(BIN)/pytest -m live $(ARGS)

@@ -103,7 +103,9 @@ def model_server(latency: float) -> OpenAIServer:
     return OpenAIServer(scripted, latency)
 
 
-def served(server: OpenAIServer) -> dict[str, Any]:
-    """The `readers` and `judges` of a config."""
-    settings = {"base_url": server.url, "concurrency": AT_ONCE}
-    return {f"{role}s": {role: {"model": f"openai:{role}", **settings}} for role in ("reader", "judge")}
+def served(server: OpenAIServer, judge: OpenAIServer | None = None) -> dict[str, Any]:
+    """The `readers` and `judges` of a config. The judge is on the reader's server unless it has its own."""
+    return {
+        f"{role}s": {role: {"model": f"openai:{role}", "base_url": one.url, "concurrency": AT_ONCE}}
+        for role, one in (("reader", server), ("judge", judge or server))
+    }

@@ -34,7 +34,7 @@ def measure(quick: bool) -> Iterator[Figure]:
         check(server.most_at_once <= AT_ONCE, f"membench made {server.most_at_once} calls at once.")
         floor = calls * LATENCY / AT_ONCE
         detail = f"{ours} for {calls:,} calls; floor {floor:.2f} s"
-        yield Figure("Whole run / floor", ours.seconds / floor, detail, at_most=1.5)
+        yield Figure("Whole run / floor", ours.seconds / floor, detail, at_most=1.3)
 
         prompts = [request.prompt for request in server.requests if request["model"] == "reader"]
         (folder / "prompts.json").write_text(json.dumps(prompts))

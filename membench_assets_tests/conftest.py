@@ -1,4 +1,5 @@
 import os
+import shutil
 import signal
 from pathlib import Path
 
@@ -57,3 +58,14 @@ def project(tmp_path):
     from membench_assets_tests.projects import Project
 
     return Project(tmp_path / "project")
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        path = shutil.which("chromium") or shutil.which("google-chrome") or playwright.chromium.executable_path
+        if not shutil.which(path):
+            pytest.skip("needs Chromium: install it, or run `playwright install chromium`")
+        yield playwright.chromium.launch(executable_path=path)

@@ -1,6 +1,6 @@
 """Asset checks: each asset's completeness, the audit on `report`, and the judges' drift."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import dagster as dg
@@ -80,17 +80,6 @@ def checks_after(graph: Graph, artifact: Artifact) -> list[dg.AssetCheckResult]:
     if isinstance(artifact, ReportPage):
         return _audit(graph)
     return [_drift(graph, artifact)] if isinstance(artifact, Drift) else []
-
-
-def log_checks(context: dg.OpExecutionContext, results: Iterable[dg.AssetCheckResult]) -> None:
-    """Record results that are not the op's outputs: it has no such checks, or is about to fail."""
-    for one in results:
-        assert one.asset_key
-        assert one.check_name
-        evaluation = dg.AssetCheckEvaluation(
-            one.asset_key, one.check_name, one.passed, one.metadata, severity=one.severity, description=one.description
-        )
-        context.log_event(evaluation)  # type: ignore[arg-type]  # it takes these too
 
 
 def _audit(graph: Graph) -> list[dg.AssetCheckResult]:

@@ -1,11 +1,12 @@
 """Enters in Dagster's history the steps that one op builds, as their own steps would."""
 
 import hashlib
+from typing import Any
 
 import dagster as dg
 
 from membench_assets.assets.graph import Graph
-from membench_assets.defs.checks import checks_after, completeness, log_checks
+from membench_assets.defs.checks import checks_after, completeness
 from membench_assets.defs.layout import Asset, assets_of
 from membench_assets.defs.metadata import materialization_metadata
 from membench_assets.defs.steps import failure_of
@@ -35,7 +36,11 @@ class Recorder:
                 checks = checks_after(self._graph, artifact)
         if failure := failure_of(artifact, self._launch):
             self._context.log.error(failure)
-        log_checks(self._context, [*completeness(asset, self._launch), *checks])
+        for check in (*completeness(asset, self._launch), *checks):
+            assert check.check_name
+            told: Any = {"severity": check.severity, "description": check.description, "metadata": check.metadata}
+            evaluation = dg.AssetCheckEvaluation(asset.key, check.check_name, check.passed, **told)
+            self._context.log_event(evaluation)  # type: ignore[arg-type]  # it takes these too
 
     def _provenance(self, asset: Asset, benchmark: str | None) -> dict[str, str]:
         """The tags from which Dagster tells that a partition is out of sync, as it writes them for an asset's step."""

@@ -8,7 +8,7 @@ import dagster as dg
 
 from membench_assets.assets.gaps import explain, gaps_of
 from membench_assets.defs import connect
-from membench_assets.defs.checks import completeness, log_checks
+from membench_assets.defs.checks import completeness
 from membench_assets.defs.layout import Asset
 from membench_assets.defs.metadata import materialization_metadata
 from membench_assets.engine.artifact import Artifact
@@ -33,7 +33,7 @@ def step(
             try_step(artifact, launch, connect)
     checks = completeness(asset, launch)
     if artifact and (why := failure_of(artifact, launch) or _stopped_at_cap(artifact, launch)):
-        log_checks(context, checks)
+        yield from checks
         raise dg.Failure(why, allow_retries=False)
     outcome = launch.outcomes.get(artifact) if artifact else None
     if artifact and outcome and outcome.manifest:

@@ -1,11 +1,11 @@
 """Any step can be launched from Dagster, and stays safe."""
 
 import json
-import runpy
 
 import dagster as dg
 import pytest
 
+from membench_assets_tests.defs.launching import definitions, failure, launch, run_job, shown
 from membench_assets_tests.history import History
 from membench_assets_tests.projects import SAMPLE
 from membench_assets_tests.servers import OpenAIServer
@@ -26,36 +26,6 @@ def project(project, server, monkeypatch):
     }
     monkeypatch.setenv("MEMBENCH_PROJECT", str(project.root))
     return project
-
-
-def definitions(project):
-    project.save()
-    return runpy.run_module("membench_assets.definitions")["defs"]
-
-
-def launch(project, *keys, partition="sample"):
-    job = definitions(project).resolve_implicit_global_asset_job_def()
-    selection = [dg.AssetKey.from_user_string(key) for key in keys] or None
-    with History(project).instance() as instance:
-        return job.execute_in_process(
-            instance=instance, partition_key=partition, asset_selection=selection, raise_on_error=False
-        )
-
-
-def run_job(project, name, config=None):
-    with History(project).instance() as instance:
-        job = definitions(project).resolve_job_def(name)
-        return job.execute_in_process(config, instance=instance, raise_on_error=False)
-
-
-def failure(result):
-    [event] = result.get_step_failure_events()
-    return event.step_failure_data.user_failure_data.description
-
-
-def shown(result, key):
-    [event] = result.asset_materializations_for_node(key.replace("/", "__"))
-    return {name: value.value for name, value in event.metadata.items()}
 
 
 def test_a_step_below_an_outdated_parent_fails_and_names_it(project, server):

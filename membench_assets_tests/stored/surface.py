@@ -155,7 +155,7 @@ def dagster(project):
     found |= {f"check {key.to_user_string()}": {} for key in graph.asset_check_keys}
     found |= {f"job {job.name}": {"ops": sorted(node.name for node in job.nodes)} for job in defs.jobs}
     found |= {f"schedule {one.name}": {"job": one.job_name} for one in defs.schedules}
-    found |= {f"sensor {one.name}": {"job": one.job_name} for one in defs.sensors}
+    found |= {f"sensor {one.name}": {"job": one.job_name} for one in defs.sensors if one.targets}
     found |= {f"resource {name}": {"keys": sorted(type(one).model_fields)} for name, one in defs.resources.items()}
     return found
 

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
+# The SDK uses `httpx` if it is in `sys.modules`, and fails a call while another thread is still importing it.
+import httpx  # noqa: F401
 import httpx2
 import openai
 

@@ -1,11 +1,10 @@
 """The HTML report, in Chromium."""
 
-import shutil
 from dataclasses import replace
 
 import pytest
 from msgspec.structs import replace as changed
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from membench_assets.reporting.page import browser as limits
 from membench_assets.reporting.page.report import Report
@@ -29,15 +28,6 @@ def systems():
 
 def report(*splits, **options):
     return Report("Results", Results(splits), leaderboards(splits), **options)
-
-
-@pytest.fixture(scope="module")
-def chromium():
-    with sync_playwright() as playwright:
-        path = shutil.which("chromium") or shutil.which("google-chrome") or playwright.chromium.executable_path
-        if not shutil.which(path):
-            pytest.skip("needs Chromium: install it, or run `playwright install chromium`")
-        yield playwright.chromium.launch(executable_path=path)
 
 
 @pytest.fixture

@@ -1,0 +1,24 @@
+"""A whole run on LoCoMo with the reader and the judge on two servers, against their latencies added."""
+
+from collections.abc import Iterator
+
+from bench.measuring import AT_ONCE, BM25, Figure, check, model_server, project, run, served
+
+LATENCY = 0.5
+
+
+def measure(quick: bool) -> Iterator[Figure]:
+    locomo = {"question_types": [1, 2, 3, 4], **({"first": 32} if quick else {})}
+    with (
+        model_server(LATENCY) as reader,
+        model_server(LATENCY) as judge,
+        project(benchmarks={"locomo": locomo}, systems=BM25, **served(reader, judge)) as folder,
+    ):
+        ours = run(folder)
+    for server in (reader, judge):
+        check(server.most_at_once <= AT_ONCE, f"membench made {server.most_at_once} calls at once.")
+        check(len(set(server.prompts)) == len(server.prompts), "membench sent a prompt twice.")
+    calls = len(reader.requests) + len(judge.requests)
+    floors = calls * LATENCY / AT_ONCE
+    detail = f"{ours} for {calls:,} calls; the floors add up to {floors:.2f} s"
+    yield Figure("Two endpoints / their floors added", ours.seconds / floors, detail, at_most=0.85)

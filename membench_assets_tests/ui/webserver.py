@@ -1,0 +1,153 @@
+"""`membench ui` on a small project, driven through Dagster's GraphQL API as its own pages do it."""
+
+import os
+import signal
+import socket
+import time
+from contextlib import contextmanager, suppress
+
+import psutil
+import requests
+
+from membench_assets_tests.faults import reply
+from membench_assets_tests.projects import SAMPLE, Project
+from membench_assets_tests.servers import OpenAIServer
+
+REPOSITORY = {"repositoryLocationName": "membench_assets.definitions", "repositoryName": "__repository__"}
+_LAUNCHED = "__typename ... on LaunchRunSuccess { run { id } } ... on PythonError { message }"
+_METADATA = """metadataEntries { label __typename
+    ... on TextMetadataEntry { text } ... on IntMetadataEntry { intValue } ... on FloatMetadataEntry { floatValue }
+    ... on JsonMetadataEntry { jsonString } ... on UrlMetadataEntry { url } }"""
+
+
+def eventually(condition, seconds=120):
+    """The first true value of `condition`."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.3)
+    return value
+
+
+@contextmanager
+def running_ui(root):
+    """The system applies to `sample`, which has 18 tuning questions, and not to `unused`."""
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        port = free.getsockname()[1]
+    with OpenAIServer(reply) as reader, OpenAIServer(reply) as judge:
+        project = Project(root)
+        project.config = {
+            "benchmarks": {"sample": {**SAMPLE, "tuning": 0.4}, "unused": {**SAMPLE, "first": 1}},
+            "systems": {"bm25": {"recall": {"k": 2}, "benchmarks": ["sample"]}},
+            "readers": {"r": {"model": "openai:m", "base_url": reader.url, "retries": 0, "api_key_env": "READER_KEY"}},
+            "judges": {"j": {"model": "openai:j", "base_url": judge.url}},
+        }
+        (root / ".env").write_text("READER_KEY=the-wrong-key\n")
+        environment = {
+            name: value for name, value in os.environ.items() if name not in ("DAGSTER_HOME", "MEMBENCH_PROJECT")
+        }
+        with (
+            (root.parent / "ui.log").open("w") as log,
+            project.start("ui", "--port", port, stdout=log, env=environment) as process,
+        ):
+            try:
+                ui = UI(f"http://127.0.0.1:{port}", project, reader, judge)
+                eventually(ui.is_up)
+                yield ui
+            finally:
+                children = psutil.Process(process.pid).children(recursive=True)
+                process.send_signal(signal.SIGTERM)
+                process.wait(90)
+                _, left = psutil.wait_procs(children, 60)
+                for child in left:
+                    child.kill()
+                assert left == []
+
+
+class UI:
+    def __init__(self, url, project, reader, judge):
+        self.url, self.project, self.reader, self.judge = url, project, reader, judge
+        self._models = 0
+
+    def is_up(self):
+        with suppress(requests.ConnectionError):
+            return bool(self.ask("{ assetNodes { id } }")["assetNodes"])
+
+    def ask(self, query, **variables):
+        answer = requests.post(f"{self.url}/graphql", json={"query": query, "variables": variables}, timeout=120).json()
+        assert "errors" not in answer, answer
+        return answer["data"]
+
+    def new_reader(self, reply=reply):
+        """Another model under the same name, so that nothing is cached."""
+        self._models += 1
+        self.project.config["readers"]["r"]["model"] = f"openai:m{self._models}"
+        self.project.save()
+        self.reader.reply = reply
+        self.reader.requests.clear()
+
+    def reload(self):
+        query = "mutation($name: String!) { reloadRepositoryLocation(repositoryLocationName: $name) { __typename } }"
+        self.ask(query, name=REPOSITORY["repositoryLocationName"])
+
+    def launch(self, job, selector=None, tags=(), **settings):
+        parameters = {
+            "selector": {**REPOSITORY, "jobName": job, **(selector or {})},
+            "runConfigData": {"resources": {"launch": {"config": settings}}} if settings else {},
+            "executionMetadata": {"tags": list(tags)},
+        }
+        query = f"mutation($p: ExecutionParams!) {{ launched: launchRun(executionParams: $p) {{ {_LAUNCHED} }} }}"
+        return self._started(self.ask(query, p=parameters))
+
+    def materialize(self, *keys, partition="sample", **settings):
+        """These assets, or all."""
+        selector = {"assetSelection": [{"path": key.split("/")} for key in keys]} if keys else {}
+        return self.launch("__ASSET_JOB", selector, [{"key": "dagster/partition", "value": partition}], **settings)
+
+    def reexecute(self, run, strategy):
+        query = f"""mutation($p: ReexecutionParams!) {{
+            launched: launchRunReexecution(reexecutionParams: $p) {{ {_LAUNCHED} }} }}"""
+        return self._started(self.ask(query, p={"parentRunId": run, "strategy": strategy}))
+
+    def runs(self, **filters):
+        query = "query($f: RunsFilter) { runsOrError(filter: $f) { ... on Runs { results { id status } } } }"
+        return self.ask(query, f=filters)["runsOrError"]["results"]
+
+    def ended(self, run):
+        """Its status, once it has one for good."""
+        ends = ["SUCCESS", "FAILURE", "CANCELED"]
+        return eventually(lambda: self.runs(runIds=[run], statuses=ends))[0]["status"]
+
+    def log(self, run):
+        query = """query($run: ID!) { logsForRun(runId: $run) { ... on EventConnection { events {
+            ... on MessageEvent { message } ... on ExecutionStepFailureEvent { error { message } } } } } }"""
+        events = self.ask(query, run=run)["logsForRun"]["events"]
+        return "\n".join(f"{one['message']} {(one.get('error') or {}).get('message', '')}" for one in events)
+
+    def asset(self, key, fields):
+        query = (
+            f"query($key: AssetKeyInput!) {{ assetNodeOrError(assetKey: $key) {{ ... on AssetNode {{ {fields} }} }} }}"
+        )
+        return self.ask(query, key={"path": key.split("/")})["assetNodeOrError"]
+
+    def shown(self, key):
+        """The metadata of its last materialization, if it has one."""
+        found = self.asset(key, f"assetMaterializations(limit: 1) {{ {_METADATA} }}").get("assetMaterializations")
+        return {one["label"]: list(one.values())[-1] for one in found[0]["metadataEntries"]} if found else {}
+
+    def check(self, key, name):
+        """As the asset's page has it: status, severity and description."""
+        fields = """assetChecksOrError { ... on AssetChecks { checks { name
+            executionForLatestMaterialization { status evaluation { severity description } } } } }"""
+        [check] = (one for one in self.asset(key, fields)["assetChecksOrError"]["checks"] if one["name"] == name)
+        execution = check["executionForLatestMaterialization"]
+        return execution["status"], *execution["evaluation"].values()
+
+    def outdated(self):
+        nodes = self.ask("{ assetNodes { assetKey { path } tags { key } } }")["assetNodes"]
+        return {"/".join(one["assetKey"]["path"]) for one in nodes if {"key": "outdated/sample"} in one["tags"]}
+
+    def _started(self, answer):
+        assert "run" in answer["launched"], answer
+        return answer["launched"]["run"]["id"]
