@@ -46,12 +46,13 @@ def detailed_by(details: Callable[[], str]) -> Iterator[None]:
 
 def track(work: Iterable[T], label: str, total: int | None = None) -> Iterator[T]:
     """Yield from `work`, with a line now and then. Plain lines suit terminals, logs and parallel steps alike."""
-    started = time.monotonic()
-    next_line = started + _SECONDS_TO_FIRST_LINE
+    next_line, first_done = time.monotonic() + _SECONDS_TO_FIRST_LINE, None
     for done, piece in enumerate(work, start=1):
         yield piece
-        if (now := time.monotonic()) >= next_line:
+        now = time.monotonic()
+        first_done = first_done or now  # the first piece also waits for imports and models, so it sets no pace
+        if now >= next_line:
             next_line = now + _SECONDS_BETWEEN_LINES
             count = f"{done:,} of {total:,} done" if total else f"{done:,} done"
-            left = f"about {(now - started) * (total - done) / done:,.0f} s left" if total else ""
+            left = f"about {(now - first_done) * (total - done) / (done - 1):,.0f} s left" if total and done > 1 else ""
             say(f"  {label}: {', '.join(filter(None, (count, _details.get()(), left)))}")

@@ -30,6 +30,7 @@ class Haystacks(RowsArtifact[Document]):
     """The documents from which a generated benchmark is made."""
 
     ROW = Document
+    brief = True
 
     def __init__(self, project: Project, name: str, haystack: Haystack) -> None:
         recipe = {"kind": type(haystack).__name__, "version": haystack.VERSION, "settings": haystack.recipe()}
@@ -47,6 +48,7 @@ class QuestionSource(Artifact, Previewable[QuestionSet]):
     """An artifact that others read questions, gold and histories from."""
 
     benchmark: str
+    brief = True
 
 
 class Dataset(QuestionSource):

@@ -26,6 +26,8 @@ class Memories(RowsArtifact[MemoryRow]):
         self.ingesting = ingesting
         self.system = ingesting.system
         self.asks_again = ingesting.asks_again
+        embeds = getattr(self.system.ingest, "embedder", None)
+        self.brief = not (embeds or self.system.COSTLY_RECALL or self.system.asks_models())
 
     @property
     def store(self) -> MemoryStore | None:

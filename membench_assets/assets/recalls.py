@@ -35,6 +35,7 @@ class Recalls(RowsArtifact[Recall]):
         self.on_split = on_split
         self.system = system
         self.asks_again = bool(self.memories and self.memories.asks_again)
+        self.brief = not self.memories or self.memories.brief
 
     def build(self, step: BuildContext) -> BuildResult:
         facts = self.on_split.look(self.recipe, overwrite=step.calls.overwrite if self.asks_again else None)

@@ -1,5 +1,6 @@
 """The only package that imports Dagster. That takes seconds, so this module does it only for work."""
 
+import os
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
@@ -8,14 +9,25 @@ from typing import Any
 from membench_assets.assets.graph import Graph
 from membench_assets.engine.artifact import Artifact
 from membench_assets.engine.steps import Launch
+from membench_assets.workflows.building import Building
+
+BROKER = "MEMBENCH_BROKER_URL"
 
 
 def materialize(graph: Graph, artifacts: Sequence[Artifact], launch: Launch) -> None:
-    """Build, as a run in the project's Dagster instance."""
-    from membench_assets.defs import instance, runner
+    """Build, as a run in the project's Dagster instance. What became of each artifact is in `launch`."""
+    with Building(graph, artifacts, launch, connect) as building:
+        try:
+            if not on_cluster():
+                building.head_start()  # so that Dagster is imported while the first calls are under way
+        finally:
+            from membench_assets.defs.runner import run_command
 
-    with instance.open_instance(graph.workspace) as opened:
-        runner.materialize(graph, artifacts, launch, opened)
+            run_command(building)
+
+
+def on_cluster() -> bool:
+    return bool(os.environ.get(BROKER))
 
 
 def connect(path: Path) -> AbstractContextManager[Any]:

@@ -6,14 +6,9 @@ from typing import cast
 
 import dagster as dg
 
+from membench_assets.defs import BROKER
 from membench_assets.errors import MembenchError, import_extra
 from membench_assets.llm.connections import URL_VARIABLE as CACHE
-
-BROKER = "MEMBENCH_BROKER_URL"
-
-
-def on_cluster() -> bool:
-    return bool(os.environ.get(BROKER))
 
 
 def broker_url() -> str:

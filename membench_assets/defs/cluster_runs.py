@@ -15,8 +15,8 @@ from membench_assets.engine.steps import Launch, StepOutcome
 from membench_assets.progress import say
 from membench_assets.store.manifest import read_manifest
 from membench_assets.types import Usage
+from membench_assets.workflows.building import steps_then_tables
 from membench_assets.workflows.loading import load_graph
-from membench_assets.workflows.refresh import steps_then_tables
 
 QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}  # the UI has the whole log
 
@@ -35,17 +35,14 @@ def run_on_workers(graph: Graph, artifacts: Sequence[Artifact], launch: Launch, 
     check_shared_storage(instance)
     arguments: Any = (str(graph.workspace.root), {name: getattr(launch, name) for name in _SHARED})
     job = dg.build_reconstructable_job(__name__, worker_job.__name__, arguments, None, str(Path.cwd()))
-    try:
-        for left in steps_then_tables(graph, artifacts):
-            while batch := _one_benchmark(left):
-                partition = next((artifact.benchmark for artifact in batch if artifact.benchmark), None)
-                tags = {"membench/launch": launch.id} | ({"dagster/partition": partition} if partition else {})
-                keys = [dg.AssetKey(artifact.key) for artifact in batch]
-                _note(dg.execute_job(job, instance, QUIET, tags, asset_selection=keys), batch, launch)
-                failed = {artifact for artifact in batch if artifact not in launch.outcomes}
-                left = [artifact for artifact in left if artifact not in batch and not failed & artifact.ancestors]
-    except dg.DagsterExecutionInterruptedError:
-        raise KeyboardInterrupt from None
+    for left in steps_then_tables(graph, artifacts):
+        while batch := _one_benchmark(left):
+            partition = next((artifact.benchmark for artifact in batch if artifact.benchmark), None)
+            tags = {"membench/launch": launch.id} | ({"dagster/partition": partition} if partition else {})
+            keys = [dg.AssetKey(artifact.key) for artifact in batch]
+            _note(dg.execute_job(job, instance, QUIET, tags, asset_selection=keys), batch, launch)
+            failed = {artifact for artifact in batch if artifact not in launch.outcomes}
+            left = [artifact for artifact in left if artifact not in batch and not failed & artifact.ancestors]
     report_locks(graph, instance)
 
 

@@ -9,8 +9,8 @@ import dagster as dg
 from membench_assets.assets.graph import Graph
 from membench_assets.assets.memories import Memories
 from membench_assets.config import slug
+from membench_assets.defs import on_cluster
 from membench_assets.defs.checks import completeness_specs
-from membench_assets.defs.cluster import on_cluster
 from membench_assets.defs.layout import Asset, assets_of, group_of
 from membench_assets.defs.metadata import definition_metadata, description_of
 from membench_assets.defs.spread import spread_by_case

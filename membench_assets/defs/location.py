@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import dagster as dg
 
 from membench_assets.assets.graph import Graph
+from membench_assets.defs import on_cluster
 from membench_assets.defs.checks import audit_checks, drift_checks
-from membench_assets.defs.cluster import celery_executor, on_cluster
+from membench_assets.defs.cluster import celery_executor
 from membench_assets.defs.factory import artifact_assets
 from membench_assets.defs.locks import lock_specs
 from membench_assets.engine.artifact import Artifact

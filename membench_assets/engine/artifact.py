@@ -57,6 +57,7 @@ class Artifact(ArtifactSpec, ABC):
 
     parents: tuple["Artifact", ...]
     endpoint = HERE  # steps on different endpoints run side by side
+    brief = False  # whether it runs no model and no code of the user's, and so ends within seconds
 
     @abstractmethod
     def build(self, step: BuildContext) -> BuildResult:

@@ -4,7 +4,7 @@ import threading
 import uuid
 from collections import deque
 from collections.abc import Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Future, wait
+from concurrent.futures import FIRST_EXCEPTION, Future, wait
 from contextlib import suppress
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any, Self
@@ -179,7 +179,8 @@ class ModelClient:
 
     def _wait(self, futures: set[Future[Any]]) -> set[Future[Any]]:
         """Wait briefly, and return the unfinished futures. An error in any future is raised at once."""
-        done, unfinished = wait(futures, timeout=0.1, return_when=FIRST_COMPLETED)
+        # Waking at every reply would take the interpreter from the calls as often, and more are queued than can start.
+        done, unfinished = wait(futures, timeout=0.05, return_when=FIRST_EXCEPTION)
         raise_if_interrupted()
         for future in done:
             future.result()

@@ -1,6 +1,6 @@
 """Finds what is outdated, runs it, and says what is left."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import nullcontext
 
 from membench_assets.assets.gaps import explain, gaps_of
@@ -46,15 +46,6 @@ def refresh(
     usage = [outcome.usage for outcome in launch.outcomes.values()]
     log(f"Model calls: {sum(row.calls for row in usage):,} made, {sum(row.reused for row in usage):,} reused.")
     return left_undone(due, launch)
-
-
-def steps_then_tables(graph: Graph, artifacts: Sequence[Artifact]) -> Iterator[list[Artifact]]:
-    """The two parts of a run. Take the second once the first has ended: it depends on what that did."""
-    yield [artifact for artifact in artifacts if not artifact.ACCEPTS_OUTDATED_PARENTS]
-    if tables := {artifact for artifact in artifacts if artifact.ACCEPTS_OUTDATED_PARENTS}:
-        # A look at one benchmark also counts on another that has the same questions.
-        tables.update(artifact for artifact in graph.due(States()) if artifact.ACCEPTS_OUTDATED_PARENTS)
-        yield [artifact for artifact in graph.artifacts if artifact in tables]
 
 
 def silent(_: str) -> None:

@@ -2,6 +2,8 @@
 
 import re
 import signal
+import threading
+import time
 
 import dagster as dg
 
@@ -64,3 +66,23 @@ def test_the_source_patches_nothing_and_names_one_private_module_of_dagster():
         for name in re.findall(r"\b(?:dagster\w*|dg)\._\w+|(?:import|from) unittest", path.read_text())
     ]
     assert found == [("instance.py", "dagster._core")]
+
+
+def test_a_history_that_cannot_be_opened_ends_the_calls_that_had_begun(project, monkeypatch):
+    monkeypatch.setenv("DAGSTER_HOME", "/no/such/folder")
+    with OpenAIServer(latency=300) as slow:
+        assert "which is not a folder" in configure(project, a=slow).cli("run", exit_code=1).stderr
+    assert not [thread for thread in threading.enumerate() if thread.name == "model calls"]
+
+
+def test_ctrl_c_before_dagster_has_started_still_records_what_had_ended(project):
+    with OpenAIServer(latency=300) as slow:
+        history = History(configure(project, a=slow))
+        with project.start("run", preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as process:
+            next(line for line in process.stdout if "none/recalls" in line)
+            time.sleep(0.1)
+            process.send_signal(signal.SIGINT)
+            output, _ = process.communicate()
+    assert (process.returncode, "Traceback" in output) == (130, False), output
+    assert {"datasets [sample]", "all/none/recalls [sample]"} <= history.materialized()
+    assert "report" not in history.materialized() and failed_assets(history) == ["all/none/a/answers"]
