@@ -38,7 +38,10 @@ def running_ui(root):
     with OpenAIServer(reply) as reader, OpenAIServer(reply) as judge:
         project = Project(root)
         project.config = {
-            "benchmarks": {"sample": {**SAMPLE, "tuning": 0.4}, "unused": {**SAMPLE, "first": 1}},
+            "benchmarks": {
+                "sample": {**SAMPLE, "tuning": 0.4, "question_types": [1, 2, 3, 4]},
+                "unused": {**SAMPLE, "tuning": 0.4, "first": 1},
+            },
             "systems": {"bm25": {"recall": {"k": 2}, "benchmarks": ["sample"]}},
             "readers": {"r": {"model": "openai:m", "base_url": reader.url, "retries": 0, "api_key_env": "READER_KEY"}},
             "judges": {"j": {"model": "openai:j", "base_url": judge.url}},
