@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import threading
 from pathlib import Path
 
 from dotenv import dotenv_values, load_dotenv
@@ -10,9 +11,16 @@ from dotenv import dotenv_values, load_dotenv
 # For each file, a hash of each value that it has given. Children inherit this with the values themselves.
 _GIVEN = "MEMBENCH_ENV_GIVEN"
 
+_loading = threading.Lock()  # Dagster runs sensors in threads
+
 
 def load_env_file(file: Path) -> None:
     """Variables that are already set win, unless this same file set them."""
+    with _loading:
+        _load(file)
+
+
+def _load(file: Path) -> None:
     given = json.loads(os.environ.get(_GIVEN, "{}"))
     for name, value in given.pop(str(file), {}).items():
         if name in os.environ and _hash(os.environ[name]) == value:

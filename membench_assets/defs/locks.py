@@ -39,9 +39,8 @@ def report_locks(graph: Graph, instance: dg.DagsterInstance) -> None:
     for lock, metadata in () if graph.ledger.damage else _described(graph):
         key, shown = dg.AssetKey(_key(lock)), fingerprint(metadata)[:16]
         event = instance.get_latest_materialization_event(key)
-        if not (
-            event and event.asset_materialization and (event.asset_materialization.tags or {}).get(_SHOWN) == shown
-        ):
+        last = event.asset_materialization if event else None
+        if not last or (last.tags or {}).get(_SHOWN) != shown:
             tags = {"dagster/data_version": lock.hash, _SHOWN: shown}
             instance.report_runless_asset_event(dg.AssetMaterialization(key, metadata=metadata, tags=tags))
 

@@ -63,11 +63,12 @@ def test_an_asset_shows_its_columns_rows_and_plots_and_can_be_materialized(page,
     shows(page, "A reader's answer to each question")
     shows(page, "hypothesis")
     shows(page, "harbour-0")
+    shows(page, "Latest materialization")
     page.get_by_role("button", name="Plots").click()
     expect(page.locator("canvas").first).to_be_visible()
 
     page.get_by_role("button", name="Materialize").first.click()
-    page.get_by_placeholder("Select a partition or create one").click()
+    page.get_by_text("Select a partition or create one").click()
     page.get_by_role("menuitem", name="sample").click()
     page.get_by_text("Launch runs to materialize").click()
     assert run_of(ui, page.get_by_role("button", name="Launch 1 run")) == "SUCCESS"
