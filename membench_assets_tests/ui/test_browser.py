@@ -1,5 +1,7 @@
 """The main paths, for someone who never opens a terminal. The tests go on from each other."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -14,8 +16,8 @@ pytestmark = pytest.mark.ui
 def page(chromium, ui):
     expect.set_options(timeout=60_000)
     with chromium.new_context(base_url=ui.url, viewport={"width": 1500, "height": 2400}) as context:
-        # Dagster's pages ask its makers for news.
-        context.route(lambda url: not url.startswith("http://127.0.0.1:"), lambda route: route.abort())
+        # No request leaves the machine. A function in place of the pattern would hold up the others while a test waits.
+        context.route(re.compile(r"^(?!http://127\.0\.0\.1:)"), lambda route: route.abort())
         yield context.new_page()
 
 
