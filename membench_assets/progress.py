@@ -1,6 +1,7 @@
 """Progress of long work, on standard error and to whoever listens."""
 
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -46,13 +47,22 @@ def detailed_by(details: Callable[[], str]) -> Iterator[None]:
 
 def track(work: Iterable[T], label: str, total: int | None = None) -> Iterator[T]:
     """Yield from `work`, with a line now and then. Plain lines suit terminals, logs and parallel steps alike."""
-    next_line, first_done = time.monotonic() + _SECONDS_TO_FIRST_LINE, None
-    for done, piece in enumerate(work, start=1):
-        yield piece
-        now = time.monotonic()
-        first_done = first_done or now  # the first piece also waits for imports and models, so it sets no pace
-        if now >= next_line:
-            next_line = now + _SECONDS_BETWEEN_LINES
-            count = f"{done:,} of {total:,} done" if total else f"{done:,} done"
-            left = f"about {(now - first_done) * (total - done) / (done - 1):,.0f} s left" if total and done > 1 else ""
-            say(f"  {label}: {', '.join(filter(None, (count, _details.get()(), left)))}")
+    done, first_done, details, ended = 0, 0.0, _details.get(), threading.Event()
+
+    def tell() -> None:  # on a thread of its own, so that a piece that hangs does not silence it
+        pause = _SECONDS_TO_FIRST_LINE
+        while not ended.wait(pause):
+            pause, parts = _SECONDS_BETWEEN_LINES, [f"{done:,} of {total:,} done" if total else f"{done:,} done"]
+            parts.append(details())
+            if total and done > 1:  # the first piece also waits for imports and models, so it sets no pace
+                parts.append(f"about {(time.monotonic() - first_done) * (total - done) / (done - 1):,.0f} s left")
+            say(f"  {label}: {', '.join(filter(None, parts))}")
+
+    threading.Thread(target=tell, name="progress", daemon=True).start()
+    try:
+        for piece in work:
+            yield piece
+            first_done = first_done or time.monotonic()
+            done += 1
+    finally:
+        ended.set()

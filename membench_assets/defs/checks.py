@@ -12,13 +12,13 @@ from membench_assets.assets.graph import Graph
 from membench_assets.assets.report import ReportPage
 from membench_assets.defs.layout import Asset
 from membench_assets.engine.artifact import Artifact
-from membench_assets.engine.state import damaged
+from membench_assets.engine.state import damaged, own_change
 from membench_assets.engine.steps import Launch
 from membench_assets.errors import MembenchError
 from membench_assets.hygiene.audit import CLAIMS, Check, Finding
 from membench_assets.progress import say
 from membench_assets.reporting.text import escape_markdown
-from membench_assets.store.manifest import read_manifest
+from membench_assets.store.manifest import Manifest, read_manifest
 from membench_assets.workflows.regrading import regrade_settings
 
 _REPORT = dg.AssetKey("report")
@@ -40,15 +40,19 @@ def completeness(asset: Asset, launch: Launch) -> list[dg.AssetCheckResult]:
     severe, found = bool(problems), []
     for artifact in asset.artifacts.values():
         manifest = None if artifact in problems else read_manifest(artifact.output)
-        if manifest and artifact.keeper.owns(manifest) and not damaged(artifact, manifest):
+        if not (manifest and artifact.keeper.owns(manifest)):
+            continue
+        if _is_current(artifact, manifest):
             found.append(gaps := gaps_of(artifact, manifest))
             if gaps.missing:
                 problems[artifact] = explain(artifact, gaps)
                 severe |= not gaps.results
+        elif artifact not in launch.selected:
+            problems[artifact] = "Its rows are outdated, and are not counted."
     expected, missing = sum(gaps.expected for gaps in found), sum(gaps.missing.total() for gaps in found)
     told = [f"{artifact.benchmark}: {problem}" for artifact, problem in problems.items()]
     if not told:
-        told = [f"All {expected:,} have a result." if found else "Nothing was checked: no benchmark has been built."]
+        told = [f"All {expected:,} have a result." if expected else "Nothing was checked: there is no row to grade."]
     return [_result(asset.key, _COMPLETE, bool(found) and not problems, severe, told, n=expected, n_missing=missing)]
 
 
@@ -80,6 +84,15 @@ def checks_after(graph: Graph, artifact: Artifact) -> list[dg.AssetCheckResult]:
     if isinstance(artifact, ReportPage):
         return _audit(graph)
     return [_drift(graph, artifact)] if isinstance(artifact, Drift) else []
+
+
+def _is_current(artifact: Artifact, manifest: Manifest) -> bool:
+    """By its own recipe and its parents' files. Whole states, for each benchmark after each step, would be slow."""
+    if artifact.closed:
+        return not damaged(artifact, manifest)
+    parents = {parent.name: read_manifest(parent.output) for parent in artifact.parents}
+    same_inputs = all(made and made.version == manifest.inputs.get(name) for name, made in parents.items())
+    return same_inputs and not own_change(artifact, manifest)
 
 
 def _audit(graph: Graph) -> list[dg.AssetCheckResult]:

@@ -48,6 +48,7 @@ class ModelClient:
         self._failed = 0
         self._ahead: dict[str, Future[Reply]] = {}  # by key
         self._waiting_ahead: set[Future[Reply]] = set()
+        self._down_ahead = False
 
     def __enter__(self) -> Self:
         return self
@@ -72,8 +73,10 @@ class ModelClient:
 
     def ask_ahead(self, model: ModelSettings, requests: Iterable[Request]) -> None:
         """Start calls that `ask` will be given later, if there is room. It counts them, and raises their errors."""
-        self._waiting_ahead = {future for future in self._waiting_ahead if not future.done()}
-        if model.batch or len(self._waiting_ahead) >= _ROUNDS_AHEAD * model.concurrency:
+        ended = {future for future in self._waiting_ahead if future.done()}
+        self._waiting_ahead -= ended
+        self._down_ahead = self._down_ahead or any(map(_met_an_outage, ended))
+        if model.batch or self._down_ahead or len(self._waiting_ahead) >= _ROUNDS_AHEAD * model.concurrency:
             return
         with suppress(MembenchError):
             for call in (call_for(model, request) for request in requests):
@@ -118,6 +121,7 @@ class ModelClient:
         try:
             for call in calls:
                 future = self._ahead.pop(call.key, None)
+                future = None if future and _met_an_outage(future) else future  # the server may be back by now
                 if not future and (known := self._without_call(model, call)):
                     queue.append(known)
                 else:
@@ -185,6 +189,10 @@ class ModelClient:
         for future in done:
             future.result()
         return unfinished
+
+
+def _met_an_outage(future: Future[Reply]) -> bool:
+    return future.done() and not future.exception() and future.result().status is Status.FAILED
 
 
 def _finished(queue: deque[Reply | Future[Reply]]) -> Iterator[Reply]:

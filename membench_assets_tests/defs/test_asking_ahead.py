@@ -67,9 +67,20 @@ def test_the_cap_holds_over_both_and_an_overwrite_asks_each_once(project, server
 
 
 @pytest.mark.parametrize(("status", "told"), [(500, f"{QUESTIONS} failed: HTTP 500"), (401, "401")])
-def test_a_failing_judge_is_not_asked_twice_and_costs_no_answer(project, servers, status, told):
+def test_a_failing_judge_costs_no_answer(project, servers, status, told):
     _, judge = servers
     judge.reply = Response(status, "no")
     assert told in project.cli("run", exit_code=1).stderr
-    assert len(judge.prompts) == len(set(judge.prompts))
     assert {row["status"] for row in project.rows("sample/all/bm25/r/answers.jsonl")} == {"ok"}
+
+
+def test_a_judge_that_was_down_only_while_the_reader_answered_grades_everything(project, servers):
+    reader, judge = servers
+    project.config["readers"]["r"]["concurrency"] = 1
+    reader.latency = 0.1
+    hold_back_the_last_answers(reader, judge)
+    healthy = judge.reply
+    judge.reply = lambda prompt: healthy(prompt) if len(judge.requests) > 1 else healthy(prompt) and Response(503)
+    project.config["judges"]["j"]["concurrency"] = 1
+    project.cli("run")
+    assert len(judge.requests) == QUESTIONS + 1

@@ -2,6 +2,8 @@
 
 import itertools
 import json
+import re
+import threading
 
 import dagster as dg
 import pytest
@@ -76,15 +78,25 @@ def test_a_gap_on_one_benchmark_is_not_hidden_by_the_next(project, server):
     check = checks(launch(project, partition="other"))[f"{GRADES}: complete"]
     assert not check.passed and check.description.startswith("sample: 1 of 6") and "other" not in check.description
 
+    project.config["readers"]["r"]["model"] = "openai:new"
+    check = checks(launch(project, partition="other"))[f"{ANSWERS}: complete"]
+    assert not check.passed and check.description.startswith("sample: Its rows are outdated")
+    assert check.metadata["n"].value == 1
 
-def test_the_log_of_a_long_step_has_its_progress(project, server, monkeypatch):
-    monkeypatch.setattr(progress, "_SECONDS_TO_FIRST_LINE", 0)
-    monkeypatch.setattr(progress, "_SECONDS_BETWEEN_LINES", 0)
-    server.reply = replies(*["Tuesday"] * 4)
+
+@pytest.mark.parametrize("job", ["assets", "refresh"])
+def test_the_log_has_a_steps_progress_even_while_a_call_hangs(project, server, monkeypatch, job):
+    project.config["readers"]["r"]["concurrency"] = 1
+    server.reply = replies(*["Tuesday"] * 3)
     launch(project)
-    for result in (launch(project), run_job(project, "refresh")):
-        *_, last = (line for line in logged(project, result) if line.startswith(ANSWERS) and "done" in line)
-        assert "6 of 6 done, 4 cached, 2 failed, cost $0." in last and last.endswith("s left")
+    monkeypatch.setattr(progress, "_SECONDS_TO_FIRST_LINE", 0.05)
+    monkeypatch.setattr(progress, "_SECONDS_BETWEEN_LINES", 0.05)
+    told, count = threading.Event(), itertools.count()
+    server.reply = lambda _: Response(500) if next(count) < 2 else told.wait(30) and "Tuesday"
+    with progress.listening(lambda line: "5 of 6 done" in line and told.set()):
+        result = run_job(project, job) if job == "refresh" else launch(project)
+    pattern = rf"{ANSWERS} \[sample\]: 5 of 6 done, 3 cached, 2 failed, cost \$0\.\d+, about \d+ s left"
+    assert any(re.fullmatch(pattern, line) for line in logged(project, result))
 
 
 def test_the_plan_is_a_job_that_spends_nothing(project, server):
