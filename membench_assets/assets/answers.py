@@ -38,6 +38,12 @@ class _Answers(RowsArtifact[Answer]):
     def libraries(self) -> dict[str, str]:
         return self.recalls.libraries()
 
+    def _answer(self, reader: Answering | None, step: BuildContext, facts: dict[str, Any]) -> BuildResult:
+        questions, recalls = self.on_split.questions.read(), self.recalls.rows()
+        children = step.children_elsewhere() if reader else {}  # a system's own answers are all there at once
+        judges = [child.ask_ahead(calls) for child, calls in children.items()]
+        return self.write(*answer_questions(reader, questions, recalls, step.calls, str(self), judges), facts)
+
 
 class OwnAnswers(_Answers):
     """The answers of a system that answers for itself."""
@@ -46,9 +52,7 @@ class OwnAnswers(_Answers):
         super().__init__(recalls, SELF, {})
 
     def build(self, step: BuildContext) -> BuildResult:
-        facts = self.on_split.look(self.recalls.recipe)
-        questions, recalls = self.on_split.questions.read(), self.recalls.rows()
-        return self.write(*answer_questions(None, questions, recalls, step.calls, str(self)), facts)
+        return self._answer(None, step, self.on_split.look(self.recalls.recipe))
 
 
 class Answers(_Answers):
@@ -74,9 +78,7 @@ class Answers(_Answers):
         # Other hints are another look. The None keeps the hashes that the looks of format 1 have.
         reader = [self.recipe, self.on_split.questions.dataset.spec.notes, None]
         facts = self.on_split.look(self.recalls.recipe, reader, self.reader.name, step.calls.overwrite)
-        questions, recalls = self.on_split.questions.read(), self.recalls.rows()
-        judges = [child.ask_ahead(calls) for child, calls in step.children_elsewhere().items()]
-        return self.write(*self.answering.answer(questions, recalls, step.calls, str(self), judges), facts)
+        return self._answer(self.answering, step, facts)
 
     def estimate(self, planning: Planning) -> Estimate:
         questions, model = planning.read(self.on_split.questions), self.reader.settings

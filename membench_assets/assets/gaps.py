@@ -72,6 +72,10 @@ def explain(artifact: Artifact, gaps: Gaps, *, reveal: bool = False) -> str:
     return " ".join([f"{gaps.results:,} of {gaps.expected:,} have a result.", *told])
 
 
+def cap_reached(left: int) -> str:
+    return f"The cap was reached with {left:,} left to ask. Run again to go on."
+
+
 @lru_cache(maxsize=4096)
 def _statuses(rows: Path, version: str) -> Counter[Status]:
     """An asset's check covers all its benchmarks, and is made again after each of them."""

@@ -28,8 +28,10 @@ _FINDINGS_SHOWN = 5
 
 
 def completeness_specs(asset: Asset) -> list[dg.AssetCheckSpec]:
+    if not can_have_gaps(asset.first):
+        return []
     description = "Looks for questions or cases with no result, on every benchmark that has been built."
-    return [dg.AssetCheckSpec(_COMPLETE, asset=asset.key, description=description)] * can_have_gaps(asset.first)
+    return [dg.AssetCheckSpec(_COMPLETE, asset=asset.key, description=description)]
 
 
 def completeness(asset: Asset, launch: Launch) -> list[dg.AssetCheckResult]:
@@ -115,9 +117,9 @@ def _audit_result(check: Check) -> dg.AssetCheckResult:
 
 
 def _drift(graph: Graph, artifact: Drift) -> dg.AssetCheckResult:
-    rechecks = [row for row in artifact.latest() if row.n_scored]
-    tolerance = regrade_settings(graph.project).tolerance
-    warnings = [warning for row in artifact.latest() if (warning := row.warning(tolerance))]
+    latest, tolerance = artifact.latest(), regrade_settings(graph.project).tolerance
+    rechecks = [row for row in latest if row.n_scored]
+    warnings = [warning for row in latest if (warning := row.warning(tolerance))]
     if not rechecks:
         warnings.insert(0, "Nothing was checked: no judge has graded its sample again. The job regrade does that.")
     told = warnings or [f"Judges rechecked so far: {len(rechecks)} of {len(artifact.recipe)}."]

@@ -64,7 +64,7 @@ def _asset(
 
 def _selected(context: dg.AssetExecutionContext, graph: Graph, asset: Asset) -> list[Artifact]:
     """This step's children in this run. A re-execution may have only some of the steps of its job."""
-    own = asset.artifacts.get(context.partition_key if asset.partitioned else None)
+    own = asset.artifact_in(context.op_execution_context)
     steps = context.run.step_keys_to_execute or context.job_def.graph.node_names()
     children = (artifact for artifact in graph.artifacts if own in artifact.parents)
     return [child for child in children if dg.AssetKey(child.key).to_python_identifier() in steps]

@@ -30,6 +30,10 @@ class Asset:
     def partitioned(self) -> bool:
         return None not in self.artifacts
 
+    def artifact_in(self, context: dg.OpExecutionContext) -> Artifact | None:
+        """The one on the run's benchmark, if the asset applies to that."""
+        return self.artifacts.get(context.partition_key if self.partitioned else None)
+
     @cached_property
     def code_version(self) -> str:
         return fingerprint([[benchmark, artifact.code_version] for benchmark, artifact in self.artifacts.items()])[:16]

@@ -1,6 +1,7 @@
 """Each lock as an asset. It is never executed: it is reported as materialized when it is made, and when it changes."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache, partial
 from typing import Any
 
 import dagster as dg
@@ -51,7 +52,8 @@ def _key(lock: Lock) -> tuple[str, str, str]:
 
 def _described(graph: Graph) -> Iterator[tuple[Lock, dict[str, Any]]]:
     rounds, states = rounds_of(graph), States()
-    looks = {name: _looks(graph, name) for name in sorted({one.system.questions.benchmark for one in rounds})}
+    ledger = cache(partial(Ledger, graph.workspace))  # not the graph's, as a run may have added to it
+    looks = {name: _looks(graph, ledger, name) for name in sorted({one.system.questions.benchmark for one in rounds})}
     for lock in graph.locks:
         own = [one for one in rounds if one.lock is lock]
         reasons = {why for one in own if (why := one.closed_by(states.made))}
@@ -70,8 +72,8 @@ def _described(graph: Graph) -> Iterator[tuple[Lock, dict[str, Any]]]:
         yield lock, metadata
 
 
-def _looks(graph: Graph, benchmark: str) -> int | str:
-    try:  # not the graph's ledger, as a run may have added to it
-        return count_looks(Ledger(graph.workspace), benchmark, graph.datasets[benchmark].identity())
+def _looks(graph: Graph, ledger: Callable[[], Ledger], benchmark: str) -> int | str:
+    try:
+        return count_looks(ledger(), benchmark, graph.datasets[benchmark].identity())
     except MembenchError as error:
         return f"unknown: {error}"

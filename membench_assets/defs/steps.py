@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import dagster as dg
 
-from membench_assets.assets.gaps import explain, gaps_of
+from membench_assets.assets.gaps import cap_reached, explain, gaps_of
 from membench_assets.defs import connect
 from membench_assets.defs.checks import completeness
 from membench_assets.defs.layout import Asset
@@ -27,7 +27,7 @@ def step(
 ) -> Iterator[dg.Output[None] | dg.AssetCheckResult]:
     """Build the asset on the run's benchmark. `calls_elsewhere` were made for it by earlier steps of the run."""
     launch: Launch = context.resources.launch
-    artifact = asset.artifacts.get(context.partition_key if asset.partitioned else None)
+    artifact = asset.artifact_in(context)
     if artifact:
         with listening(context.log.info):
             try_step(artifact, launch, connect)
@@ -74,5 +74,5 @@ def _stopped_at_cap(artifact: Artifact, launch: Launch) -> str | None:
     """The step then fails, so that re-executing the run goes on with it."""
     manifest = launch.outcomes[artifact].manifest
     if manifest and (left := manifest.gaps.get(Status.NOT_ASKED)):
-        return f"{artifact}: The cap was reached with {left:,} left to ask. Run again to go on."
+        return f"{artifact}: {cap_reached(left)}"
     return None

@@ -137,11 +137,16 @@ class Answering:
 
 
 def answer_questions(
-    reader: Answering | None, questions: QuestionSet, recalls: Sequence[Recall], calls: ModelClient, label: str
+    reader: Answering | None,
+    questions: QuestionSet,
+    recalls: Sequence[Recall],
+    calls: ModelClient,
+    label: str,
+    listeners: Sequence[Callable[[Answer], None]] = (),
 ) -> StageResult[Answer]:
     """An answer for each recall: the reader's, or with no reader the system's own. A failed recall keeps its status."""
     if reader:
-        return reader.answer(questions, recalls, calls, label)
+        return reader.answer(questions, recalls, calls, label, listeners)
     pairs = zip(questions.questions(), recalls, strict=True)
     return collect(_own_answer(question, recall) for (_, question), recall in pairs)
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import nullcontext
 
-from membench_assets.assets.gaps import explain, gaps_of
+from membench_assets.assets.gaps import cap_reached, explain, gaps_of
 from membench_assets.assets.graph import Graph
 from membench_assets.engine.artifact import Artifact, RowsArtifact
 from membench_assets.engine.state import States
@@ -75,5 +75,5 @@ def left_undone(due: Sequence[Artifact], launch: Launch) -> list[str]:
             )
             found.append(f"{artifact}: {failed:,} left for the next run to retry. {why}{see}")
     if not_asked:
-        found.append(f"The cap was reached with {not_asked:,} left to ask. Run again to go on.")
+        found.append(cap_reached(not_asked))
     return found
