@@ -12,10 +12,7 @@ from pathlib import Path
 
 import pytest
 
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+from membench_assets_tests.servers.ports import free_port
 
 
 def program(name):

@@ -70,8 +70,10 @@ def ask_in_another_process(workspace, model, count):
     return subprocess.Popen([sys.executable, "-c", script, workspace.root, model.model_dump_json(), str(count)])
 
 
-def until(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
+def until(condition, seconds=120, pause=0.01):
+    """The first true value of `condition`."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
         assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.01)
+        time.sleep(pause)
+    return value

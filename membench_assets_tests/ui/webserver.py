@@ -2,16 +2,17 @@
 
 import os
 import signal
-import socket
-import time
 from contextlib import contextmanager, suppress
+from functools import partial
 
 import psutil
 import requests
 
 from membench_assets_tests.faults import reply
+from membench_assets_tests.llm.asking import until
 from membench_assets_tests.projects import SAMPLE, Project
 from membench_assets_tests.servers import OpenAIServer
+from membench_assets_tests.servers.ports import free_port
 
 REPOSITORY = {"repositoryLocationName": "membench_assets.definitions", "repositoryName": "__repository__"}
 _LAUNCHED = "__typename ... on LaunchRunSuccess { run { id } } ... on PythonError { message }"
@@ -19,22 +20,13 @@ _METADATA = """metadataEntries { label __typename
     ... on TextMetadataEntry { text } ... on IntMetadataEntry { intValue } ... on FloatMetadataEntry { floatValue }
     ... on JsonMetadataEntry { jsonString } ... on UrlMetadataEntry { url } }"""
 
-
-def eventually(condition, seconds=120):
-    """The first true value of `condition`."""
-    deadline = time.monotonic() + seconds
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.3)
-    return value
+eventually = partial(until, pause=0.3)  # each try is a query that the webserver must answer
 
 
 @contextmanager
 def running_ui(root):
     """The system applies to `sample`, which has 18 tuning questions, and not to `unused`."""
-    with socket.socket() as free:
-        free.bind(("127.0.0.1", 0))
-        port = free.getsockname()[1]
+    port = free_port()
     with OpenAIServer(reply) as reader, OpenAIServer(reply) as judge:
         project = Project(root)
         project.config = {
