@@ -22,6 +22,7 @@ class Status(StrEnum):
     UNREADABLE = "unreadable"
     FAILED = "failed"
     NOT_ASKED = "not_asked"  # a cap on calls or cost came first
+    UNSUPPORTED = "unsupported"  # the question needs a system that forgets, or that keeps users apart
 
     @property
     def retryable(self) -> bool:
@@ -45,16 +46,25 @@ class Item(Struct, frozen=True, omit_defaults=True):
     role: str | None = None
     date: datetime | None = None
     details: dict[str, str] = {}
+    user: str | None = None  # whose it is. Without one, it is every user's
+
+
+class Forget(Struct, frozen=True):
+    """An event in a history: once the item `after` is in, the memory is told to forget `items`."""
+
+    after: int
+    items: tuple[int, ...]
 
 
 class Query(str):
-    """A question as a system sees it: its text, which is a `str`, and the date on which it is asked."""
+    """A question as a system sees it: its text, which is a `str`, the date on which it is asked, and who asks."""
 
     date: datetime | None
+    user: str | None
 
-    def __new__(cls, text: str, date: datetime | None = None) -> Self:
+    def __new__(cls, text: str, date: datetime | None = None, user: str | None = None) -> Self:
         query = super().__new__(cls, text)
-        query.date = date
+        query.date, query.user = date, user
         return query
 
 
@@ -68,6 +78,9 @@ class Question(Struct, frozen=True, omit_defaults=True):
     follow_ups: tuple[str, ...] = ()  # later user turns, each sent after the reply to the one before
     max_tokens: int | None = None  # the reply that the task needs, for readers that set no limit
     trial: int = 0  # repeats of one prompt are separate model calls
+    after: int | None = None  # the last item that the memory holds when it is asked. None: the history's end
+    forgets: int = 0  # how many forget events precede it. Needed only where one directly follows the item `after`
+    user: str | None = None  # who asks. Without one, the question may see every user's items
 
     @property
     def in_full(self) -> str:
@@ -75,7 +88,7 @@ class Question(Struct, frozen=True, omit_defaults=True):
 
     @property
     def query(self) -> Query:
-        return Query(self.text, self.date)
+        return Query(self.text, self.date, self.user)
 
 
 class Gold(Struct, frozen=True, omit_defaults=True):
@@ -92,6 +105,8 @@ class Gold(Struct, frozen=True, omit_defaults=True):
     headline: bool = True  # false for types that are reported apart from `overall`
     erratum: str | None = None  # why this gold is known to be wrong
     details: dict[str, Any] = {}  # JSON for the benchmark's own scorer, judge and charts
+    forbidden: tuple[int, ...] = ()  # item ids that must not be recalled
+    forbidden_text: tuple[str, ...] = ()  # phrases that must not be recalled
 
 
 class Case(Struct, frozen=True):
@@ -104,6 +119,7 @@ class Case(Struct, frozen=True):
     stratum: str = ""  # a split takes its share from each stratum
     links: tuple[str, ...] = ()  # cases that share a link leak into each other if they are split apart
     recipe: dict[str, Any] | None = None  # stored in place of a generated history; see `Benchmark.rebuild`
+    forgets: tuple[Forget, ...] = ()  # in order
 
 
 class CaseEntry(Struct, frozen=True, omit_defaults=True):
@@ -116,6 +132,7 @@ class CaseEntry(Struct, frozen=True, omit_defaults=True):
     questions: tuple[Question, ...]
     stratum: str = ""
     links: tuple[str, ...] = ()
+    forgets: tuple[Forget, ...] = ()
 
 
 class Document(Struct, frozen=True):
