@@ -78,6 +78,18 @@ class Entry:
 
 
 @dataclass(frozen=True)
+class BlindTally:
+    """How many of `n` multiple-choice questions each blind guess gets right."""
+
+    n: int
+    cases: int
+    chance: float
+    longest: int
+    commonest: int | None
+    labels: dict[str, int]  # how often each is right, where that may be told. It lets two splits be joined
+
+
+@dataclass(frozen=True)
 class SplitResults:
     """One split of one benchmark. Every list of rows in it follows the order of `gold`."""
 
@@ -92,6 +104,7 @@ class SplitResults:
     notes: Sequence[str] = ()  # what a reader of the table must know: hints, samples, contamination
     revealed: bool = False  # set by the gate, which has counted the look
     earlier: Sequence["SplitResults"] = ()  # rounds on other versions of its data, which only the leaderboard shows
+    blind: Mapping[str, BlindTally] | None = None  # by slice. Set where the options have been taken out of `gold`
 
     @property
     def readable(self) -> bool:

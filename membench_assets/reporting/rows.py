@@ -8,6 +8,7 @@ from membench_assets.reporting.results import Entry
 
 OVERALL = "overall"
 COMBINED = "tuning+heldout"
+BLIND = "blind baseline"  # the `system` of a guess at multiple choice. No real one has a space in its name
 
 Unit = Literal["score", "ratio", "tokens", "usd", "seconds", "calls", "rank"]
 Group = Literal["overall", "type", "apart", "subset", "distance"]

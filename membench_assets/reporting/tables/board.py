@@ -18,7 +18,8 @@ from membench_assets.reporting.formats import (
     with_interval,
 )
 from membench_assets.reporting.results import BEAM_OFFICIAL, EARLIER_RULES, LOWER_IS_BETTER, Grading
-from membench_assets.reporting.rows import OVERALL, LeaderboardRow
+from membench_assets.reporting.rows import BLIND, OVERALL, LeaderboardRow
+from membench_assets.reporting.tables.blind import blind_tables
 from membench_assets.reporting.text import Table, render
 
 EVIDENCE = {"evidence_all": "evidence", "source_all": "sources"}  # the main retrieval metrics, and their headers
@@ -89,7 +90,8 @@ class Board:
     """The rows of one split of one benchmark, with a line for each system and reader."""
 
     def __init__(self, rows: Sequence[LeaderboardRow]) -> None:
-        self.rows = rows
+        self.blind = [row for row in rows if row.system == BLIND]
+        self.rows = rows = [row for row in rows if row.system != BLIND]
         self.title = split_title(rows[0].benchmark, rows[0].split)
         self._index = {(row.label, row.reader, Measure.of(row), row.question_type): row for row in rows}
         mains = Counter(Measure.of(row) for row in rows if row.main and row.group == "overall")
@@ -128,9 +130,10 @@ class Board:
         title = f"{self.title}: grades that came with the imports; not like for like, and not ranked"
         brought = Table(title, ["import", "judge", "model", "metric", "score", "n"], rows, keys=4)
         ranked = self._headline()
+        blind = blind_tables(f"{self.title}: blind baselines", self.blind, "overall", "apart")
         if len(ranked.header) == ranked.keys and rows:
-            return [replace(brought, notes=ranked.notes)]
-        return [ranked, brought] if rows else [ranked]
+            return [replace(brought, notes=ranked.notes), *blind]
+        return [ranked, *blind, brought] if rows else [ranked, *blind]
 
     def _headline(self) -> Table:
         columns = [self._column(one.name, one, with_interval) for one in (*self.scores, *self.official)]
@@ -165,6 +168,7 @@ class Board:
             if any(columns):
                 table = self._table(f"{self.title}: {measure.name} by {title}", columns)
                 yield replace(table, rows=[row for row in table.rows if set(row[table.keys :]) != {"-"}])
+        yield from blind_tables(f"{self.title}: blind baselines by {title}", self.blind, *groups)
 
     def other_metrics(self) -> Table:
         """A row for each metric, since there are more of them than there are lines."""
@@ -291,4 +295,5 @@ class Board:
 
 
 def boards(rows: Iterable[LeaderboardRow]) -> list[Board]:
-    return [Board(part) for part in grouped(rows, lambda row: (row.benchmark, row.split)).values()]
+    parts = grouped(rows, lambda row: (row.benchmark, row.split)).values()
+    return [Board(part) for part in parts if any(row.system != BLIND for row in part)]

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import TypeVar
 
 from membench_assets.reporting.results import Entry, Reading, SplitResults
+from membench_assets.reporting.statistics.blind import joined_tallies
 
 T = TypeVar("T")
 
@@ -24,6 +25,7 @@ def combine(tuning: SplitResults, heldout: SplitResults) -> SplitResults:
         gold=[*tuning.gold, *heldout.gold],
         entries=entries,
         notes=[NOTE, *tuning.notes, *heldout.notes],
+        blind=joined_tallies(tuning, heldout),
     )
 
 

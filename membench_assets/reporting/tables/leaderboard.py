@@ -12,6 +12,7 @@ from membench_assets.reporting.statistics import measures
 from membench_assets.reporting.statistics.intervals import Floats
 from membench_assets.reporting.statistics.measures import Scores, column, from_usage, passed
 from membench_assets.reporting.statistics.slices import Slice, case_numbers, slices
+from membench_assets.reporting.tables.blind import blind_rows
 from membench_assets.reporting.tables.board import format_rows
 from membench_assets.reporting.tables.combined import combine
 from membench_assets.reporting.tables.figures import Figures
@@ -49,7 +50,7 @@ def leaderboard(results: SplitResults, threshold: float | None = None) -> list[L
         for reading in entry.readings:
             by_reader = figures.under(reader=reading.reader, reader_model=reading.model)
             rows += _reading_rows(by_reader, results, entry, reading, threshold)
-    return rows + list(_pareto_rows(rows))
+    return [*rows, *_pareto_rows(rows), *blind_rows(results, split.slices, shared)] if rows else []
 
 
 def _recall_rows(figures: Figures, results: SplitResults, entry: Entry) -> Iterator[LeaderboardRow]:
