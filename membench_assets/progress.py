@@ -5,8 +5,9 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
+from pathlib import Path
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -55,6 +56,17 @@ def prints_to(destination: Callable[[str], None]) -> Iterator[None]:
         yield
     finally:
         _prints.reset(token)
+
+
+def prints_kept_beside(output: Path) -> AbstractContextManager[None]:
+    """What a user's code prints may quote held-out data, so it lies beside the results, as its errors do."""
+
+    def keep(lines: str) -> None:
+        output.parent.mkdir(parents=True, exist_ok=True)
+        with output.with_suffix(".prints.log").open("a", encoding="utf-8") as file:
+            file.write(f"{lines}\n")
+
+    return prints_to(keep)
 
 
 @contextmanager

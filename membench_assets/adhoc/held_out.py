@@ -7,6 +7,7 @@ from pathlib import Path
 from membench_assets.assets.datasets import Dataset
 from membench_assets.assets.graph import Graph
 from membench_assets.assets.project import Project
+from membench_assets.benchmarks.own_loader import OwnLoader
 from membench_assets.config import Workspace
 from membench_assets.engine.planning import open_planning
 from membench_assets.engine.state import States
@@ -22,6 +23,13 @@ def note_held_out(graph: Graph, *, look: bool) -> None:
         for project in _projects_around(source, graph.workspace):
             for held in project.benchmarks:
                 dataset, same = Dataset(project, held), _source(project, held) == source
+                if same and isinstance(dataset.settings, OwnLoader):  # another project's code is not run from here
+                    same = False
+                    if not (look and dataset.output.exists()) and "heldout" in project.splits(held):
+                        say(
+                            f"warning: the project in {project.workspace.root} may hold out these questions as "
+                            f"`{held}`. Its ledger counts a look once `membench run` has loaded them there."
+                        )
                 # A copy is known by its content, which is at hand once that project has run.
                 if "heldout" not in project.splits(held) or not (same or (look and dataset.output.exists())):
                     continue
@@ -37,7 +45,8 @@ def _source(project: Project, name: str) -> object:
     """The file or the published dataset that a benchmark reads."""
     benchmark = project.benchmarks[name]
     path = getattr(benchmark, "path", None)
-    published = type(benchmark), getattr(benchmark, "dataset", ""), type(benchmark.haystack())
+    named = getattr(benchmark, "dataset", None) or getattr(benchmark, "format", "")
+    published = type(benchmark), named, type(benchmark.haystack())
     return project.workspace.path(path).resolve() if path else published
 
 

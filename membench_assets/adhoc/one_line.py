@@ -1,6 +1,5 @@
 """The configs of `bench` and `memory`. Every flag is checked here, so that an error names it."""
 
-import sys
 from collections.abc import Sequence
 from itertools import zip_longest
 from pathlib import Path
@@ -119,10 +118,9 @@ def system_entries(names: Sequence[str], model: Entry | None, *, format_1: bool 
 
 
 def _own_class(written: str, format_1: bool) -> Entry:
-    """The entry of a class in the current folder. That is outside the project, so it goes on `sys.path`."""
-    kind, here = create_system(written, {"kind": written}).kind, Path.cwd()
-    code = UserCode(kind.partition(":")[0], here)
-    if str(here) not in sys.path:
-        sys.path.append(str(here))
+    """The entry of a class in the current folder."""
+    kind = create_system(written, {"kind": written}).kind
+    code = UserCode(kind.partition(":")[0], Path.cwd())
+    shorthand.reach_own_code()
     # Format 1 kept its recalls and memories under this `version`.
     return {"kind": kind, **({"version": fingerprint(code.byte_hashes)[:16]} if format_1 else {})}

@@ -1,6 +1,7 @@
 """Config entries from the short forms that flags and the Python API take: a dataset, a model, a system."""
 
 import re
+import sys
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import closing
 from pathlib import Path
@@ -9,6 +10,9 @@ from urllib.parse import urlsplit
 
 from membench_assets.assets.project import METRICS
 from membench_assets.benchmarks import FORMATS, create_benchmark
+from membench_assets.benchmarks.own_loader import OwnLoader
+from membench_assets.benchmarks.standard import SETS
+from membench_assets.config import Workspace
 from membench_assets.config.names import MAX_LENGTH, comparable
 from membench_assets.errors import MembenchError
 from membench_assets.llm import ModelSettings
@@ -16,6 +20,7 @@ from membench_assets.llm.services import SERVICES
 from membench_assets.stages.readers import SELF
 from membench_assets.store.records import read_records
 from membench_assets.systems import create_system
+from membench_assets.systems.worker.user_code import dotted
 
 Entry = dict[str, Any]
 
@@ -59,10 +64,18 @@ def entry_name(text: str, taken: Collection[str] = ()) -> str:
     return name
 
 
+def reach_own_code() -> None:
+    """Put the current folder on `sys.path`: it has the user's modules, and is outside the generated project."""
+    if (here := str(Path.cwd())) not in sys.path:
+        sys.path.append(here)
+
+
 def dataset_entry(written: str | Path, settings: Mapping[str, Any], taken: Collection[str] = ()) -> tuple[str, Entry]:
-    """The name and entry of a built-in benchmark or a file. None values are left out, as are `columns` if unused."""
+    """The name and entry of a built-in benchmark, a file or a loader. None values and unused `columns` are left out."""
     entry = {key: value for key, value in settings.items() if value is not None}
     columns = entry.pop("columns", None)
+    if loader := _loader_entry(written, entry):
+        return entry_name(loader["format"].partition(":")[2], taken), loader
     if isinstance(written, Path) or re.search(r"[./\\]", written):
         path = Path(written).expanduser().resolve()
         if not path.is_file():
@@ -72,12 +85,33 @@ def dataset_entry(written: str | Path, settings: Mapping[str, Any], taken: Colle
         if columns and "columns" in FORMATS[str(entry["format"]).lower()].model_fields:
             entry["columns"] = dict(columns)
     else:
-        family, colon, config = (part.strip() for part in written.lower().partition(":"))
-        family = family.replace("_", "-")
-        dataset = _DATASETS.get(family, family) + colon + config.replace(" ", "_")
+        dataset = _built_in_name(written)
         name, entry = (entry_name(dataset, taken) if dataset in taken else dataset), {"dataset": dataset, **entry}
     create_benchmark(name, entry)
     return name, entry
+
+
+def _built_in_name(written: str) -> str:
+    family, colon, config = (part.strip() for part in written.lower().partition(":"))
+    family = family.replace("_", "-")
+    return _DATASETS.get(family, family) + colon + config.replace(" ", "_")
+
+
+def _loader_entry(written: str | Path, entry: Entry) -> Entry | None:
+    """The entry of a user's `module:Name`, if `written` is one, or is the path for a `format` or `dataset` that is."""
+    if isinstance(written, Path):
+        kind, entry = entry.get("format", entry.get("dataset")), {**entry, "path": str(written.expanduser().resolve())}
+    else:
+        kind = None if "format" in entry or Path(written).is_file() else written
+    if not (isinstance(kind, str) and dotted(kind)) or _built_in_name(kind).partition(":")[0] in SETS:
+        return None
+    loader = create_benchmark(kind, entry)
+    assert isinstance(loader, OwnLoader)
+    reach_own_code()
+    if not loader.requires:  # or the environment would be built in the current folder
+        loader.own_code(Workspace(Path.cwd()))
+    watch = {"watch": [str(Path(one).expanduser().absolute()) for one in loader.watch]} if loader.watch else {}
+    return {key: value for key, value in entry.items() if key != "dataset"} | {"format": loader.format, **watch}
 
 
 def first_histories(entry: Entry, count: int | None) -> Entry:

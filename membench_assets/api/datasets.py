@@ -12,7 +12,7 @@ import msgspec
 import polars as pl
 
 from membench_assets.adhoc.project import Config, open_project
-from membench_assets.adhoc.shorthand import dataset_entry, first_histories
+from membench_assets.adhoc.shorthand import dataset_entry, first_histories, reach_own_code
 from membench_assets.benchmarks.base import Benchmark, BenchmarkSpec
 from membench_assets.config import Workspace, blaming
 from membench_assets.errors import MembenchError
@@ -56,6 +56,8 @@ def _config(dataset: Any, folder: Path, histories: int | None, settings: Mapping
         if isinstance(dataset, Mapping):
             settings = {**dataset, **settings}
             written = Path(settings.pop("path")) if "path" in settings else settings.pop("dataset", None)
+            if written is None and ":" in str(settings.get("format")):  # a loader need have no `path`
+                written = settings.pop("format")
             if written is None:
                 raise MembenchError("a mapping needs a `dataset` or a `path`; give rows as a list of mappings")
         elif isinstance(dataset, list):
@@ -67,6 +69,8 @@ def _config(dataset: Any, folder: Path, histories: int | None, settings: Mapping
         if "tuning" in settings:
             raise MembenchError("splits need a project, with its locks and ledger. Start one with `membench init`")
         name, entry = dataset_entry(written, settings)
+        if ":" in str(entry.get("scorers")):
+            reach_own_code()
     # Through JSON, since YAML cannot hold a path or a set.
     entry = msgspec.json.decode(msgspec.json.encode(first_histories(entry, histories), enc_hook=str))
     return {"benchmarks": {name: entry}}

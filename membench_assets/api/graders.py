@@ -4,7 +4,7 @@ import traceback
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from membench_assets.adhoc.shorthand import entry_name
+from membench_assets.adhoc.shorthand import entry_name, reach_own_code
 from membench_assets.api.datasets import LoadedDataset
 from membench_assets.api.loops import awaited
 from membench_assets.api.protocols import Evaluator
@@ -38,7 +38,9 @@ class ChosenGraders:
                     self._own[entry_name(name_of(one), [JUDGE, *self._own])] = one
                 else:
                     raise MembenchError(f"{one!r:.80} is no scorer's name, nor an instance with a `score` method")
-            scorers = create_scorers(spec, named)
+            if any(":" in name for name in named):
+                reach_own_code()
+            scorers = create_scorers(spec, named, workspace=loaded.workspace)
         self.built_in: dict[str, Grader] = {METRICS: ScorerGrader(scorers)} if scorers else {}
         if judge is not None:
             with blaming(JUDGE):

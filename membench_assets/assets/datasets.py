@@ -1,7 +1,8 @@
 """The artifacts at the top of the graph: haystacks, datasets, and the questions of each split."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
+from dataclasses import replace
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,7 @@ from membench_assets.hygiene.events import SplitDeclared
 from membench_assets.hygiene.gate import Gate
 from membench_assets.hygiene.ledger import Ledger, dataset_id
 from membench_assets.hygiene.splits import case_marks, declare_split, resolve_split, split_path
-from membench_assets.progress import say, track
+from membench_assets.progress import prints_kept_beside, say, track
 from membench_assets.stages import load, select
 from membench_assets.stages.question_set import QuestionSet
 from membench_assets.store.dataset import DatasetFolder
@@ -61,6 +62,10 @@ class Dataset(QuestionSource):
         haystack = self.settings.haystack()
         self.haystacks = Haystacks(project, name, haystack) if haystack else None
         recipe = {**self.settings.dataset_recipe(), "stages": {"load": load.VERSION, "context": context.VERSION}}
+        self.code = project.loaders.get(name)
+        recipe |= {"code": self.code.identity} if self.code else {}
+        self.brief = not self.code
+        self._holds_out = "heldout" in project.splits(name)
         parents = [self.haystacks] if self.haystacks else []
         super().__init__(project.workspace, ("datasets",), name, self._stored().cases, recipe, parents)
         self.sources = self.settings.files(project.workspace)
@@ -76,6 +81,10 @@ class Dataset(QuestionSource):
         }
         return BuildResult(len(cases), [path for path in stored.files if path != self.output], facts=facts)
 
+    def check(self) -> None:
+        if self.code:
+            self.code.check_start()
+
     def read(self) -> QuestionSet:
         return self._question_set(self._stored(), self._materials)
 
@@ -88,7 +97,7 @@ class Dataset(QuestionSource):
             materials = Materials(self.workspace, list(self.haystacks.haystack.documents(self.workspace)))
         else:
             materials = self._materials()
-        self._load(stored, materials)
+        self._load(stored, replace(materials, kept=False))
         return self._question_set(stored, lambda: materials)
 
     @property
@@ -112,10 +121,11 @@ class Dataset(QuestionSource):
         return DatasetFolder(self.folder / "dataset")
 
     def _materials(self) -> Materials:
-        return Materials(self.workspace, self.haystacks.rows() if self.haystacks else ())
+        return Materials(self.workspace, self.haystacks.rows() if self.haystacks else (), code=self.code)
 
     def _load(self, stored: DatasetFolder, materials: Materials) -> list[CaseEntry]:
-        return stored.write(track(load.index_cases(self.settings.load(materials), self.benchmark), f"{self} cases"))
+        with prints_kept_beside(stored.cases) if self._holds_out else nullcontext():
+            return stored.write(track(load.index_cases(self.settings.load(materials), self.benchmark), f"{self} cases"))
 
     def _question_set(self, stored: DatasetFolder, materials: Callable[[], Materials]) -> QuestionSet:
         return QuestionSet(

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from functools import lru_cache, partial
 from pathlib import Path
 from statistics import fmean
@@ -17,6 +18,7 @@ from membench_assets.grading.base import ANY_SCRIPT, Scorer
 from membench_assets.grading.judge import Judge
 from membench_assets.llm import Estimate, ModelClient, estimate_blind
 from membench_assets.llm.settings import Price
+from membench_assets.progress import prints_kept_beside
 from membench_assets.stages import grade
 from membench_assets.stages.grade import Grader, JudgeGrader, ScorerGrader, attempt_maker, attempts_of
 from membench_assets.store.manifest import cached_hash
@@ -89,6 +91,11 @@ class ComputedGrades(Grades):
 class ScorerGrades(ComputedGrades):
     """Each answer's scores by the benchmark's own model-free rules."""
 
+    def build(self, step: BuildContext) -> BuildResult:
+        held_out = any(one.key[0] == "heldout" for one in self.ancestors)  # an import's too, which are in no round
+        with prints_kept_beside(self.output) if held_out else nullcontext():
+            return super().build(step)
+
     def live_inputs(self) -> dict[str, str]:
         """Stands for a new version of the scorer, which outdates only the grades that it can change."""
         if not (isinstance(self.grader, ScorerGrader) and self.grader.reads_any_script):
@@ -136,7 +143,7 @@ class Graders:
         self.scorers: dict[str, dict[str, Scorer]] = {}
         for name, written in project.benchmarks.items():
             blaming = partial(project.file.at, "benchmarks", name, "scorers")
-            self.scorers[name] = grade.create_scorers(project.specs[name], written.scorers, blaming)
+            self.scorers[name] = grade.create_scorers(project.specs[name], written.scorers, blaming, project.workspace)
         self.judges: dict[str, dict[str, Judge]] = {benchmark: {} for benchmark in project.benchmarks}
         for name, settings in project.judges.items():
             for benchmark in project.narrowed(settings.benchmarks):

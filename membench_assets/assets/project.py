@@ -1,7 +1,7 @@
 """A project's config, checked and turned into objects. No dataset is read."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from membench_assets.benchmarks import create_benchmark
 from membench_assets.benchmarks.base import Benchmark
@@ -14,6 +14,9 @@ from membench_assets.systems import create_system
 from membench_assets.systems.base import System
 from membench_assets.types import Split
 
+if TYPE_CHECKING:
+    from membench_assets.systems.worker.own_function import OwnFunction
+
 METRICS = "metrics"  # the judge that needs no model
 SECTIONS = ("benchmarks", "systems", "readers", "judges", "imports", "regrade", "tune", "evolve", "optimize")
 
@@ -23,7 +26,7 @@ S = TypeVar("S", bound=Settings)
 
 class Project:
     def __init__(self, workspace: Workspace, *, benchmarks_only: bool = False) -> None:
-        """With `benchmarks_only` the other sections are not read, so none of the user's code is loaded."""
+        """With `benchmarks_only` the other sections are not read, and none of the user's code is looked at or run."""
         self.workspace = workspace
         self.file = ConfigFile(workspace.config)
         if benchmarks_only:
@@ -34,6 +37,10 @@ class Project:
         if not self.benchmarks:
             raise self.file.error(("benchmarks",), "name at least one benchmark")
         self.specs = {name: benchmark.spec() for name, benchmark in self.benchmarks.items()}
+        self.loaders: dict[str, OwnFunction | None] = {}
+        for name, benchmark in () if benchmarks_only else self.benchmarks.items():
+            with self.file.at("benchmarks", name):
+                self.loaders[name] = benchmark.own_code(workspace)
         self.systems: dict[str, System] = self.entries("systems", self._system)
         self.readers: dict[str, Reader] = self.entries("readers", self._reader, reserved={SELF})
         self.judges: dict[str, JudgeSettings] = self.entries("judges", self._judge, reserved={METRICS})

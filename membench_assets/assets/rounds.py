@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +17,7 @@ from membench_assets.hygiene.audit_records import from_another_branch, unfinishe
 from membench_assets.hygiene.events import Scored
 from membench_assets.hygiene.gate import withheld_error
 from membench_assets.hygiene.locks import Lock
-from membench_assets.progress import prints_to
+from membench_assets.progress import prints_kept_beside
 from membench_assets.store.files import write_text
 from membench_assets.store.manifest import Manifest, read_manifest
 
@@ -88,7 +87,7 @@ class Round(Keeper):
         self.mark_as_run_here()
         write_text(unfinished_mark(artifact.output), "")
         try:
-            with prints_to(partial(_keep_prints, artifact.output.with_suffix(".prints.log"))):
+            with prints_kept_beside(artifact.output):
                 yield
         except Exception as error:
             if isinstance(error, MembenchError | OSError) and not isinstance(error, SystemFault):
@@ -128,12 +127,6 @@ class Round(Keeper):
                 f"Round {self.lock.round} of {self.lock.system} cannot go on: {change} since this run began. "
                 "Undo the edit and run again, or start a new round with `membench lock`."
             )
-
-
-def _keep_prints(log: Path, lines: str) -> None:
-    """What a system prints may quote held-out data, so it lies beside the results, as its errors do."""
-    with log.open("a", encoding="utf-8") as file:
-        file.write(f"{lines}\n")
 
 
 def round_of(system: SystemArtifacts) -> Round | None:

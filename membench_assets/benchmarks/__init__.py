@@ -1,11 +1,14 @@
 """Benchmarks: one small file each, and one line here."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from membench_assets.benchmarks.base import Benchmark
 from membench_assets.errors import MembenchError
 from membench_assets.registry import Registry, unknown
+
+if TYPE_CHECKING:
+    from membench_assets.benchmarks.own_loader import OwnLoader
 
 BUILT_IN: Registry[type[Benchmark]] = Registry(
     "benchmark",
@@ -31,6 +34,9 @@ FORMATS: Registry[type[Benchmark]] = Registry(
         "locomo": "locomo:LocomoFile",
         "longmemeval": "longmemeval:LongMemEvalFile",
         "beam": "beam:BeamFiles",
+        "personamem": "personamem:PersonaMem",
+        "lifebench": "lifebench:LifeBench",
+        "memoryagentbench": "memoryagentbench:MemoryAgentBench",
         "jsonl": "jsonl:OwnRows",
         "json": "jsonl:OwnRows",
         "csv": "jsonl:OwnRows",
@@ -40,8 +46,13 @@ FORMATS: Registry[type[Benchmark]] = Registry(
 
 
 def create_benchmark(name: str, settings: Mapping[str, Any]) -> Benchmark:
-    """A config entry's benchmark: a file if it has `format`, else the built-in that `dataset` or `name` names."""
+    """A config entry's benchmark: a file if it has `format`, else the built-in that `dataset` or `name` names.
+
+    Any of the three may be a user's `module:Name`, unless it names a standard set and its subset.
+    """
     own = {key: value for key, value in settings.items() if key not in ("format", "dataset")}
+    if ":" in str(settings.get("format")):
+        return _own_loader({**own, "format": settings["format"]})
     if "format" in settings:
         return FORMATS[str(settings["format"]).lower()].model_validate(own)
     dataset = str(settings.get("dataset", name)).lower()
@@ -52,5 +63,16 @@ def create_benchmark(name: str, settings: Mapping[str, Any]) -> Benchmark:
 
     if dataset.partition(":")[0].strip() in SETS:
         return create_standard_set(dataset, own)
+
+    from membench_assets.systems.worker.user_code import dotted
+
     known = [*BUILT_IN, *SETS]
+    if kind := dotted(str(settings.get("dataset", name))):
+        return _own_loader({**own, "format": kind}).or_else(unknown("benchmark", dataset.partition(":")[0], known))
     raise MembenchError(unknown("benchmark", dataset, known) + " (a file of your own needs `format` and `path`)")
+
+
+def _own_loader(settings: Mapping[str, Any]) -> "OwnLoader":
+    from membench_assets.benchmarks.own_loader import OwnLoader
+
+    return OwnLoader.model_validate(settings)

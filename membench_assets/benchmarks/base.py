@@ -4,12 +4,15 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, ClassVar, Literal, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 from pydantic import PositiveInt, field_validator, model_validator
 
 from membench_assets.config import Names, Settings, Workspace
 from membench_assets.types import Case, Document, Item
+
+if TYPE_CHECKING:
+    from membench_assets.systems.worker.own_function import OwnFunction
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,8 @@ class Materials:
     workspace: Workspace
     documents: Sequence[Document] = ()  # those of the benchmark's haystack, if it has one
     source: dict[str, str] = field(default_factory=dict)  # the loader notes what it read: a revision, a sha256
+    code: "OwnFunction | None" = None  # the benchmark's `own_code`, as the dataset's recipe names it
+    kept: bool = True  # false in a plan, which writes no file
 
 
 class Benchmark(Settings, ABC):
@@ -75,7 +80,10 @@ class Benchmark(Settings, ABC):
     @classmethod
     def _named_scorers(cls, scorers: object) -> object:
         names = [name.strip() for name in scorers.split(",")] if isinstance(scorers, str) else scorers
-        return dict.fromkeys(map(str, names)) if isinstance(names, list) else names
+        if not isinstance(names, list):
+            return names
+        entries = (one if isinstance(one, dict) else {str(one): None} for one in names)
+        return {name: settings for entry in entries for name, settings in entry.items()}
 
     @field_validator("tuning", mode="before")
     @classmethod
@@ -105,6 +113,10 @@ class Benchmark(Settings, ABC):
     def files(self, workspace: Workspace) -> Sequence[Path]:
         """The user's own files that `load` reads. A change in their content outdates the dataset."""
         return ()
+
+    def own_code(self, workspace: Workspace) -> "OwnFunction | None":
+        """The user's own code that `load` runs. A change in it outdates the dataset."""
+        return None
 
     def haystack(self) -> Haystack | None:
         return None

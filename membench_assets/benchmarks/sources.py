@@ -1,7 +1,7 @@
 """Where a benchmark's records and errata come from: pinned downloads, or the user's own files."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -28,6 +28,23 @@ def as_texts(value: Scalar | Sequence[Scalar | None] | None) -> tuple[str, ...]:
     return tuple(filter(None, map(as_text, values)))
 
 
+def checked_cases(cases: Iterable[tuple[Record, Case]], if_none: Callable[[], str]) -> Iterator[Case]:
+    """Raise at the record of an id that is empty or repeated, or of an empty question."""
+    places: dict[tuple[str, str], str] = {}
+    for record, case in cases:
+        for named in [("case", case.id), *(("question", question.id) for question in case.questions)]:
+            if not named[1]:
+                raise record.error(f"a {named[0]} has an empty id")
+            if named in places:
+                raise record.error(f"the {named[0]} id `{named[1]}` is already used at {places[named]}")
+            places[named] = record.place
+        if empty := next((question for question in case.questions if not question.text), None):
+            raise record.error(f"the question `{empty.id}` is empty")
+        yield case
+    if not places:
+        raise MembenchError(if_none())
+
+
 class Sourced(Benchmark):
     """A benchmark that is read from files. A format gives `read`; `Pinned` or `OwnFile` gives the files."""
 
@@ -39,21 +56,9 @@ class Sourced(Benchmark):
         """Yield each case of one file, with the record that its errors should cite."""
 
     def load(self, materials: Materials) -> Iterator[Case]:
-        places: dict[tuple[str, str], str] = {}
         sources = self.sources(materials.workspace)
-        for path in sources:
-            for record, case in self.read(path, materials.workspace):
-                for named in [("case", case.id), *(("question", question.id) for question in case.questions)]:
-                    if not named[1]:
-                        raise record.error(f"a {named[0]} has an empty id")
-                    if named in places:
-                        raise record.error(f"the {named[0]} id `{named[1]}` is already used at {places[named]}")
-                    places[named] = record.place
-                if empty := next((question for question in case.questions if not question.text), None):
-                    raise record.error(f"the question `{empty.id}` is empty")
-                yield case
-        if not places:
-            raise MembenchError(f"{sources[0]} holds no records.")
+        cases = (pair for path in sources for pair in self.read(path, materials.workspace))
+        yield from checked_cases(cases, lambda: f"{sources[0]} holds no records.")
 
 
 class Pinned(Sourced):

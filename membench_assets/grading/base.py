@@ -1,12 +1,18 @@
 """What graders receive, what every model-free scorer provides, and the rows that they return."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from membench_assets.config import Settings
 from membench_assets.types import Answer, Gold, Grade, Question, Status
+
+if TYPE_CHECKING:
+    from membench_assets.llm import ModelClient
+    from membench_assets.systems.worker.own_function import OwnFunction
 
 DIGITS = 6  # the last bits of a float differ between machines, and files must not
 ANY_SCRIPT = "any-script"  # the `protocol` of a grade to which the official scorer would give other scores
@@ -32,6 +38,8 @@ class Unscored:
 
     status: Status
     reason: str
+    error: str | None = None  # may quote the question, so it goes to the log of errors and not into the grade
+    trace: str | None = None
 
 
 Scores = Mapping[str, float]  # each from 0 to 1; the scorer's `metric` is among them
@@ -49,6 +57,15 @@ class Scorer(Settings, ABC):
         """The main metric, which becomes a grade's `score`."""
         return self.METRIC
 
+    @property
+    def own_code(self) -> "OwnFunction | None":
+        """The user's own code that it runs."""
+        return None
+
+    def running(self, calls: "ModelClient") -> AbstractContextManager["Scorer"]:
+        """The scorer to use within the block, with any process that it needs."""
+        return nullcontext(self)
+
     def official(self) -> "Scorer":
         """The scorer exactly as its authors published it, where this one also reads other languages and scripts."""
         return self
@@ -62,6 +79,11 @@ class Scorer(Settings, ABC):
 
     def check(self) -> None:
         """Raise if it cannot run on this machine."""
+
+
+def short_name(scorer: str) -> str:
+    """A scorer's name as part of a metric's: `my_scorer:ExactDate` is `exact_date`."""
+    return re.sub(r"(?<=[a-z0-9])(?=[A-Z])|-", "_", scorer.rpartition(":")[2]).lower()
 
 
 def scored(gold: Gold, scores: Scores, metric: str, **fields: Any) -> Grade:

@@ -15,6 +15,7 @@ from membench_assets.assets.gather import gather
 from membench_assets.assets.graph import Graph
 from membench_assets.assets.recalls import Recalls
 from membench_assets.clock import now
+from membench_assets.config import slug
 from membench_assets.engine.artifact import Artifact
 from membench_assets.engine.state import States
 from membench_assets.errors import MembenchError
@@ -98,15 +99,22 @@ def _provenance(graph: Graph) -> Provenance:
 
 
 def _sources(graph: Graph) -> Iterator[tuple[str, bytes]]:
-    """The user's own code behind each system of the config and each round whose code is unchanged."""
+    """The user's own code behind each system of the config and each round whose code is unchanged.
+
+    That of a benchmark's loader and scorers is in a folder that no system can be named after.
+    """
     systems = dict(graph.project.systems)
     for one in graph.systems:
         if isinstance(one.recalls, Recalls) and (
             one.name not in systems or systems[one.name].kind != one.recalls.system.kind
         ):
             systems[f"{one.name}/round-{one.round}"] = one.recalls.system
-    for folder, system in systems.items():
-        for name, content in system.source_files(graph.workspace).items():
+    folders = {folder: system.source_files(graph.workspace) for folder, system in systems.items()}
+    for benchmark, dataset in graph.datasets.items():
+        own = filter(None, (dataset.code, *(one.own_code for one in graph.graders.scorers[benchmark].values())))
+        folders[f"_benchmarks/{slug(benchmark)}"] = dict(file for one in own for file in one.source_files().items())
+    for folder, files in folders.items():
+        for name, content in files.items():
             yield f"source/{folder}/{Path(name).as_posix().replace('../', '').lstrip('/')}", content
 
 

@@ -1,4 +1,4 @@
-"""The files that a system names under `watch`: prompts, weights, and whatever else it reads."""
+"""The files that a system, a loader or a scorer names under `watch`: prompts, weights, and whatever else it reads."""
 
 import glob
 from collections.abc import Iterable, Iterator
@@ -19,6 +19,11 @@ def watched_hashes(written: Iterable[str], workspace: Workspace) -> dict[str, st
             raise MembenchError(f"watch: `{pattern}` matches no file in {workspace.root}.")
         hashes[pattern] = fingerprint({name: _hash(path) for name, path in files.items()})
     return hashes
+
+
+def files_in(written: str, workspace: Workspace) -> list[Path]:
+    """Those that count in a folder."""
+    return sorted(path for _, path in _matches(written, workspace))
 
 
 def _matches(pattern: str, workspace: Workspace) -> Iterator[tuple[str, Path]]:

@@ -1,4 +1,4 @@
-"""The keys of a system that membench starts as a process of its own."""
+"""The keys of a system, a loader or a scorer that membench starts as a process of its own."""
 
 import shutil
 from pathlib import Path
@@ -7,9 +7,11 @@ from typing import Annotated, Any
 from packaging.requirements import InvalidRequirement, Requirement
 from pydantic import AfterValidator, BeforeValidator, PositiveFloat
 
-from membench_assets.config import Workspace
+from membench_assets.config import Settings, Workspace
 from membench_assets.errors import MembenchError
 from membench_assets.llm.settings import Price
+from membench_assets.progress import prints_are_withheld
+from membench_assets.sandbox import has_processes
 from membench_assets.systems.base import System, price_of
 from membench_assets.systems.code.environment import Environment, environment_of
 from membench_assets.systems.code.packages import all_package_states
@@ -34,28 +36,41 @@ Requirements = Annotated[
 ]
 
 
-class InOwnProcess(System):
-    COSTLY_RECALL = True
-    LIBRARIES = ()  # only those that it has or imports
-    OPERATIONAL = System.OPERATIONAL | {"timeout"}
-
+class ProcessSettings(Settings):
     python: str | None = None
     requires: Requirements = ()
-    gateway: GatewaySettings | None = None
     timeout: PositiveFloat | None = None  # seconds for each call, not counting its waits for membench's models
 
     def environment(self, workspace: Workspace) -> Environment:
         base = environment_of(_interpreter(self.python, workspace)) if self.python else Environment.here()
         return built(self.requires, base, workspace) if self.requires else base
 
-    def code(self, workspace: Workspace) -> dict[str, Any]:
-        code = super().code(workspace)
+    def environment_code(self, workspace: Workspace) -> dict[str, Any]:
+        """What identifies an environment that is not membench's own."""
+        code: dict[str, Any] = {}
         if self.python or self.requires:
             environment = self.environment(workspace)
             code["python"] = environment.version
             if self.requires:
                 code["resolved"] = all_package_states(environment)
         return code
+
+    def runs_here(self, *, wanted: bool, needs_process: bool) -> bool:
+        """A debugger would show held-out questions. And a worker needs POSIX, so on Windows there is none."""
+        if not has_processes() and needs_process:
+            raise MembenchError("`python`, `requires`, `gateway` and `timeout` need Linux or macOS. Use WSL.")
+        return not has_processes() or (wanted and not prints_are_withheld())
+
+
+class InOwnProcess(ProcessSettings, System):
+    COSTLY_RECALL = True
+    LIBRARIES = ()  # only those that it has or imports
+    OPERATIONAL = System.OPERATIONAL | {"timeout"}
+
+    gateway: GatewaySettings | None = None
+
+    def code(self, workspace: Workspace) -> dict[str, Any]:
+        return super().code(workspace) | self.environment_code(workspace)
 
     def price(self) -> Price | None:
         if self.gateway is None:

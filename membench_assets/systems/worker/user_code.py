@@ -15,7 +15,12 @@ from membench_assets.systems.code.packages import package_of, package_state, wit
 from membench_assets.systems.code.parts import PACKAGE, parts_behind
 from membench_assets.systems.code.search_path import SearchPath
 from membench_assets.systems.code.sources import SourceFile
+from membench_assets.systems.worker.evolved_file import MARK
 from membench_assets.systems.worker.messages import Loaded
+
+
+class NoModule(MembenchError):
+    pass
 
 
 class UserCode:
@@ -33,7 +38,7 @@ class UserCode:
         self.files = self._closure.files
         if module not in self.files:
             path = module.replace(".", "/")
-            raise MembenchError(f"There is no {path}.py in {project}, and `{module}` is not installed.")
+            raise NoModule(f"There is no {path}.py in {project}, and `{module}` is not installed.")
         for name in (module, *self.project_files):
             self.files[name].check()
         self._late_files: dict[Path, SourceFile] = {}
@@ -64,6 +69,13 @@ class UserCode:
         """The path of each of its modules that is in the project's folder."""
         own = {name: file.path for name, file in sorted(self.files.items()) if self._lies_in_project(name, file.path)}
         return {name: path.relative_to(self.project).as_posix() for name, path in own.items()}
+
+    @property
+    def source_files(self) -> dict[str, bytes]:
+        """By path, for a bundle."""
+        files = {name: file for name, file in self.files.items() if file.path.suffix == ".py"}
+        ends = {name: "/__init__.py" if file.path.stem == "__init__" else ".py" for name, file in files.items()}
+        return {name.replace(".", "/") + ends[name]: file.content for name, file in files.items()}
 
     @property
     def tree(self) -> ast.Module:
@@ -97,3 +109,24 @@ class UserCode:
     def _lies_in_project(self, name: str, path: Path) -> bool:
         base = self.project.joinpath(*name.split("."))
         return path in (base / "__init__.py", base.with_name(f"{base.name}.py"))
+
+
+def dotted(kind: str) -> str | None:
+    """As `module:Name`, also from a file, as in `systems/mine.py:Mine`. None if it is neither."""
+    module, _, name = (part.strip() for part in kind.rpartition(":"))
+    module = module.replace("\\", "/").removeprefix("./").removesuffix(".py").replace("/", ".")
+    valid = name.isidentifier() and all(part.replace("-", "_").isidentifier() for part in module.split("."))
+    return f"{module}:{name}" if valid else None
+
+
+def named_code(kind: str, project: Path, environment: Environment) -> UserCode:
+    """The code behind `module:Name`, which will run with no sandbox. Raises if a model may have written any of it."""
+    code = UserCode(kind.partition(":")[0], project, environment)
+    for module, file in code.files.items():
+        if MARK.encode() in file.content:
+            name = code.project_files.get(module, file.path)
+            raise MembenchError(
+                f"{name} came from `membench evolve`, and as `{kind}` it would run with your keys and gold "
+                f"answers in reach. Use `{{kind: evolved, path: {name}}}`, or read it and remove its first line."
+            )
+    return code

@@ -50,6 +50,9 @@ class Objective:
         if objective == "judge":
             judge = _chosen("judge", settings.judge, graph.graders.judges[benchmark], objective)
             return cls(judge.protocol.metric, answering, JudgeGrader(judge))
+        name, main = next(iter(graph.graders.scorers[benchmark].items()), ("", None))
+        if main and main.own_code and not settings.objective:
+            return cls(main.metric, answering, ScorerGrader({name: main}))
         if spec.scorer is None:
             raise MembenchError(f"`{benchmark}` has no F1. Choose the objective `judge` or `evidence`.")
         return cls("f1", answering, ScorerGrader({spec.scorer: graph.graders.scorers[benchmark][spec.scorer]}))
@@ -63,7 +66,9 @@ class Objective:
         return recipe
 
     def format_1_recipe(self) -> dict[str, Any]:
+        own = isinstance(self.grader, ScorerGrader) and self.grader.runs_own_code
         return {
+            **({"code": self.grader.protocol_hash} if self.grader and own else {}),
             "metric": self.metric,
             "reader": self.answering and [self.answering.model.format_1_recipe(), self.answering.template],
             "scorer": self.grader.scorer.recipe() if isinstance(self.grader, ScorerGrader) else None,

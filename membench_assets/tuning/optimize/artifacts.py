@@ -89,10 +89,11 @@ class Optimization(Artifact):
 
     def build(self, step: BuildContext) -> BuildResult:
         questions, grades = self.answers.on_split.questions.read(), self._grades
-        scoring = Scoring(questions, self.answers.recalls.rows(), self.answers.answering, grades.grader, step.calls)
         parts = self._parts(questions)
-        with transcript(self.output.with_name("dspy.log"), str(self)) as scoring.on_answer:
-            prompt, result = search.optimize(self.run, scoring, self.start, parts, self._proposer, grades.metric)
+        with grades.grader.running(step.calls) as grader:
+            scoring = Scoring(questions, self.answers.recalls.rows(), self.answers.answering, grader, step.calls)
+            with transcript(self.output.with_name("dspy.log"), str(self)) as scoring.on_answer:
+                prompt, result = search.optimize(self.run, scoring, self.start, parts, self._proposer, grades.metric)
         if prompt != self.start:
             write_text(_origin_path(self.workspace, prompt), self.start)
         write_text(self.prompt_path, prompt + "\n")

@@ -9,12 +9,13 @@ import traceback
 from pathlib import Path
 from typing import Any
 
+from .function import Function
 from .harness import Harness, Requester
 from .importer import Importer
-from .instance import Instance
+from .instance import Instance, features_of
 from .vocabulary import MembenchError
 
-_OWN_COMMANDS = ("import", "pipeline", "members", "make", "close")
+_OWN_COMMANDS = ("import", "pipeline", "members", "make", "function", "close")
 
 
 class Runner:
@@ -23,7 +24,7 @@ class Runner:
         self._importer = Importer("", {}, ())
         self._project = ""
         self._module: Any = None
-        self._instance: Instance | None = None
+        self._instance: Instance | Function | None = None
 
     def run(self, command: str, arguments: tuple[Any, ...]) -> dict[str, Any]:
         """One of its own commands, or else a call of the instance. Returns `Done` or `Raised`."""
@@ -61,10 +62,12 @@ class Runner:
         self._import(module, str(Path.cwd()), files, {Path(Path(name).parts[0]).stem for name in sources}, sys.path[:])
 
     def _members(self, name: str) -> dict[str, Any]:
-        """The attributes of the class, or None if there is none of this name, and the names of the classes."""
+        """The attributes of the class, or None if there is none of this name, and what the module has instead."""
         found = getattr(self._module, name, None)
         classes = [key for key, value in vars(self._module).items() if inspect.isclass(value)]
-        return {"attributes": dir(found) if callable(found) else None, "classes": classes}
+        functions = [key for key, value in vars(self._module).items() if inspect.isfunction(value)]
+        attributes = [*dir(found), *(f"<{feature}>" for feature in features_of(found))]
+        return {"attributes": attributes if callable(found) else None, "classes": classes, "functions": functions}
 
     def _make(self, name: str, given: dict[str, Any], offered: dict[str, Any], returns: str, system: Any) -> Any:
         """`offered` are arguments that it gets only by naming them. `system` is for a pipeline that is a `System`."""
@@ -77,8 +80,13 @@ class Runner:
             about = {"expects": True, "passage_limit": limit}
         else:
             own = found(**self._arguments(found, name, given, {**offered, "harness": self._harness}))
-        self._instance = Instance(own, returns)
+        self._instance = Instance(own, returns, "add" if about["expects"] else "ingest")
         return {"name": self._instance.name, "stateless": self._instance.stateless, **about}
+
+    def _function(self, name: str, *arguments: Any) -> Any:
+        """Make a loader or a scorer, and say which values it wants with each call."""
+        self._instance = function = Function(getattr(self._module, name), *arguments)
+        return function.named, function.takes_any
 
     def _close(self) -> None:
         instance, self._instance = self._instance, None
