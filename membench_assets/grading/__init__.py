@@ -22,6 +22,8 @@ SCORERS: Registry[type[Scorer]] = Registry(
         "line-similarity": "line_similarity:LineSimilarity",
         "math": "math:MathMatch",
         "patch": "patch:Patches",
+        "personamem": "personamem:PersonaMemChoice",
+        "substring": "substring:SubstringMatch",
         "rouge": "rouge:Rouge",
         "truthful": "rouge:CloserToTruth",
     },

@@ -64,6 +64,8 @@ def resolve_split(workspace: Workspace, name: str, benchmark: Benchmark, cases: 
         )
     if benchmark.tuning is not None and not tuning.intersection(ids):
         raise MembenchError(f"`tuning: {benchmark.tuning}` takes none of the {len(ids)} cases of `{name}`.")
+    if benchmark.grouped and "grouped" not in benchmark.model_fields_set and tuning.issuperset(ids):
+        _refuse_if_links_took_all(name, benchmark, cases, listed)
     absent = sorted((frozen or set()).difference(ids))  # they stay tuning cases, should they come back
     return SplitFile(FORMAT, name, rule, [i for i in ids if i in tuning] + absent, [i for i in ids if i not in tuning])
 
@@ -76,6 +78,17 @@ def declare_split(workspace: Workspace, name: str, benchmark: Benchmark, cases: 
         if split != read_split(workspace, name):
             write_json(split_path(workspace, name), split)
         return split
+
+
+def _refuse_if_links_took_all(
+    name: str, benchmark: Benchmark, cases: Sequence[CaseEntry], listed: set[str] | None
+) -> None:
+    """Where a format groups by default, the user has not asked for that, and expects held-out cases."""
+    if len(_by_rule(benchmark.model_copy(update={"grouped": False}), cases, listed)) < len(cases):
+        raise MembenchError(
+            f"`tuning: {benchmark.tuning}` holds out none of the {len(cases)} cases of `{name}`, since those that share "
+            "a person or facts stay together. Take fewer, remove `tuning`, or write `tuning: 1`."
+        )
 
 
 def _frozen(ledger: Ledger, name: str) -> set[str] | None:
