@@ -17,6 +17,7 @@ from membench_assets.benchmarks.dates import read_date
 from membench_assets.benchmarks.sources import OwnFile, Scalar, as_text
 from membench_assets.config import Workspace
 from membench_assets.errors import MembenchError
+from membench_assets.progress import say
 from membench_assets.store.records import Record, plain_name, read_records
 from membench_assets.types import Case, Gold, Item, Question
 
@@ -139,6 +140,8 @@ def _phone_records(user: Path, kind: str) -> list[_PhoneRecord]:
                 text = _dialogue(record) if key == "conversation" and isinstance(value, dict) else _flat(value, record)
                 if text:
                     merged.fields.setdefault(key, {})[text] = None
+    if not found:
+        say(f"warning: {user} has no records in phone_data/{kind}.")
     return list(found.values())
 
 

@@ -64,8 +64,11 @@ class MemoryAgentBench(OwnFile):
     def read(self, path: Path, workspace: Workspace) -> Iterator[tuple[Record, Case]]:
         rows = [(record, record.shaped(_Row)) for record in _records(path)]
         first_with: dict[str, str] = {}
+        sizes: set[str] = set()
         for facts, alike in grouped(rows, lambda pair: _facts(*pair)).items():
-            case_id = f"facts-{_source(*alike[0])[1]}"
+            hops, size = _source(*alike[0])
+            case_id = f"facts-{size}-{hops}" if size in sizes else f"facts-{size}"
+            sizes.add(size)
             sharing = {first_with.setdefault(fact.split(maxsplit=1)[1], case_id) for fact in facts}
             asked = [pair for record, row in alike for pair in _questions(record, row)]
             history = tuple(Item(number, fact, "chunk") for number, fact in enumerate(facts))

@@ -86,8 +86,8 @@ def _refuse_if_links_took_all(
     """Where a format groups by default, the user has not asked for that, and expects held-out cases."""
     if len(_by_rule(benchmark.model_copy(update={"grouped": False}), cases, listed)) < len(cases):
         raise MembenchError(
-            f"`tuning: {benchmark.tuning}` holds out none of the {len(cases)} cases of `{name}`, since those that share "
-            "a person or facts stay together. Take fewer, remove `tuning`, or write `tuning: 1`."
+            f"`tuning: {benchmark.tuning}` holds out none of the {len(cases)} cases of `{name}`, since those that "
+            "share a person or facts stay together. Take fewer, remove `tuning`, or write `tuning: 1`."
         )
 
 
