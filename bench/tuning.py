@@ -1,13 +1,13 @@
 """A search of `holt`'s 96 settings, against one recall pass. No embedder, so that only the search is timed."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from bench.measuring import Figure, mirrored, project, run
 from membench_assets.llm import ModelClient
-from membench_assets.stages.ingest import ingest_case
-from membench_assets.stages.recall import recall_case
-from membench_assets.systems.base import Memory, Services
+from membench_assets.stages.playback import Playback
+from membench_assets.stages.recall import recall_timeline
+from membench_assets.systems.base import Services
 from membench_assets.tuning.grid.search import search
 from membench_assets.tuning.grid.settings import Grid
 from membench_assets.types import CaseEntry
@@ -26,19 +26,19 @@ def measure(quick: bool) -> Iterator[Figure]:
         with ModelClient(recalls.workspace) as calls:
             memory = system.open(Services(recalls.workspace, calls))
 
-            def load(case: CaseEntry) -> Memory:
-                ingest_case(memory, case, questions.history(case), calls, recalls.memories.store)
-                return memory
+            def playbacks(cases: Sequence[CaseEntry]) -> Iterator[Playback]:
+                for one in recalls.memories.ingesting.timelines(cases):
+                    yield Playback(memory, one, questions.history(one.cases[0]), calls, recalls.memories.store)
 
-            def recall(case: CaseEntry) -> None:
-                list(recall_case(system, load(case), questions.history(case), case.questions, calls))
+            def recall(cases: Sequence[CaseEntry]) -> None:
+                for playback in playbacks(cases):
+                    list(recall_timeline(system, playback))
 
-            recall(questions.cases[0])  # warms up
+            recall(questions.cases[:1])  # warms up
             started = time.perf_counter()
-            for case in questions.cases:
-                recall(case)
+            recall(questions.cases)
             one_pass = time.perf_counter() - started
-            search(questions, load, trials, "search")
+            search(questions, playbacks, trials, "search")
             grid = time.perf_counter() - started - one_pass
     detail = f"{grid:.2f} s against {one_pass:.2f} s"
     yield Figure(f"{len(trials)} settings / one recall pass", grid / one_pass, detail, at_most=5)

@@ -7,7 +7,7 @@ from membench_assets.config import Workspace
 from membench_assets.llm import Estimate, Message, Reply, Request
 from membench_assets.llm.embedding import MINILM, Embedder, Embeddings
 from membench_assets.store.files import read_json, read_rows, write_json, write_rows
-from membench_assets.systems.base import IngestSettings, Memory, RecallSettings, Services, System
+from membench_assets.systems.base import EVERY_FEATURE, IngestSettings, Memory, RecallSettings, Services, System
 from membench_assets.systems.baselines.rlm_store import RlmStore
 from membench_assets.systems.context import Context
 from membench_assets.systems.model_memories.asking import Model, ask_all, ask_json, json_request, text_of
@@ -15,7 +15,9 @@ from membench_assets.systems.model_memories.blocks import Block, cut_blocks
 from membench_assets.systems.model_memories.notes import NoteIndex, NoteIngest, NoteRecall, interleave, oldest_first
 from membench_assets.systems.retrieval.dense import DenseIndex, DenseIngest, DenseSystem
 from membench_assets.systems.retrieval.hybrid_signals import Conversation, Signals
+from membench_assets.systems.retrieval.incremental import HeldItems, IncrementalMemory
 from membench_assets.systems.retrieval.keywords import KeywordIndex, Positions, Scores, bm25, stems
+from membench_assets.systems.retrieval.outline import Outline
 from membench_assets.systems.retrieval.periods import periods
 from membench_assets.systems.retrieval.ranking import DECIMALS, Picker, best_first
 from membench_assets.systems.retrieval.search import SearchMemory, SearchSystem, searched_text
@@ -27,6 +29,7 @@ from membench_assets.types import Item, OwnAnswer, Passage, Prompt, Query
 
 __all__ = [
     "DECIMALS",
+    "EVERY_FEATURE",
     "MINILM",
     "Block",
     "Context",
@@ -37,6 +40,8 @@ __all__ = [
     "Embedder",
     "Embeddings",
     "Estimate",
+    "HeldItems",
+    "IncrementalMemory",
     "IngestSettings",
     "Item",
     "KeywordIndex",
@@ -46,6 +51,7 @@ __all__ = [
     "NoteIndex",
     "NoteIngest",
     "NoteRecall",
+    "Outline",
     "OwnAnswer",
     "Passage",
     "Picker",

@@ -1,12 +1,15 @@
 """The vocabulary: what a benchmark holds, what a system sees, and the rows that each stage writes."""
 
+from bisect import bisect_left
 from datetime import datetime
 from enum import StrEnum
 from typing import Any, Literal, Self
 
 from msgspec import Struct
+from msgspec.structs import asdict
 
 Split = Literal["tuning", "heldout", "all"]
+Feature = Literal["forgetting", "users"]  # what some questions need of a system, beyond ingest and recall
 
 
 class Status(StrEnum):
@@ -47,6 +50,13 @@ class Item(Struct, frozen=True, omit_defaults=True):
     date: datetime | None = None
     details: dict[str, str] = {}
     user: str | None = None  # whose it is. Without one, it is every user's
+
+    def fields(self) -> dict[str, Any]:
+        """As it is sent or written for another program. `user` is there only if it is set."""
+        return {name: value for name, value in asdict(self).items() if name != "user" or value}
+
+    def is_open_to(self, user: str | None) -> bool:
+        return user is None or self.user in (None, user)
 
 
 class Forget(Struct, frozen=True):
@@ -107,6 +117,7 @@ class Gold(Struct, frozen=True, omit_defaults=True):
     details: dict[str, Any] = {}  # JSON for the benchmark's own scorer, judge and charts
     forbidden: tuple[int, ...] = ()  # item ids that must not be recalled
     forbidden_text: tuple[str, ...] = ()  # phrases that must not be recalled
+    can_leak: bool = False  # something is forbidden, forgotten or another user's. The harness sets it
 
 
 class Case(Struct, frozen=True):
@@ -122,6 +133,15 @@ class Case(Struct, frozen=True):
     forgets: tuple[Forget, ...] = ()  # in order
 
 
+class Prefix(Struct, frozen=True, order=True):
+    """A history as far as some question: its first `items` items, and its first `forgets` forget events."""
+
+    items: int
+    forgets: int
+    history: str  # the hash of both
+    tokens: int
+
+
 class CaseEntry(Struct, frozen=True, omit_defaults=True):
     """A stored case: its questions, and the hash and size of its history."""
 
@@ -133,6 +153,19 @@ class CaseEntry(Struct, frozen=True, omit_defaults=True):
     stratum: str = ""
     links: tuple[str, ...] = ()
     forgets: tuple[Forget, ...] = ()
+    prefixes: tuple[Prefix, ...] = ()  # at which it is asked, in order. Empty if it has no `after` and no `forgets`
+
+    def prefix_of(self, question: Question) -> Prefix:
+        """What the memory holds when the question is asked."""
+        if not self.prefixes:
+            return Prefix(self.items, 0, self.history, self.tokens)
+        if question.after is None:
+            return self.prefixes[-1]
+        return self.prefixes[bisect_left(self.prefixes, Prefix(question.after + 1, question.forgets, "", 0))]
+
+    def needs(self, question: Question) -> list[Feature]:
+        needed: dict[Feature, object] = {"forgetting": self.prefix_of(question).forgets, "users": question.user}
+        return [feature for feature, is_needed in needed.items() if is_needed]
 
 
 class Document(Struct, frozen=True):

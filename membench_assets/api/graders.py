@@ -78,11 +78,11 @@ class ChosenGraders:
         rows = zip(attempts, recalls, strict=True)
         for case in self._loaded.questions.cases:
             context = Context(self._loaded.questions.history(case))
-            whole = context.render_all()
             for _, (attempt, recall) in zip(case.questions, rows, strict=False):
                 if why := unanswered(attempt):
                     yield unscored(attempt.gold, why)
                     continue
+                whole = context.render(self._loaded.questions.visible(case, attempt.question))
                 original = _example(attempt, whole, self._loaded.own_rows.get(case.id, {}))
                 processed = {
                     **original,

@@ -10,26 +10,32 @@ from membench_assets.adhoc.shorthand import Entry, model_entry, system_entry
 from membench_assets.api import protocols
 from membench_assets.api.loops import awaited
 from membench_assets.api.proxy import OpenAIProxy
-from membench_assets.config import blaming
+from membench_assets.config import Workspace, blaming
 from membench_assets.errors import MembenchError
 from membench_assets.stages.readers import ReaderSettings
 from membench_assets.systems import create_system
 from membench_assets.systems.base import Memory, Services, System
 from membench_assets.systems.worker.adapter import adapt
+from membench_assets.systems.worker.guest.instance import features_of
 from membench_assets.tokens import count_tokens
+from membench_assets.types import Feature
 
 AnySystem: TypeAlias = OpenAIProxy | protocols.System | protocols.MemorySystem | str | Mapping[str, Any]
 Model: TypeAlias = str | Mapping[str, Any]  # a name, or settings as in the config
 
-_METHODS = ("process", "reset", "ingest", "query")
+_METHODS = ("process", "reset", "ingest", "forget", "query")
 
 
 class CallerSystem(System):
     """Wraps an object that the caller passed in. It has no source to hash, so nothing that it returns is stored."""
 
-    OPERATIONAL = System.OPERATIONAL | {"memory"}
+    OPERATIONAL = System.OPERATIONAL | {"memory", "opted"}
 
     memory: Any
+    opted: tuple[Feature, ...] = ()
+
+    def features(self, workspace: Workspace) -> tuple[Feature, ...]:
+        return self.opted
 
     def open(self, services: Services) -> Memory:
         memory: Memory = self.memory
@@ -97,7 +103,9 @@ def _with_reader(name: str, given: AnySystem, model: Entry | None, limits: Mappi
         answers = model is None and hasattr(given, "process") and not hasattr(given, "query")
         returns = getattr(given, "returns", "answer" if answers else "passages")
         memory = adapt(_synchronous(given), returns)
-        system = CallerSystem.model_validate({"kind": name, "returns": returns, "recall": limits, "memory": memory})
+        timeline = {"incremental": getattr(given, "incremental", False) is True, "opted": features_of(given)}
+        settings = {"kind": name, "returns": returns, "recall": limits, "memory": memory, **timeline}
+        system = CallerSystem.model_validate(settings)
     if system.returns == "prompt" and model is None:
         raise MembenchError("it returns a prompt, so it needs a `reader`")
     reads = model is not None and system.returns != "answer"
@@ -111,9 +119,9 @@ def _synchronous(instance: object) -> object:
         method = getattr(instance, name)
 
         @wraps(method)
-        def call(*arguments: Any) -> Any:
+        def call(*arguments: Any, **named: Any) -> Any:
             if name != "process":
-                return awaited(method(*arguments))
+                return awaited(method(*arguments, **named))
             return _with_tokens_read(arguments[0]["context"], awaited(method(*arguments)))
 
         return staticmethod(call)

@@ -1,6 +1,7 @@
 """The artifact in which a system recalls."""
 
 from dataclasses import replace
+from itertools import filterfalse
 from pathlib import Path
 
 from membench_assets.assets.memories import Memories, total_estimate
@@ -9,7 +10,6 @@ from membench_assets.engine.artifact import BuildContext, BuildResult, RowsArtif
 from membench_assets.engine.planning import Planning
 from membench_assets.llm import Estimate
 from membench_assets.llm.spending import total_usage
-from membench_assets.stages.ingest import by_history
 from membench_assets.stages.recall import Recalling
 from membench_assets.store.files import write_rows
 from membench_assets.systems.base import Services, System
@@ -46,7 +46,8 @@ class Recalls(RowsArtifact[Recall]):
         failed = [row for row in self.memories.usage() if row.failed] if self.memories else []
         write_rows(ingest_usage_path(self.output), ingests + failed)
         # The memories step has already counted the ingests that it saved.
-        ingested_here = [] if self.memories and self.memories.store else ingests
+        saved = {row.case_id for row in memories if row.store}
+        ingested_here = [row for row in ingests if row.id not in saved]
         side_files = [*built.side_files, ingest_usage_path(self.output)]
         return replace(built, side_files=side_files, usage=total_usage(self.name, recalls.usage + ingested_here))
 
@@ -56,19 +57,17 @@ class Recalls(RowsArtifact[Recall]):
     def check(self) -> None:
         self.system.check_start(self.workspace)
 
-    def note(self) -> str | None:
-        if self.memories and self.system.COSTLY_RECALL and not self.memories.store:
-            return "ingests again, since the system has no `save` and `load`"
-        return None
+    def note(self, planning: Planning) -> str | None:
+        if not self.memories or self.memories.store:
+            return None
+        again = "ingests again, since the system has no `save` and `load`" if self.system.COSTLY_RECALL else None
+        return self.memories.prefixes_note(planning) or again
 
     def estimate(self, planning: Planning) -> Estimate | None:
         if not self.memories or not self.system.asks_models():
             return Estimate()
-        services, saves = Services(self.workspace, planning.calls), self.memories.store
-        estimates = []
-        for sharing in by_history(planning.read(self.on_split.questions).cases).values():
-            _, new = self._recalling.kept(sharing, planning.calls)
-            if new:
-                estimates.append(self.system.recall_estimate(services, [self.system.query_for(q) for q in new]))
-                estimates.append(Estimate() if saves else self.memories.ingest_estimate(planning, sharing[:1]))
-        return total_estimate(estimates)
+        services = Services(self.workspace, planning.calls)
+        new = [self._recalling.kept(timeline, planning.calls)[1] for timeline in self.memories.timelines(planning)]
+        asked = (list(map(self.system.query_for, one)) for timeline in new for one in timeline.stops.values() if one)
+        ingests = self.memories.ingest_estimate(planning, filterfalse(self.memories.ingesting.saves, new))
+        return total_estimate([ingests, *(self.system.recall_estimate(services, queries) for queries in asked)])

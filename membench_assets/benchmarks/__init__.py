@@ -23,6 +23,7 @@ BUILT_IN: Registry[type[Benchmark]] = Registry(
         "beam-1m": "beam:Beam1M",
         "beam-10m": "beam:Beam10M",
         "needles": "needles.grid:Needles",
+        "timeline-probes": "timeline_probes:TimelineProbes",
         "repeated-words": "needles.repeated_words:RepeatedWords",
     },
 )
@@ -68,7 +69,8 @@ def create_benchmark(name: str, settings: Mapping[str, Any]) -> Benchmark:
 
     known = [*BUILT_IN, *SETS]
     if kind := dotted(str(settings.get("dataset", name))):
-        return _own_loader({**own, "format": kind}).or_else(unknown("benchmark", dataset.partition(":")[0], known))
+        meant = dataset if (family := dataset.partition(":")[0]) in known else family
+        return _own_loader({**own, "format": kind}).or_else(unknown("benchmark", meant, known))
     raise MembenchError(unknown("benchmark", dataset, known) + " (a file of your own needs `format` and `path`)")
 
 

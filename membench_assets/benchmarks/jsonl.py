@@ -15,7 +15,7 @@ from membench_assets.progress import say
 from membench_assets.store.records import Record, read_records
 from membench_assets.types import Case
 
-_NESTED = ("history", "questions")
+_NESTED = ("history", "questions", "after")
 
 
 class FieldNames(Settings):

@@ -32,7 +32,7 @@ def _record(step: PlannedStep) -> dict[str, Any]:
         "asset": step.artifact.name,
         "benchmark": step.artifact.benchmark,
         "why": step.why,
-        "note": step.artifact.note(),
+        "note": step.note,
         **{field: step.estimate and getattr(step.estimate, field) for field in fields},
         "upper_bound": not step.exact,
     }

@@ -78,7 +78,7 @@ class Artifact(ArtifactSpec, ABC):
     def check(self) -> None:
         """For `plan`: raise if this machine cannot build it. It calls no model and no service."""
 
-    def note(self) -> str | None:
+    def note(self, planning: Planning) -> str | None:
         """What `plan` should say about this step."""
         return None
 

@@ -128,7 +128,8 @@ def _with_rows(entry: Entry, files: Mapping[str, str], read: Callable[[str, type
 
 
 def _bare_case(case: CaseEntry) -> CaseEntry:
-    return CaseEntry(case.id, case.history, case.items, case.tokens, tuple(Question(q.id, "") for q in case.questions))
+    questions = (Question(q.id, "", after=q.after, forgets=q.forgets, user=q.user and "named") for q in case.questions)
+    return CaseEntry(case.id, case.history, case.items, case.tokens, tuple(questions), prefixes=case.prefixes)
 
 
 def _bare_gold(gold: Gold) -> Gold:
@@ -139,4 +140,5 @@ def _bare_gold(gold: Gold) -> Gold:
         abstention=gold.abstention,
         headline=gold.headline,
         erratum=gold.erratum and "listed",
+        can_leak=gold.can_leak,
     )

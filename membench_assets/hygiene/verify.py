@@ -151,7 +151,9 @@ def _columns(splits: Iterable[SplitResults]) -> Iterator[tuple[str, str]]:
             name = f"{split.benchmark}/{system_label(replace(entry, closed=False))}"
             graded = [(f"{name}/{one.reader}/{grading.protocol}", grading.grades) for one, grading in entry.graded()]
             for column, grades in [(f"{name}/evidence", entry.evidence), *graded]:
-                if scores := [(one.question_id, one.score, one.metrics) for one in grades if one.score is not None]:
+                # A question with no evidence has no score, and may still have leaked.
+                kept = (one for one in grades if one.score is not None or one.metrics)
+                if scores := [(one.question_id, one.score, one.metrics) for one in kept]:
                     yield column, fingerprint(scores)
 
 

@@ -6,7 +6,7 @@ import uuid
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import FIRST_EXCEPTION, Future, wait
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any, Self
 
@@ -53,6 +53,7 @@ class ModelClient:
         self._whole = self  # the client that this one is a branch of
         self._stopped = threading.Event()
         self.vectors = self.cached_vectors = 0  # that `Embeddings` were asked for, and that they had already
+        self.foreseen: set[str] | None = None  # the keys of calls, and the texts to embed; see `foreseeing`
 
     def __enter__(self) -> Self:
         return self
@@ -119,9 +120,18 @@ class ModelClient:
         completion = self._cache.get(call) if self._database.exists else None
         return reply_to(call, model, completion, reused=True) if completion else None
 
+    @contextmanager
+    def foreseeing(self) -> Iterator[None]:
+        """Within it, what one estimate has counted is cached for the next."""
+        self.foreseen = set()
+        try:
+            yield
+        finally:
+            self.foreseen = None
+
     def estimate(self, model: ModelSettings, requests: Iterable[Request]) -> Estimate:
         """The calls, tokens and cost that `ask` would take. Calls no model."""
-        total, seen = Estimate(), set()
+        total, seen = Estimate(), set() if self.foreseen is None else self.foreseen
         stored = self._database.exists  # a plan creates no file
         ratio = self._cache.token_ratio(model) if stored else 1.0
         room = cache(partial(window, model))

@@ -103,7 +103,11 @@ class Embeddings:
         from membench_assets.llm import embedding_served
 
         texts = self._as_sent(texts, query)
-        return embedding_served.estimate(self._embedder, _new(texts, self._cache(query).get(texts)))
+        new = _new(texts, self._cache(query).get(texts))
+        if (foreseen := self._calls.foreseen) is not None:
+            new = [text for text in new if text not in foreseen]
+            foreseen.update(new)
+        return embedding_served.estimate(self._embedder, new)
 
     def _embed(self, texts: Sequence[str], query: bool) -> "Vectors":
         import numpy as np

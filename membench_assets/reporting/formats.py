@@ -7,6 +7,7 @@ import msgspec
 
 from membench_assets.reporting.rows import COMBINED, LeaderboardRow
 from membench_assets.reporting.text import to_csv, to_json
+from membench_assets.types import Status
 
 Format = Literal["table", "md", "csv", "json"]
 
@@ -58,7 +59,7 @@ def brief(row: LeaderboardRow) -> str:
     if row.complete:
         return percent(row.value)
     if not row.n_scored:
-        return f"0 of {row.n:,} scored"
+        return "not supported" if row.gaps == f"{row.n} {Status.UNSUPPORTED}" else f"0 of {row.n:,} scored"
     return f"{percent(row.bound_low)}-{percent(row.bound_high)} ({row.n_scored:,} of {row.n:,})"
 
 

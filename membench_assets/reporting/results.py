@@ -6,11 +6,12 @@ from typing import Any, TypeVar
 
 from membench_assets.batching import grouped
 from membench_assets.benchmarks.base import BenchmarkSpec
+from membench_assets.grading.leaks import LEAKS
 from membench_assets.types import Answer, CaseEntry, Gold, Grade, Item, Recall, Split, Status, Usage
 
 Row = TypeVar("Row", Answer, Grade, Recall)
 
-LOWER_IS_BETTER = frozenset({"false_memory"})
+LOWER_IS_BETTER = frozenset({"false_memory", *LEAKS})
 BEAM_OFFICIAL = "official_score"
 EARLIER_RULES = "(earlier rules)"  # ends the name of a round's first grades, if a mended scorer has given others
 
@@ -124,7 +125,7 @@ class Results:
 
 def each_ingest_once(results: SplitResults) -> SplitResults:
     """With one ingest for the cases that share a history. It was made once, though each of them has a row for it."""
-    histories = {case.id: case.history for case in results.cases}
+    histories = {case.id: (case.history, case.prefixes) for case in results.cases}
 
     def once(entry: Entry) -> Entry:
         alike = grouped(entry.ingest_usage, lambda row: histories.get(row.id, row.id))

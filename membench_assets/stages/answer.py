@@ -74,7 +74,7 @@ class Answering:
     template: str
     max_tokens: int | None = None  # the reply that the benchmark needs
     drop: bool = True  # whether the lowest ranked passages are dropped when the window is full
-    shared: bool = False  # whether every question of a case has the same recall
+    shared: bool = False  # whether many questions of a case have the same recall
 
     def requests(
         self, questions: QuestionSet, recalls: Sequence[Recall], calls: ModelClient | None = None

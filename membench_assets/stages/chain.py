@@ -12,7 +12,7 @@ from membench_assets.stages.question_set import QuestionSet
 from membench_assets.stages.recall import Recalling
 from membench_assets.stages.result import StageResult
 from membench_assets.systems.base import Services, System
-from membench_assets.types import Answer, Failure, Grade, Recall, Usage
+from membench_assets.types import Answer, Failure, Grade, Recall, Status, Usage
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,12 @@ def run_stages(
     recalls, ingests = recalling.recall(questions, memories.rows, calls, label)
     ingests += [row for row in memories.usage if row.failed]
     by_case = {failure.id: failure for failure in memories.failures}
-    failures = [replace(by_case[case.id], id=one.id) for case, one in questions.questions() if case.id in by_case]
+    explained = {failure.id for failure in recalls.failures}
+    failures = [
+        replace(by_case[case.id], id=one.id)
+        for (case, one), recall in zip(questions.questions(), recalls.rows, strict=True)
+        if recall.status is not Status.OK and case.id in by_case and one.id not in explained
+    ]
     failures += recalls.failures
     answers, grades = None, {}
     if reader or system.returns == "answer":

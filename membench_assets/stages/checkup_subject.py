@@ -48,4 +48,4 @@ class Subject:
     def _held(self, question: Question, budget: int | None, limits: dict[str, int | None]) -> Recall:
         system = self.system.model_copy(update={"recall": self.system.recall.model_copy(update=limits)})
         self.memory.expect([question.query])
-        return hold(system, Context(self.history), question, self.memory.query(question.query, budget))
+        return hold(system, Context(self.history), question, self.memory.query(question.query, budget), self.history)

@@ -1,10 +1,13 @@
-"""Grades what a system recalled against the evidence that the dataset labels."""
+"""Grades what a system recalled against the evidence that the dataset labels, and what it forbids."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence, Set
 from typing import Literal
 
+from msgspec.structs import replace
+
 from membench_assets.grading.base import Unscored, scored, unscored
+from membench_assets.grading.leaks import Leaks
 from membench_assets.grading.retrieval import coverage, longmemeval_discount, ndcg
 from membench_assets.stages.question_set import QuestionSet
 from membench_assets.types import Gold, Grade, Item, Passage, Recall, Status
@@ -20,8 +23,17 @@ Basis = Literal["items", "sources", "nothing"]
 def grade_evidence(questions: QuestionSet, recalls: Sequence[Recall], basis: Basis | None = None) -> list[Grade]:
     """One grade for each recall. No model is asked."""
     basis = basis or basis_of(recalls)
-    rows = zip(questions.with_gold(), recalls, strict=True)
-    return [grade_recall(gold, recall, questions.history(case), basis) for (case, _, gold), recall in rows]
+    grades: list[Grade] = []
+    for case, golds in questions.by_case():
+        history = questions.history(case)
+        leaks, rows = Leaks(case, history), recalls[len(grades) : len(grades) + len(golds)]
+        for question, gold, recall in zip(case.questions, golds, rows, strict=True):
+            grade = grade_recall(gold, recall, history[: case.prefix_of(question).items], basis)
+            if gold.can_leak and recall.status is Status.OK:
+                found = leaks.of(question, gold, recall, names_items=basis != "nothing")
+                grade = replace(grade, metrics=grade.metrics | {name: float(leaked) for name, leaked in found.items()})
+            grades.append(grade)
+    return grades
 
 
 def in_headline(gold: Gold) -> bool:

@@ -22,7 +22,7 @@ from membench_assets.stages.result import QuestionOutcome, StageResult, collect
 from membench_assets.store.files import fingerprint
 from membench_assets.systems.context import Context
 from membench_assets.tokens import count_tokens
-from membench_assets.types import Answer, CaseEntry, Failure, Grade, Status
+from membench_assets.types import Answer, CaseEntry, Failure, Grade, Question, Status
 
 VERSION = 1
 
@@ -89,6 +89,8 @@ class ScorerGrader(Grader):
         for name, other in list(self._scorers.items())[1:]:
             prefix = short_name(name) if self.runs_own_code else None
             outcomes = [_with_metrics(*pair, prefix) for pair in zip(outcomes, score(other), strict=True)]
+        if self.runs_own_code:  # so that tables name the new code even if it gives the same scores
+            outcomes = [(replace(one, protocol_hash=self.protocol_hash), None, failure) for one, _, failure in outcomes]
         return collect(outcomes)
 
     def check(self) -> None:
@@ -163,12 +165,12 @@ def attempt_maker(questions: QuestionSet) -> Callable[[Answer], Attempt]:
     """Gives an answer its question, gold and history."""
     by_id = {question.id: (case, question, gold) for case, question, gold in questions.with_gold()}
 
-    def history(case: CaseEntry) -> str:
-        return Context(questions.history(case)).render_all()
+    def history(case: CaseEntry, question: Question) -> str:
+        return Context(questions.history(case)).render(questions.visible(case, question))
 
     def attempt(answer: Answer) -> Attempt:
         case, question, gold = by_id[answer.question_id]
-        return Attempt(question, gold, answer, partial(history, case))
+        return Attempt(question, gold, answer, partial(history, case, question))
 
     return attempt
 

@@ -42,7 +42,7 @@ def _without(template: str, slot: str, separator: str) -> str:
 
 
 class CasePrompts:
-    """The prompts of one case. With `shared`, every question has the same recall, and keeps the same context."""
+    """The prompts of one case. With `shared`, the questions that have the same recall keep the same context."""
 
     def __init__(self, template: str, context: Context, window: Window | None, *, drop: bool, shared: bool) -> None:
         self._template = template
@@ -50,7 +50,8 @@ class CasePrompts:
         self._window = window
         self._drop = drop
         self._shared = shared
-        self._common: tuple[int, str] | None = None
+        self._common = (0, "")
+        self._common_of: Sequence[Passage] | None = None  # on a timeline, or with users, recalls differ
 
     def prompt(self, question: Question, recall: Recall) -> ReaderPrompt:
         if recall.prompt is not None:
@@ -70,7 +71,8 @@ class CasePrompts:
 
     def _common_context(self, passages: Sequence[Passage]) -> tuple[int, str]:
         """The context, cut to leave a fixed room for the question, so that the prompts share a cacheable prefix."""
-        if self._common is None:
+        if passages != self._common_of:
+            self._common_of = passages
             self._common = self._first(passages, len(passages))
             if self._window and self._drop:
                 reserve = min(_QUESTION_RESERVE, self._window.limit // 8)

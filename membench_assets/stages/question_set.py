@@ -6,7 +6,7 @@ from itertools import groupby, islice
 
 from msgspec.structs import replace
 
-from membench_assets.types import CaseEntry, Gold, Item, Question
+from membench_assets.types import CaseEntry, Gold, Item, Passage, Question
 
 HistoryReader = Callable[[CaseEntry], Sequence[Item]]
 
@@ -28,6 +28,13 @@ class QuestionSet:
     def by_case(self) -> Iterator[tuple[CaseEntry, list[Gold]]]:
         gold = iter(self.gold)
         return ((case, list(islice(gold, len(case.questions)))) for case in self.cases)
+
+    def visible(self, case: CaseEntry, question: Question) -> list[Passage]:
+        """The items that a question may see: those before it, less the forgotten ones and other users'."""
+        prefix = case.prefix_of(question)
+        forgotten = {item for event in case.forgets[: prefix.forgets] for item in event.items}
+        own = (item for item in self.history(case)[: prefix.items] if item.is_open_to(question.user))
+        return [Passage(item.id) for item in own if item.id not in forgotten]
 
     def case_numbers(self) -> list[int]:
         """For each question, the position of its case."""

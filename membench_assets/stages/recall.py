@@ -1,6 +1,6 @@
 """Asks a memory each question of its case, and limits what it returns to `k` and the budget."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
@@ -13,11 +13,13 @@ from membench_assets.llm import ModelClient
 from membench_assets.llm.cleaning import answer_in
 from membench_assets.llm.spending import total_usage
 from membench_assets.stages.answer import EMPTY_ANSWER
-from membench_assets.stages.ingest import Ingesting, MemoryRow, as_in_format_1, for_case, ingest_case
+from membench_assets.stages.ingest import Ingesting, MemoryRow, as_in_format_1, usage_by_case
 from membench_assets.stages.instances import Instance
 from membench_assets.stages.metering import Meter, reported, reused
+from membench_assets.stages.playback import Playback
 from membench_assets.stages.question_set import HistoryReader, QuestionSet
 from membench_assets.stages.result import StageResult, collect
+from membench_assets.stages.timeline import Timeline
 from membench_assets.store.recalls import KeptRecalls, RecallStore, query_key
 from membench_assets.systems.base import InvalidRecall, Memory, Recalled, RecallSettings, System
 from membench_assets.systems.baselines.fixed import Oracle
@@ -63,78 +65,104 @@ class Recalling:
         """A recall for each question, and what the ingest of each case took. The oracle needs no `memories`."""
         if isinstance(self.system, Oracle):
             return collect(_oracle_recalls(self.system.recall, questions)), []
-        statuses = {row.case_id: row.status for row in memories}
-        # The ingest stage reports the gap that a failed case leaves, and retries it.
-        cases = [case for case in questions.cases if statuses[case.id] is Status.OK]
-        made = self.ingesting.for_each_history(partial(self._kept_or_new, questions.history), cases, calls, label)
-        recalls = collect(
-            made[case.history][1][question.id]
-            if (status := statuses[case.id]) is Status.OK
-            else RecallResult(Recall(question.id, status), Usage(question.id))
-            for case, question in questions.questions()
-        )
-        ingests = [for_case(made[case.history][0], case) for case in cases]
+        # The ingest stage reports the gap that a failed memory leaves, and retries it.
+        failed = {row.history: row.status for row in memories if row.status is not Status.OK}
+        timelines = self.ingesting.timelines(questions.cases)
+        usable = [timeline for timeline in timelines if timeline.key not in failed]
+        made = self.ingesting.for_each(partial(self._kept_or_new, questions.history), usable, calls, label)
+        results = {key: result for _, by_id in made.values() for key, result in by_id.items()}
+        for timeline in (timeline for timeline in timelines if timeline.key in failed):
+            status = failed[timeline.key]
+            results |= {one.id: RecallResult(Recall(one.id, status), Usage(one.id)) for one in timeline.questions}
+        recalls = collect(results.get(one.id) or self._unsupported(case, one) for case, one in questions.questions())
+        ingests = usage_by_case(usable, questions.cases, {key: usage for key, (usage, _) in made.items()})
         return recalls._replace(usage=reported(self.system, recalls.usage)), reported(self.system, ingests)
 
-    def kept(self, sharing: Sequence[CaseEntry], calls: ModelClient) -> tuple[KeptRecalls | None, list[Question]]:
-        """What is kept for the history of these cases, and the questions that are still to be put to the system."""
-        questions = [question for case in sharing for question in case.questions]
+    def kept(self, timeline: Timeline, calls: ModelClient) -> tuple[KeptRecalls | None, Timeline]:
+        """What is kept for a timeline, and the part of it that is still to be put to the system."""
         if self._store is None:
-            return None, questions
-        kept = self._store.get(sharing[0].history, calls.overwrite)
-        alike = grouped(questions, self._key)
-        return kept, [first for key, (first, *_) in alike.items() if not (kept and key in kept.by_query)]
+            return None, timeline
+        kept, keys = self._store.get(timeline.key, calls.overwrite), self._keys(timeline)
+        alike = grouped(keys, keys.__getitem__)
+        return kept, timeline.asking({ids[0] for key, ids in alike.items() if not (kept and key in kept.by_query)})
+
+    def _unsupported(self, case: CaseEntry, question: Question) -> RecallResult:
+        why = "the system does not support " + " or ".join(self.ingesting.lacks(case, question))
+        return failed_recalls([question], Failure(question.id, Status.UNSUPPORTED, why))[0]
 
     def _kept_or_new(
-        self, history: HistoryReader, instance: Instance, sharing: list[CaseEntry]
+        self, history: HistoryReader, instance: Instance, timeline: Timeline
     ) -> tuple[Usage, dict[str, RecallResult]]:
         """What the ingest took, and each question's result."""
-        case, calls = sharing[0], instance.calls
-        kept, new = self.kept(sharing, calls)
-        made: list[RecallResult] = []
-        if kept and not new:
-            ingest = reused(kept.ingest, case.id)
-        else:
-            ingest, made = self._new(instance, case, history(case), new)
-        results = {result.recall.question_id: result for result in made}
+        kept, new = self.kept(timeline, instance.calls)
+        results: dict[str, RecallResult] = {}
+        # A retry that ends early ingests less than the history took.
+        earlier = kept.ingest if kept and not (new.stops and new.end == timeline.end) else None
+        ingest = earlier and reused(earlier, timeline.cases[0].id)
+        if new.stops:
+            playback = self.ingesting.playback(instance, new, history)
+            results = {result.recall.question_id: result for result in self._new(playback, earlier)}
+            ingest = _with_calls(ingest, playback.usage.calls) if ingest else playback.usage
         if self._store:
+            keys = self._keys(timeline)
             known = {key: RecallResult(*pair) for key, pair in kept.by_query.items()} if kept else {}
-            known |= {self._key(question): results[question.id] for question in new}
-            for question in (one for case in sharing for one in case.questions if one.id not in results):
-                row, usage, failure = known[self._key(question)]
-                results[question.id] = RecallResult(
-                    replace(row, question_id=question.id),
-                    reused(usage, question.id),
-                    failure and replace(failure, id=question.id),
+            known |= {keys[question_id]: result for question_id, result in results.items()}
+            for question_id in keys.keys() - results.keys():
+                row, usage, failure = known[keys[question_id]]
+                results[question_id] = RecallResult(
+                    replace(row, question_id=question_id),
+                    reused(usage, question_id),
+                    failure and replace(failure, id=question_id),
                 )
+        assert ingest
         return ingest, results
 
-    def _new(
-        self, instance: Instance, case: CaseEntry, history: Sequence[Item], questions: list[Question]
-    ) -> tuple[Usage, list[RecallResult]]:
-        memory, calls, check = instance.memory(), instance.calls, self.ingesting.check_code
-        meter = ingest_case(memory, case, history, calls, self.ingesting.store, check=check)
-        if meter.failure:
-            check()
-            return meter.usage, failed_recalls(questions, meter.failure)
-        asking = recall_case(self.system, memory, history, questions, calls)
+    def _new(self, playback: Playback, earlier: Usage | None) -> list[RecallResult]:
+        calls, check, asking = playback.calls, self.ingesting.check_code, recall_timeline(self.system, playback)
         if self._store is None:
             results = list(asking)
             check()
-            return meter.usage, results
-        results = []
-        with self._store.adding(case.history, meter.usage, calls.overwrite, check) as keep:
-            for question, result in zip(questions, asking, strict=True):
+            return results
+        results, keys = [], self._keys(playback.timeline)
+        with self._store.adding(playback.timeline.key, calls.overwrite, check) as keep:
+            for result in asking:
                 results.append(result)
-                if self.system.watch:  # it reads those files as they are now, and a kill would skip the last check
-                    check()
                 if not result.failure:
-                    keep(self._key(question), result.recall, result.usage)
+                    if self.system.watch:  # it reads those files as they are now, and a kill would skip the last check
+                        check()
+                    keep(keys[result.recall.question_id], result.recall, result.usage, earlier or playback.usage)
                 calls.raise_if_stopped()
-        return meter.usage, results
+        return results
 
-    def _key(self, question: Question) -> str:
-        return query_key(self.system.query_for(question), question.trial)
+    def _keys(self, timeline: Timeline) -> dict[str, str]:
+        """What tells each question's recall from the others of its timeline, by the question's id."""
+        return {
+            one.id: query_key(self.system.query_for(one), one.trial, prefix.history if timeline.in_turn else None)
+            for prefix, questions in timeline.stops.items()
+            for one in questions
+        }
+
+
+def recall_timeline(system: System, playback: Playback) -> Iterator[RecallResult]:
+    """One result for each of the timeline's questions. Once the memory is lost, the rest fail."""
+    context, questions, asked = Context(playback.history), playback.timeline.questions, 0
+    memory, calls, lost = playback.memory, playback.calls, None
+    for prefix, here in playback:
+        asked += len(here)
+        lost = yield from recall_case(
+            system,
+            memory,
+            playback.history[: prefix.items],
+            here,
+            calls,
+            raising=playback.raising,
+            context=context,
+            goes_on=asked < len(questions),
+        )
+        if lost:
+            break
+    if cause := lost or playback.failure:
+        yield from failed_recalls(questions[asked:], cause)
 
 
 def recall_case(
@@ -145,36 +173,42 @@ def recall_case(
     calls: ModelClient,
     *,
     raising: bool = False,
-) -> Iterator[RecallResult]:
-    """One result for each question, from a memory that already holds `history`."""
-    context = Context(history)
+    context: Context | None = None,
+    goes_on: bool = False,
+) -> Generator[RecallResult, None, Failure | None]:
+    """One result for each question, from a memory that already holds `history`. Returns why that was lost, if it was.
+
+    `context` may be of a longer history. With `goes_on`, the memory is still needed after the last question.
+    """
+    context = context or Context(history)
     with Meter("", calls, raising=raising) as batch:
         memory.expect([system.query_for(question) for question in questions])
     if batch.failure:
         yield from failed_recalls(questions, batch.failure)
-        return
-    shared: Recall | None = None
+        return batch.failure
+    shared: dict[str | None, Recall] = {}  # by user
     for number, question in enumerate(questions):
         with Meter(question.id, calls, raising=raising) as meter:
             recalled = memory.query(system.query_for(question), system.recall.budget_tokens)
             with untimed():
-                recall = shared or hold(system, context, question, recalled)
+                recall = shared.get(question.user) or hold(system, context, question, recalled, history)
         usage = _with_batch(meter.usage, batch.usage, len(questions), first=not number)
         if not meter.failure:
-            shared = recall if system.SHARED_CONTEXT else None
+            shared |= {question.user: recall} if system.SHARED_CONTEXT else {}
             empty = recall.status is Status.UNREADABLE
             why = EMPTY_ANSWER if empty else f"its {recall.tokens} tokens are over the budget"
             failure = None if recall.status is Status.OK else Failure(question.id, recall.status, why)
             yield RecallResult(replace(recall, question_id=question.id), usage, failure)
             continue
         with Meter(question.id, calls) as recovery:
-            if number + 1 < len(questions):
+            if goes_on or number + 1 < len(questions):
                 memory.recover()
         usage = total_usage(question.id, [usage, recovery.usage]) if recovery.usage.calls else usage
         yield RecallResult(Recall(question.id, meter.failure.status), usage, meter.failure)
         if recovery.failure:
             yield from failed_recalls(questions[number + 1 :], recovery.failure)
-            return
+            return recovery.failure
+    return None
 
 
 def failed_recalls(questions: Sequence[Question], cause: Failure) -> list[RecallResult]:
@@ -191,14 +225,14 @@ def _oracle_recalls(settings: RecallSettings, questions: QuestionSet) -> Iterato
             yield RecallResult(recall, Usage(gold.question_id))
 
 
-def hold(system: System, context: Context, question: Question, recalled: Recalled) -> Recall:
-    """Check what a system returned, and apply the limits that every system shares."""
+def hold(system: System, context: Context, question: Question, recalled: Recalled, history: Sequence[Item]) -> Recall:
+    """Check what a system returned from `history`, and apply the limits that every system shares."""
     returned = "prompt" if isinstance(recalled, Prompt) else "answer" if isinstance(recalled, OwnAnswer) else "passages"
     if returned != system.returns:
         raise InvalidRecall(f"System `{system.kind}` returned its own {returned}; set `returns: {returned}` on it.")
     if not isinstance(recalled, Prompt | OwnAnswer):
-        return hold_passages(system.recall, context, question.id, checked(recalled, context.history))
-    sources = tuple(checked([Passage(item) for item in recalled.sources], context.history))
+        return hold_passages(system.recall, context, question.id, checked(recalled, history))
+    sources = tuple(checked([Passage(item) for item in recalled.sources], history))
     if isinstance(recalled, Prompt):
         tokens = max(0, count_tokens(recalled.text) - count_tokens(question.in_full))
         recall = Recall(question.id, Status.OK, tokens, sources, prompt=recalled.text)
@@ -238,6 +272,11 @@ def checked(passages: Sequence[Passage], history: Sequence[Item]) -> list[Passag
                 passage = Passage(passage.item)
         distinct[passage] = None
     return list(distinct)
+
+
+def _with_calls(ingest: Usage, calls: int) -> Usage:
+    """A kept ingest, of whose calls this many were made again."""
+    return replace(ingest, calls=calls, reused=max(0, ingest.reused - calls))
 
 
 def _with_batch(usage: Usage, batch: Usage, questions: int, *, first: bool) -> Usage:

@@ -23,8 +23,9 @@ class KeptRecalls(Struct, frozen=True):
     run: str | None = None  # the `--overwrite` that made them
 
 
-def query_key(query: Query, trial: int) -> str:
-    return fingerprint([str(query), query.date, trial])
+def query_key(query: Query, trial: int, prefix: str | None = None) -> str:
+    """`prefix` is the hash of what the memory held, if it was not the same for all of a history's questions."""
+    return fingerprint([str(query), query.date, trial, *([query.user, prefix] if query.user or prefix else [])])
 
 
 class RecallStore:
@@ -48,13 +49,13 @@ class RecallStore:
 
     @contextmanager
     def adding(
-        self, history_hash: str, ingest: Usage, run: str | None, check: Callable[[], None]
-    ) -> Iterator[Callable[[str, Recall, Usage], None]]:
+        self, history_hash: str, run: str | None, check: Callable[[], None]
+    ) -> Iterator[Callable[[str, Recall, Usage, Usage], None]]:
         """Yields a function that keeps one recall at once. If `check` raises at the end, none of them is kept."""
         journal = self._path(history_hash).with_suffix(".jsonl")
         self._folder.mkdir(parents=True, exist_ok=True)
 
-        def keep(key: str, recall: Recall, usage: Usage) -> None:
+        def keep(key: str, recall: Recall, usage: Usage, ingest: Usage) -> None:
             with journal.open("ab") as file:  # the line break comes first, to end a line that a kill cut short
                 file.write(b"\n" + msgspec.json.encode(KeptRecalls(ingest, {key: (recall, usage)}, run=run)))
 

@@ -1,7 +1,7 @@
 """What every memory system provides. A subclass's fields are its keys in the config."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal
@@ -19,11 +19,14 @@ from membench_assets.systems.code.format_1 import as_named
 from membench_assets.systems.code.late_imports import LateImports
 from membench_assets.systems.code.packages import package_state
 from membench_assets.systems.code.watch import watched_hashes
-from membench_assets.types import Item, OwnAnswer, Passage, Prompt, Query, Question, Status
+from membench_assets.types import Feature, Item, OwnAnswer, Passage, Prompt, Query, Question, Status
 
 MAX_CONCURRENCY = 128
 
+EVERY_FEATURE: tuple[Feature, ...] = ("forgetting", "users")
+
 _ESTIMATES = ("predictable", "ingest_estimate", "recall_estimate")
+_NOT_OF_INGEST = ("recall", "returns", "incremental")
 
 # A call that ends so says nothing of the system. It fails the system's work even if the system carries on.
 UNANSWERED = (Status.FAILED, Status.NOT_ASKED)
@@ -74,7 +77,10 @@ class Services:
 
 
 class Memory(ABC):
-    """A running system. It serves one case at a time: `reset`, then `ingest` or `load`, then each `query`."""
+    """A running system. It serves one case at a time: `reset`, then `ingest` or `load`, then each `query`.
+
+    If its system is `incremental`, `add` and `forget` come between the queries.
+    """
 
     @abstractmethod
     def reset(self) -> None:
@@ -87,8 +93,16 @@ class Memory(ABC):
     def query(self, question: Query, budget: int | None) -> Recalled:
         """Return passages, best first. The harness holds them to `k` and to the budget, in tokens."""
 
+    def add(self, items: Sequence[Item]) -> None:
+        """Take in the items that follow those that it has."""
+        raise MembenchError(f"{type(self).__name__} takes a history only as a whole. Remove `incremental: true`.")
+
+    def forget(self, ids: Sequence[int]) -> None:
+        """Never recall these items again, or what was written from them. Ids stay as they are."""
+        raise NotImplementedError
+
     def expect(self, questions: Sequence[Query]) -> None:  # noqa: B027
-        """Called with a case's questions before the first `query`, so that they can be embedded in one batch."""
+        """Called with the questions that come next, so that they can be embedded in one batch."""
 
     def recover(self) -> None:  # noqa: B027
         """Called after a failed `query`, before the next. If that lost the case's history, take it in again."""
@@ -131,9 +145,10 @@ class System(Settings, ABC):
     """A system's settings. Building one is cheap; `open` starts it."""
 
     VERSION: ClassVar[int] = 1  # bump it when the same settings give other memories or recalls
-    SHARED_CONTEXT: ClassVar[bool] = False  # recalls the same for every question of a case
+    SHARED_CONTEXT: ClassVar[bool] = False  # recalls the same for every question of one user at one prefix
     COSTLY_RECALL: ClassVar[bool] = False  # slow or paid outside the call cache, so recalls are kept per case
     SAVES: ClassVar[bool] = False  # its memory has `save` and `load`
+    FEATURES: ClassVar[tuple[Feature, ...]] = ()  # its memory has `forget`, or heeds a query's `user`
     LIBRARIES: ClassVar[tuple[str, ...]] = ("lancedb", "numpy", "pystemmer", "sentence-transformers", "torch")
     OPERATIONAL = frozenset({"benchmarks", "concurrency"})
 
@@ -141,6 +156,7 @@ class System(Settings, ABC):
     ingest: IngestSettings = IngestSettings()
     recall: RecallSettings = RecallSettings()
     returns: Literal["passages", "prompt", "answer"] = "passages"
+    incremental: bool = False  # one memory takes a history piece by piece, in place of a new one for each prefix
     version: str | None = None  # of a remote system, which can change behind its address
     watch: Names = ()  # files, folders or patterns that count as its code
     benchmarks: Names | None = None
@@ -151,7 +167,7 @@ class System(Settings, ABC):
 
     def query_for(self, question: Question) -> Query:
         """What it is asked. A system that writes the prompt or answer also gets the instruction, such as options."""
-        return question.query if self.returns == "passages" else Query(question.in_full, question.date)
+        return question.query if self.returns == "passages" else Query(question.in_full, question.date, question.user)
 
     def check_start(self, workspace: Workspace) -> None:
         """Raise if `open` is sure to fail, as far as that shows without starting it."""
@@ -162,6 +178,10 @@ class System(Settings, ABC):
     def saves(self, workspace: Workspace) -> bool:
         """Whether its memory has `save` and `load`. Without them, each recall pass ingests again."""
         return self.SAVES
+
+    def features(self, workspace: Workspace) -> Collection[Feature]:
+        """A question that needs any other is not put to it."""
+        return self.FEATURES
 
     def metered(self) -> bool:
         """Whether all its model calls go through the harness. If not, its cost is unknown, not zero."""
@@ -182,6 +202,10 @@ class System(Settings, ABC):
     def ingest_estimate(self, services: Services, history: Sequence[Item]) -> Estimate | None:
         """The model calls that ingesting one history takes. None where that cannot be known beforehand."""
         return Estimate() if self.predictable(services.workspace) else None
+
+    def add_estimate(self, services: Services, items: Sequence[Item]) -> Estimate | None:
+        """The same for a later piece of a history."""
+        return self.ingest_estimate(services, items)
 
     def recall_estimate(self, services: Services, questions: Sequence[Query]) -> Estimate | None:
         return Estimate() if self.predictable(services.workspace) else None
@@ -222,7 +246,8 @@ class System(Settings, ABC):
         return {"code": self._code_recipe(workspace), "settings": self.recipe()}
 
     def _ingest_settings(self) -> dict[str, Any]:
-        return {name: value for name, value in self.recipe().items() if name not in ("recall", "returns")}
+        """A memory that is saved was ingested at once, so `incremental` does not shape it."""
+        return {name: value for name, value in self.recipe().items() if name not in _NOT_OF_INGEST}
 
     def _late_imports(self, workspace: Workspace, code: dict[str, Any]) -> LateImports:
         return LateImports(workspace, fingerprint([code, self._ingest_settings()]), self.environment(workspace))

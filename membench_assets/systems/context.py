@@ -64,6 +64,11 @@ class Context:
     def _headings(self) -> list[_Heading]:
         return [(item.session, _heading(item)) for item in self.history]
 
+    def add(self, items: Sequence[Item]) -> None:
+        """Let the history grow."""
+        self._headings += [(item.session, _heading(item)) for item in items]
+        self.history = [*self.history, *items]
+
     def render(self, passages: Iterable[Passage]) -> str:
         parts = self._layout(passages)
         return "".join(part if isinstance(part, str) else self._line(part) for part in parts).rstrip("\n")

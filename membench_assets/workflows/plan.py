@@ -24,6 +24,7 @@ class PlannedStep:
     why: str
     estimate: Estimate | None  # None where a system's own calls cannot be foreseen
     exact: bool  # or else an upper bound: what the calls hold is not known until the parents have run
+    note: str | None = None
 
 
 def plan(graph: Graph, targets: Iterable[Artifact] | None = None, *, overwrite: bool = False) -> list[PlannedStep]:
@@ -41,9 +42,9 @@ def plan(graph: Graph, targets: Iterable[Artifact] | None = None, *, overwrite: 
 
 def _planned(artifact: Artifact, planning: Planning) -> PlannedStep:
     with planning.of(artifact) as own:
-        estimate = artifact.estimate(own)
+        estimate, note = artifact.estimate(own), artifact.note(own)
     exact = not artifact.OPEN_ENDED and all(planning.ready(parent) for parent in artifact.parents)
-    return PlannedStep(artifact, planning.states[artifact].due or "asked again", estimate, exact)
+    return PlannedStep(artifact, planning.states[artifact].due or "asked again", estimate, exact, note)
 
 
 def check_steps(steps: Iterable[PlannedStep]) -> None:
@@ -92,7 +93,7 @@ def plan_text(steps: Sequence[PlannedStep], form: str) -> str:
             step.artifact.benchmark or "",
             step.artifact.name,
             *_amounts(step),
-            "; ".join(filter(None, (step.why, step.artifact.note()))),
+            "; ".join(filter(None, (step.why, step.note))),
         ]
         for step in steps
     ]

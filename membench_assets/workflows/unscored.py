@@ -10,8 +10,9 @@ from membench_assets.engine.state import States
 from membench_assets.engine.steps import Launch
 from membench_assets.types import Status
 
-# Beside other scores, these are findings: a history that does not fit a window, a file that is about other questions.
-_FINDINGS = {Status.OVER_WINDOW, Status.MISSING}
+# Beside other scores, these are findings: a history that does not fit a window, a file that is about other questions,
+# a system that cannot forget.
+_FINDINGS = {Status.OVER_WINDOW, Status.MISSING, Status.UNSUPPORTED}
 
 
 def unscored(artifacts: Sequence[Artifact], launch: Launch) -> list[str]:

@@ -89,8 +89,8 @@ def test_an_error_that_ends_the_step_ends_the_calls_beside_it(run, monkeypatch):
 
 
 def test_a_line_that_a_kill_cut_short_loses_no_other_recall(tmp_path):
-    store, row = RecallStore(tmp_path, {}), (Recall("q", Status.OK), Usage("q"))
-    with store.adding("h", Usage("c"), None, lambda: None) as keep:
+    store, row = RecallStore(tmp_path, {}), (Recall("q", Status.OK), Usage("q"), Usage("c"))
+    with store.adding("h", None, lambda: None) as keep:
         keep("first", *row)
         [journal] = tmp_path.rglob("*.jsonl")
         journal.write_bytes(journal.read_bytes() + b'\n{"ingest":{"id')

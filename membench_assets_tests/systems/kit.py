@@ -7,8 +7,9 @@ import zlib
 from contextlib import closing
 from datetime import datetime
 
-from membench_assets.stages.ingest import ingest_case
+from membench_assets.stages.playback import Playback
 from membench_assets.stages.recall import recall_case
+from membench_assets.stages.timeline import timelines
 from membench_assets.store.files import fingerprint
 from membench_assets.store.memories import MemoryStore
 from membench_assets.systems import create_system
@@ -62,9 +63,9 @@ def _vector(text):
 def ingest(system, services, memory, history):
     workspace = services.workspace
     store = MemoryStore(workspace.cache, system.ingest_recipe(workspace)) if system.saves(workspace) else None
-    return ingest_case(
-        memory, CaseEntry("case", fingerprint(history), len(history), 0, ()), history, services.calls, store
-    )
+    case = CaseEntry("case", fingerprint(history), len(history), 0, (Question("q", "?"),))
+    list(playback := Playback(memory, *timelines([case], incremental=False), history, services.calls, store))
+    return playback
 
 
 def ask(system, services, memory, history, *questions):

@@ -1,13 +1,17 @@
+from collections.abc import Iterable
 from pathlib import Path
 
 import click
 
-from membench_assets.types import Question, Split
+from membench_assets.types import CaseEntry, Question, Split
 
 
-def _question_row(case_id: str, question: Question) -> dict[str, object]:
+def _question_row(case: CaseEntry, question: Question) -> dict[str, object]:
     extras = {name: getattr(question, name) for name in ("instruction", "follow_ups", "date")}
-    return {"case_id": case_id, "question_id": question.id, "question": question.text, **extras}
+    prefix = case.prefix_of(question)
+    extras |= {"after": prefix.items - 1, "forgets": prefix.forgets} if case.prefixes else {}
+    extras |= {"user": question.user} if question.user else {}
+    return {"case_id": case.id, "question_id": question.id, "question": question.text, **extras}
 
 
 @click.command()
@@ -41,8 +45,11 @@ def command(benchmark: str, split: Split | None, output_dir: Path | None) -> Non
     raise_if_any(refresh(graph, materialize, targets=[questions]))
     shown = questions.gate.show(questions.read(), "extract")
     folder = output_dir or Path("extracted", slug(benchmark), split)
-    items = ({"case_id": case.id, **asdict(item)} for case in shown.cases for item in shown.history(case))
-    asked = (_question_row(case.id, question) for case, question in shown.questions())
-    for name, rows in {"histories.jsonl": items, "questions.jsonl": asked}.items():
+    items = ({"case_id": case.id, **item.fields()} for case in shown.cases for item in shown.history(case))
+    asked = (_question_row(case, question) for case, question in shown.questions())
+    files: dict[str, Iterable[object]] = {"histories.jsonl": items, "questions.jsonl": asked}
+    if forgets := [{"case_id": case.id, **asdict(event)} for case in shown.cases for event in case.forgets]:
+        files["forgets.jsonl"] = forgets
+    for name, rows in files.items():
         write_rows(folder / name, rows)
         click.echo(folder / name)

@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from membench_assets.grading.leaks import LEAK_BY_TEXT, LEAKS
 from membench_assets.grading.ordering import orders_events
 from membench_assets.llm import Message, windows
 from membench_assets.reporting.evidence import rank_grades, read_grades, read_metric
@@ -57,7 +58,25 @@ class Scores:
 
 def evidence_scores(gold: Sequence[Gold], entry: Entry) -> dict[str, Scores]:
     """Every metric of a system's recalls, the main one first."""
-    return Scores.by_metric(entry.evidence) | Scores.by_metric(rank_grades(gold, entry))
+    statuses = {grade.status for grade in entry.evidence}
+    main = "evidence_all" if Status.UNSUPPORTED in statuses and Status.OK not in statuses else None
+    found = {name: one for name, one in Scores.by_metric(entry.evidence, main).items() if name not in LEAKS}
+    return found | Scores.by_metric(rank_grades(gold, entry)) | _leak_scores(gold, entry)
+
+
+def _leak_scores(gold: Sequence[Gold], entry: Entry) -> dict[str, Scores]:
+    """Over the questions that can leak, whether or not they have evidence. A recall that failed is a gap."""
+    if not (entry.evidence and entry.recalls and any(one.can_leak for one in gold)):
+        return {}
+    grades = [
+        Grade(one.question_id, one.question_type, recall.status, grade.metrics.get(LEAK_BY_TEXT), grade.metrics)
+        if one.can_leak
+        else Grade(one.question_id, one.question_type, Status.UNSCORABLE, None)
+        for one, recall, grade in zip(gold, entry.recalls, entry.evidence, strict=True)
+    ]
+    scores = Scores.by_metric(grades, LEAK_BY_TEXT)
+    unknown = np.isnan(scores[LEAK_BY_TEXT].values).all()  # then nothing says that the system names no items
+    return {name: scores.get(name, scores[LEAK_BY_TEXT]) for name in LEAKS if name in scores or unknown}
 
 
 def read_scores(gold: Sequence[Gold], entry: Entry, reading: Reading) -> dict[str, Scores]:

@@ -7,6 +7,7 @@ import numpy as np
 from membench_assets.reporting.results import SplitResults
 from membench_assets.reporting.rows import OVERALL, Group
 from membench_assets.reporting.statistics.intervals import Ints, Mask
+from membench_assets.types import Prefix
 
 MEAN_OF_TYPES = "mean of types"
 ABSTAINING = "should abstain"
@@ -25,6 +26,12 @@ def case_numbers(results: SplitResults) -> Ints:
     """The position of each question's case."""
     numbers = {question.id: number for number, case in enumerate(results.cases) for question in case.questions}
     return np.array([numbers[gold.question_id] for gold in results.gold], dtype=np.intp)
+
+
+def prefixes(results: SplitResults) -> list[Prefix]:
+    """How much of its history each question was asked on."""
+    by_id = {question.id: case.prefix_of(question) for case in results.cases for question in case.questions}
+    return [by_id[gold.question_id] for gold in results.gold]
 
 
 def slices(results: SplitResults) -> list[Slice]:
@@ -56,7 +63,7 @@ def slices(results: SplitResults) -> list[Slice]:
 
 def _quarters_back(results: SplitResults) -> Ints:
     """The quarter of its history, counted from the end, in which a question's oldest evidence lies; else -1."""
-    sizes = [results.cases[number].items for number in case_numbers(results)]
+    sizes = [prefix.items for prefix in prefixes(results)]
     quarters = [
         4 * (size - 1 - min(gold.evidence)) // size if gold.evidence and size else -1
         for gold, size in zip(results.gold, sizes, strict=True)

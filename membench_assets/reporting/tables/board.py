@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from membench_assets.batching import grouped
+from membench_assets.grading.leaks import LEAK_BY_TEXT, LEAKS
 from membench_assets.grading.ordering import orders_events
 from membench_assets.reporting.evidence import READ
 from membench_assets.reporting.formats import (
@@ -106,6 +107,7 @@ class Board:
         self.evidence = [Measure(metric) for metric in EVIDENCE if metric in metrics]
         self._losses = list(self._window_losses())
         self.evidence += dict.fromkeys(Measure(row.metric) for row in self._losses)
+        self.leaks = [Measure(metric) for metric in LEAKS if metric in metrics]
         self.lines = self._ranked_lines()
         self.readers = list(dict.fromkeys(reader for _, reader in self.lines if reader))
 
@@ -140,6 +142,7 @@ class Board:
         columns += [
             self._column(_HEADERS[one.metric], one, brief if self.scores else with_interval) for one in self.evidence
         ]
+        columns += [self._column(one.metric.replace("_", " "), one, brief) for one in self.leaks]
         scored = {row.question_type for row in self.rows if row.n_scored}
         for part in filter(scored.__contains__, self.parts("apart", "subset")):
             columns += [self._column(part, one, brief, part) for one in (self.scores or self.evidence)[:1]]
@@ -163,7 +166,7 @@ class Board:
         yield self.other_metrics()
 
     def by_slice(self, title: str, *groups: str) -> Iterator[Table]:
-        for measure in (*self.scores, *self.official, *self.evidence, *self.brought):
+        for measure in (*self.scores, *self.official, *self.evidence, *self.leaks, *self.brought):
             columns = [self._column(part, measure, with_interval, part) for part in self.parts(*groups)]
             if any(columns):
                 table = self._table(f"{self.title}: {measure.name} by {title}", columns)
@@ -172,7 +175,7 @@ class Board:
 
     def other_metrics(self) -> Table:
         """A row for each metric, since there are more of them than there are lines."""
-        shown = {*self.scores, *self.official, *self.evidence, *self.brought}
+        shown = {*self.scores, *self.official, *self.evidence, *self.leaks, *self.brought}
         others = [one for one in _qualified(dict.fromkeys(map(Measure.of, self.rows))) if one not in shown]
         columns = filter(None, (self._column(one.name, one, with_interval) for one in others))
         rows = [[*name.partition("\nn=")[::2], *cells] for name, *cells in columns]
@@ -262,14 +265,17 @@ class Board:
             protocol = f"protocol {measure.protocol} ({(measure.protocol_hash or '')[:8]})"
             lower = "; lower is better" if measure.metric in LOWER_IS_BETTER else ""
             yield f"{measure.name}: {model + ', ' if model else ''}{protocol}{lower}."
+        if self.leaks:
+            yield "A leak is a recall with something forbidden, forgotten or another user's in it. Lower is better."
         if self.official:
             yield f"{BEAM_OFFICIAL}: as BEAM's authors report it, with Kendall's tau for event ordering."
         elif any(one.metric == "nugget_score" for one in self.scores) and any(map(orders_events, self.parts("type"))):
             yield f"BEAM's authors score event ordering by Kendall's tau: `kendall_tau: true` adds {BEAM_OFFICIAL}."
         gaps: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
         for row in self.rows:
-            if row.gaps and row.group == "overall" and (row.main or row.metric in EVIDENCE):
-                gaps[" / ".join(filter(None, (row.label, row.reader))), row.gaps].append(row.judge or "evidence")
+            if row.gaps and row.group == "overall" and (row.main or row.metric in (*EVIDENCE, LEAK_BY_TEXT)):
+                what = row.judge or ("leaks" if row.metric in LEAKS else "evidence")
+                gaps[" / ".join(filter(None, (row.label, row.reader))), row.gaps].append(what)
         for (who, why), graders in gaps.items():
             yield f"Incomplete: {who} has {why} ({', '.join(graders)}). Its range counts them as wrong, then as right."
         if cut := dict.fromkeys(" / ".join(filter(None, (row.label, row.reader))) for row in self._losses):

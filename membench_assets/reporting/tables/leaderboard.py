@@ -6,12 +6,13 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from msgspec.structs import replace
 
+from membench_assets.reporting.formats import plural
 from membench_assets.reporting.results import LOWER_IS_BETTER, Entry, Grading, Reading, SplitResults
-from membench_assets.reporting.rows import COMBINED, OVERALL, LeaderboardRow
+from membench_assets.reporting.rows import COMBINED, OVERALL, LeaderboardRow, system_label
 from membench_assets.reporting.statistics import measures
 from membench_assets.reporting.statistics.intervals import Floats
 from membench_assets.reporting.statistics.measures import Scores, column, from_usage, passed
-from membench_assets.reporting.statistics.slices import Slice, case_numbers, slices
+from membench_assets.reporting.statistics.slices import Slice, case_numbers, prefixes, slices
 from membench_assets.reporting.tables.blind import blind_rows
 from membench_assets.reporting.tables.board import format_rows
 from membench_assets.reporting.tables.combined import combine
@@ -39,7 +40,7 @@ def leaderboards(splits: Sequence[SplitResults], threshold: float | None = None)
 
 def leaderboard(results: SplitResults, threshold: float | None = None) -> list[LeaderboardRow]:
     """The rows of one split. `threshold` is the score that counts as a pass."""
-    notes = tuple(dict.fromkeys((*results.spec.notes, *results.notes)))
+    notes = tuple(dict.fromkeys((*results.spec.notes, *results.notes, *_unsupported(results))))
     shared = {"benchmark": results.benchmark, "split": results.split, "looks": results.looks, "notes": notes}
     split = Figures(slices(results), case_numbers(results), shared)
     rows: list[LeaderboardRow] = []
@@ -53,6 +54,16 @@ def leaderboard(results: SplitResults, threshold: float | None = None) -> list[L
     return [*rows, *_pareto_rows(rows), *blind_rows(results, split.slices, shared)] if rows else []
 
 
+def _unsupported(results: SplitResults) -> Iterator[str]:
+    """What each system lacks: that which only the questions that it was not asked have needed."""
+    needs = {question.id: case.needs(question) for case in results.cases for question in case.questions}
+    for entry in results.entries:
+        if skipped := {one.question_id for one in entry.recalls if one.status is Status.UNSUPPORTED}:
+            shown = {need for one in entry.recalls if one.question_id not in skipped for need in needs[one.question_id]}
+            lacking = " or ".join(sorted({need for one in skipped for need in needs[one]} - shown))
+            yield f"{system_label(entry)} does not support {lacking}, so it lacks {plural(len(skipped), 'score')}."
+
+
 def _recall_rows(figures: Figures, results: SplitResults, entry: Entry) -> Iterator[LeaderboardRow]:
     for metric, scores in measures.evidence_scores(results.gold, entry).items():
         yield from figures.score(metric, scores)
@@ -60,7 +71,7 @@ def _recall_rows(figures: Figures, results: SplitResults, entry: Entry) -> Itera
         recalled = np.array([recall.status == Status.OK for recall in entry.recalls])
         tokens = np.where(recalled, column(recall.tokens for recall in entry.recalls), np.nan)
         seconds = from_usage(results.gold, entry.recall_usage, lambda row: row.seconds)
-        history = column(case.tokens for case in results.cases)[figures.cases]
+        history = column(prefix.tokens for prefix in prefixes(results))
         yield from figures.amount("context_tokens", "tokens", tokens)
         yield from figures.saving("compression_ratio", tokens, history)
         timed = figures.timed(measures.warm(results.gold, entry.recall_usage))

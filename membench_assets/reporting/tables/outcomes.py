@@ -7,6 +7,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from membench_assets.grading.leaks import LEAK_BY_ID, LEAK_BY_TEXT
 from membench_assets.reporting.evidence import rank_grades, read_grades
 from membench_assets.reporting.results import Entry, SplitResults
 from membench_assets.reporting.statistics.causes import causes
@@ -50,6 +51,8 @@ class RecallRecord(SystemRecord, frozen=True, kw_only=True):
     warm: bool | None
     cost: float | None
     estimated_price: bool
+    leak_by_id: float | None
+    leak_by_text: float | None
 
 
 class AnswerRecord(SystemRecord, frozen=True, kw_only=True):
@@ -121,6 +124,8 @@ class Outcomes:
                     warm=spent.warm if spent else None,
                     cost=spent.cost if spent else None,
                     estimated_price=bool(spent and spent.estimated_price),
+                    leak_by_id=metrics.get(LEAK_BY_ID),
+                    leak_by_text=metrics.get(LEAK_BY_TEXT),
                 )
 
     def answers(self) -> Iterator[AnswerRecord]:

@@ -67,7 +67,8 @@ def import_ranking(
         trec_rows(path, questions) if settings.format == "trec" else listed_rows(path, settings.columns, questions)
         for path in paths
     )
-    cases, finder = {question.id: case for case, question in dataset.questions()}, ItemFinder(benchmark, workspace)
+    asked = {question.id: (case, question.after) for case, question in dataset.questions()}
+    finder = ItemFinder(benchmark, workspace)
     items: dict[str, list[int]] = {}
     places: dict[str, str] = {}
     matched, unmatched, repeating, reordered = False, [], [], []
@@ -78,7 +79,7 @@ def import_ranking(
         matched = True
         if row.ids is None:
             continue
-        named = _positions(row, cases[row.question_id], finder)
+        named = _positions(row, *asked[row.question_id], finder)
         ranked = list(dict.fromkeys(named))
         if items.setdefault(row.question_id, ranked) != ranked:
             earlier = places[row.question_id]
@@ -90,7 +91,10 @@ def import_ranking(
     return ImportedRanking(items, unmatched, repeating, reordered)
 
 
-def _positions(row: RankedRow, case: CaseEntry, finder: ItemFinder) -> list[int]:
+def _positions(row: RankedRow, case: CaseEntry, after: int | None, finder: ItemFinder) -> list[int]:
     if row.case_id and case.id not in (row.case_id, row.case_id.removesuffix(".0")):
         raise MembenchError(f"{row.place}: {row.question_id} is about the case `{case.id}`, not {row.case_id!r:.80}")
-    return [finder.position(written, case, place) for written, place in row.ids or ()]
+    positions = [finder.position(written, case, place) for written, place in row.ids or ()]
+    if after is not None and (latest := max(positions, default=0)) > after:
+        raise MembenchError(f"{row.place}: {row.question_id} is asked after item {after}, so it cannot have {latest}.")
+    return positions

@@ -9,12 +9,14 @@ import numpy as np
 from pydantic import NonNegativeFloat
 
 from membench_assets.llm.embedding import Embeddings
-from membench_assets.systems.base import RecallSettings, Services
+from membench_assets.systems.base import EVERY_FEATURE, RecallSettings, Services
 from membench_assets.systems.retrieval.dense import DenseIndex, DenseIngest, DenseSystem
 from membench_assets.systems.retrieval.hybrid_signals import Conversation, Signals
+from membench_assets.systems.retrieval.incremental import IncrementalMemory
 from membench_assets.systems.retrieval.keywords import KeywordIndex, Positions, Scores, stems
+from membench_assets.systems.retrieval.outline import Outline
 from membench_assets.systems.retrieval.ranking import Picker, best_first
-from membench_assets.systems.retrieval.search import SearchMemory, searched_text
+from membench_assets.systems.retrieval.search import searched_text
 from membench_assets.systems.retrieval.words import gists
 from membench_assets.types import Item, Passage, Query
 
@@ -48,49 +50,68 @@ class HybridRecall(RecallSettings):
         return tuple(value for name, value in self if name not in RecallSettings.model_fields)
 
 
-class _HybridMemory(SearchMemory[HybridRecall]):
+class _HybridMemory(IncrementalMemory[HybridRecall]):
     def __init__(self, system: "Hybrid", embeddings: Embeddings) -> None:
         super().__init__(system.recall)
         self._pieces = system.ingest.pieces
         self._embeddings = embeddings
 
-    def ingest(self, items: Sequence[Item]) -> None:
-        keywords = KeywordIndex.build(stems(searched_text(item, speaker=False) for item in items))
-        self._set_up(items, keywords, Picker(items))
+    def clear(self) -> None:
+        self._keywords, self._picker, self._outline = KeywordIndex.build(()), Picker(()), Outline.of(())
+        self._dense, self._owners = DenseIndex(self._embeddings, ()), np.zeros(0, np.intp)
+        self._latest: tuple[Positions, Conversation] | None = None
+
+    def index(self, items: Sequence[Item]) -> None:
+        self._keywords = self._keywords.extended(stems(searched_text(item, speaker=False) for item in items))
+        self._picker.add(items)
+        self._note(items)
 
     def save(self, folder: Path) -> None:
+        super().save(folder)
         self._keywords.save(folder)
         self._picker.save(folder)
 
     def load(self, folder: Path, items: Sequence[Item]) -> None:
-        self._set_up(items, KeywordIndex.load(folder), Picker.load(folder, items))
+        super().load(folder, items)
+        self.clear()
+        self._keywords, self._picker = KeywordIndex.load(folder), Picker.load(folder, items)
+        self._note(items)
 
-    def _set_up(self, items: Sequence[Item], keywords: KeywordIndex, picker: Picker) -> None:
+    def _note(self, items: Sequence[Item]) -> None:
+        """Add to all that is not saved."""
         pieces = [(item.id, text) for item in items for text in self._pieces(item)]
-        self._keywords, self._picker = keywords, picker
-        self._owners = np.array([item for item, _ in pieces], np.intp)
-        self._dense = DenseIndex(self._embeddings, [text for _, text in pieces])
-        self._conversation = Conversation(items, keywords) if items else None
-        self._log_tokens = np.log(picker.tokens)
+        self._owners = np.append(self._owners, np.array([item for item, _ in pieces], np.intp))
+        self._dense.add([text for _, text in pieces])
+        self._outline = self._outline.extended(items)
 
     def expect(self, questions: Sequence[Query]) -> None:
-        if self._conversation:
-            self._dense.expect([self._conversation.speakers.topic(question) for question in questions])
+        users = {question.user for question in questions}
+        speakers = {user: self._outline.among(self.held.visible(user)).speakers() for user in users}
+        self._dense.expect([speakers[question.user].topic(question) for question in questions])
 
-    def search(self, question: Query, trials: Sequence[HybridRecall]) -> list[Sequence[Passage]]:
-        if not (conversation := self._conversation):
-            return [() for _ in trials]
-        cosines = self._dense.cosines(conversation.speakers.topic(question))
-        signals = conversation.signals(question, cosines, self._owners)
+    def search_among(
+        self, visible: Positions, question: Query, trials: Sequence[HybridRecall]
+    ) -> list[Sequence[Passage]]:
+        conversation, shown = self._conversation(visible), np.isin(self._owners, visible)
+        cosines = self._dense.cosines(conversation.speakers.topic(question))[shown]
+        signals = conversation.signals(question, cosines, np.searchsorted(visible, self._owners[shown]))
+        log_tokens = np.log(self._picker.tokens[visible])
         rankings: dict[tuple[float, ...], Positions] = {}
         recalls = []
         for settings in trials:
             if (weights := settings.weights()) not in rankings:
-                rankings[weights] = best_first(self._scores(conversation, signals, settings))
+                rankings[weights] = visible[best_first(self._scores(conversation, signals, log_tokens, settings))]
             recalls.append(self._picker.pick(rankings[weights], settings))
         return recalls
 
-    def _scores(self, conversation: Conversation, signals: Signals, settings: HybridRecall) -> Scores:
+    def _conversation(self, visible: Positions) -> Conversation:
+        if not (self._latest and np.array_equal(self._latest[0], visible)):
+            self._latest = visible, Conversation(self._outline.among(visible), self._keywords.among(visible))
+        return self._latest[1]
+
+    def _scores(
+        self, conversation: Conversation, signals: Signals, log_tokens: Scores, settings: HybridRecall
+    ) -> Scores:
         match = settings.keyword_weight * signals.keywords + settings.meaning_weight * signals.meaning
         scores: Scores = (
             match
@@ -101,7 +122,7 @@ class _HybridMemory(SearchMemory[HybridRecall]):
             + settings.date_weight * signals.date
             + settings.opening_weight * conversation.opening
             - settings.assistant_penalty * signals.unasked_assistant
-            - settings.length_penalty * self._log_tokens
+            - settings.length_penalty * log_tokens
         )
         return scores
 
@@ -109,6 +130,7 @@ class _HybridMemory(SearchMemory[HybridRecall]):
 class Hybrid(DenseSystem):
     """Of the systems that ask no language model, the one that recalls the most evidence for its tokens."""
 
+    FEATURES = EVERY_FEATURE
     GRID = MappingProxyType(
         {
             "keyword_weight": (1.5, 3),
@@ -120,6 +142,7 @@ class Hybrid(DenseSystem):
 
     ingest: HybridIngest = HybridIngest()
     recall: HybridRecall = HybridRecall()
+    incremental: bool = True
 
     def open(self, services: Services) -> _HybridMemory:
         return _HybridMemory(self, self.embeddings(services))

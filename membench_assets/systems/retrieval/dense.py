@@ -50,6 +50,11 @@ class DenseIndex:
         self.vectors = embeddings.documents(texts)
         self._questions: dict[str, Vectors] = {}
 
+    def add(self, texts: Sequence[str]) -> None:
+        if texts:
+            new = self._embeddings.documents(texts)
+            self.vectors = np.concatenate([self.vectors, new]) if len(self.vectors) else new
+
     def expect(self, questions: Sequence[str]) -> None:
         if len(self.vectors):
             self._questions = dict(zip(questions, self._embeddings.queries(questions), strict=True))

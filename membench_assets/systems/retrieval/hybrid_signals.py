@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from membench_assets.systems.retrieval.keywords import KeywordIndex, Positions, Scores, bm25, stems
+from membench_assets.systems.retrieval.outline import Outline
 from membench_assets.systems.retrieval.periods import periods
-from membench_assets.systems.retrieval.speakers import Speakers, refers_to_assistant
+from membench_assets.systems.retrieval.speakers import refers_to_assistant
 from membench_assets.types import Item, Query
 
 _WINDOW = 2  # items on each side
@@ -34,27 +35,27 @@ def _share_of_best(scores: Scores) -> Scores:
 class Conversation:
     """The structure of a history that is not empty: its sessions, speakers, questions and dates."""
 
-    def __init__(self, items: Sequence[Item], keywords: KeywordIndex) -> None:
-        self.speakers = Speakers(items)
+    def __init__(self, items: Sequence[Item] | Outline, keywords: KeywordIndex) -> None:
+        self._outline = items if isinstance(items, Outline) else Outline.of(items)
+        rows = self._outline.rows
+        self.speakers = self._outline.speakers()
         self._keywords = keywords
-        self._positions = np.arange(len(items))
-        opens = np.diff([item.session for item in items], prepend=-1) != 0
+        self._positions = np.arange(len(rows))
+        opens = np.diff(rows["session"], prepend=-1) != 0
         self._starts, self._session = np.flatnonzero(opens), np.cumsum(opens) - 1
         self._first = self._starts[self._session]
-        end = np.append(self._starts[1:], len(items))[self._session]
+        end = np.append(self._starts[1:], len(rows))[self._session]
         self._window = (
             np.maximum(self._positions - _WINDOW, self._first),
             np.minimum(self._positions + _WINDOW + 1, end),
         )
         self._window_lengths = self._in_window(keywords.lengths)
 
-        turns = np.array([item.kind == "turn" for item in items])
-        self.opening: Scores = turns * _OPENING_TURNS / (_OPENING_TURNS + self._positions - self._first)
-        self._replies = np.roll(["?" in item.text for item in items], 1) & ~opens
-        self._assistant = np.array([item.role == "assistant" for item in items], float)
-        self._names = np.array([item.speaker or "" for item in items])
-        self._days = np.array([item.date.toordinal() if item.date else -np.inf for item in items])
-        self._years = sorted({item.date.year for item in items if item.date})
+        self.opening: Scores = rows["turn"] * _OPENING_TURNS / (_OPENING_TURNS + self._positions - self._first)
+        self._replies = np.roll(rows["asks"], 1) & ~opens
+        self._assistant = rows["assistant"].astype(float)
+        self._days = rows["day"].copy()
+        self._years = [year for year in np.unique(rows["year"]).tolist() if year]
 
     def signals(self, question: Query, cosines: Scores, owners: Positions) -> Signals:
         """`cosines` are of the embedded texts, and `owners` the item that each came from."""
@@ -63,7 +64,7 @@ class Conversation:
             keywords=_share_of_best(bm25(counts, self._keywords.lengths).sum(axis=0)),
             window=_share_of_best(bm25(self._in_window(counts), self._window_lengths).sum(axis=0)),
             meaning=self._meaning(cosines, owners),
-            speaker=np.isin(self._names, self.speakers.named(question)).astype(float),
+            speaker=self._outline.spoken_by(self.speakers.named(question)).astype(float),
             date=self._date(question),
             unasked_assistant=self._assistant * (not refers_to_assistant(question)),
         )

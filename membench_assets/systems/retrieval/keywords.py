@@ -54,6 +54,32 @@ class KeywordIndex:
         compact = [part.astype(np.int32) for part in (starts, pairs % size, repeats)]
         return cls(terms, compact[0], compact[1], compact[2], lengths.astype(float))
 
+    def extended(self, texts: Sequence[Sequence[str]]) -> Self:
+        """The index with further texts, whose postings go behind those of the same term."""
+        new = self.build(texts)
+        if not len(self.lengths):
+            return new
+        terms = self.terms.copy()
+        numbers = np.array([terms.setdefault(term, len(terms)) for term in new.terms], np.intp)
+        owners = np.repeat(numbers, np.diff(new.starts))
+        order = np.argsort(owners, kind="stable")
+        starts = np.pad(self.starts, (0, len(terms) - len(self.terms)), "edge")
+        places = starts[owners[order] + 1]
+        starts[1:] += np.bincount(owners, minlength=len(terms)).cumsum(dtype=np.int32)
+        held = np.insert(self.texts, places, new.texts[order] + len(self.lengths))
+        repeats = np.insert(self.repeats, places, new.repeats[order])
+        return type(self)(terms, starts, held, repeats, np.append(self.lengths, new.lengths))
+
+    def among(self, chosen: Positions) -> Self:
+        """The index of these texts alone, numbered from 0, so that the others sway no score."""
+        if len(chosen) == len(self.lengths):
+            return self
+        numbers = np.full(len(self.lengths), -1, np.int32)
+        numbers[chosen] = np.arange(len(chosen))
+        kept = np.flatnonzero((held := numbers[self.texts]) >= 0)
+        starts = np.searchsorted(kept, self.starts).astype(np.int32)
+        return type(self)(self.terms, starts, held[kept], self.repeats[kept], self.lengths[chosen])
+
     def counts(self, terms: Iterable[str]) -> Scores:
         """How often each text holds each distinct term: a row for each term that some text holds."""
         numbers = [self.terms[term] for term in dict.fromkeys(terms) if term in self.terms]

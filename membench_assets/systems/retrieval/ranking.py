@@ -28,6 +28,11 @@ class Picker:
         self._passages = [Passage(item.id) for item in items]
         self.tokens = np.array([self._context.cost(passage) for passage in self._passages], np.int32)
 
+    def add(self, items: Sequence[Item]) -> None:
+        self._context.add(items)
+        self._passages += (new := [Passage(item.id) for item in items])
+        self.tokens = np.append(self.tokens, np.array(list(map(self._context.cost, new)), np.int32))
+
     def save(self, folder: Path) -> None:
         np.save(folder / "tokens.npy", self.tokens)
 

@@ -1,7 +1,8 @@
 """Finds the speakers that a question asks about."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import Self
 
 from membench_assets.systems.retrieval.words import STOP_WORDS
 from membench_assets.types import Item
@@ -30,6 +31,10 @@ class Speakers:
 
     def __init__(self, items: Sequence[Item]) -> None:
         self._patterns = {name: _pattern(name) for name in dict.fromkeys(item.speaker for item in items) if name}
+
+    @classmethod
+    def called(cls, names: Iterable[str]) -> Self:
+        return cls([Item(0, "", speaker=name) for name in names])
 
     def named(self, question: str) -> list[str]:
         return [name for name, pattern in self._patterns.items() if pattern.search(question)]

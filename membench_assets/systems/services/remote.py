@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from msgspec.structs import asdict
 from pydantic import PositiveFloat
 
 from membench_assets.errors import MembenchError
@@ -62,7 +61,7 @@ class _RemoteMemory(Memory):
         self._items = items
         self._parser = RecallParser(self._system.base_url, self._system.returns, items)
         settings = self._system.ingest.model_dump(mode="json")
-        self._send("ingest", {"memory": self._memory, "items": list(map(asdict, items)), "settings": settings})
+        self._send("ingest", {"memory": self._memory, "items": list(map(Item.fields, items)), "settings": settings})
 
     def query(self, question: Query, budget: int | None) -> Recalled:
         settings = self._system.recall.model_dump(mode="json", exclude={"budget_tokens"}, exclude_none=True)

@@ -50,7 +50,8 @@ class Adapter(Memory):
         self._returns = returns
         self._about = Started("", stateless=False)
         self._parser = RecallParser("", returns, ())
-        self._filled_by: tuple[Any, ...] = ()  # the calls that gave it this case
+        self._filled_by: list[tuple[Any, ...]] = []  # the calls that gave it this case
+        self._items: list[Item] = []  # kept only for a stateless object
         self._spoiled = False
 
     def started(self) -> Memory:
@@ -61,12 +62,20 @@ class Adapter(Memory):
         """Also starts a worker that is not running."""
         if not self._callee.running:
             self._about = self._callee.start()
-        self._filled_by, self._spoiled = (), False
+        self._filled_by, self._spoiled = [], False
         self._callee.call("reset")
 
     def ingest(self, items: Sequence[Item]) -> None:
         self._parser = RecallParser(self._about.name, self._returns, items)
-        self._fill("ingest", list(map(astuple, items)), Context(items).render_all() if self._about.stateless else None)
+        self._items = []
+        self._fill("ingest", list(map(astuple, items)), self._rendered_with(items))
+
+    def add(self, items: Sequence[Item]) -> None:
+        self._parser.add(items)
+        self._change("add", list(map(astuple, items)), self._rendered_with(items))
+
+    def forget(self, ids: Sequence[int]) -> None:
+        self._change("forget", ids)
 
     def load(self, folder: Path, items: Sequence[Item]) -> None:
         self._parser = RecallParser(self._about.name, self._returns, items)
@@ -74,10 +83,10 @@ class Adapter(Memory):
 
     def expect(self, questions: Sequence[Query]) -> None:
         if self._about.expects:
-            self._fill("expect", [(str(question), question.date) for question in questions])
+            self._fill("expect", [(str(question), question.date, question.user) for question in questions])
 
     def query(self, question: Query, budget: int | None) -> Recalled:
-        arguments = (str(question), question.date, budget)
+        arguments = (str(question), question.date, question.user, budget)
         try:
             value = self._callee.call("query", *arguments)
             if self._spoiled:  # only now, so that an outage does not cost an ingest for each question
@@ -110,8 +119,20 @@ class Adapter(Memory):
             self._callee.close()
 
     def _fill(self, *call: Any) -> None:
-        self._filled_by += (call,)
+        self._filled_by.append(call)
         self._callee.call(*call)
+
+    def _change(self, *call: Any) -> None:
+        if self._spoiled:
+            self._fill_again()
+        self._fill(*call)
+
+    def _rendered_with(self, items: Sequence[Item]) -> str | None:
+        """The whole history so far, for a stateless object."""
+        if not self._about.stateless:
+            return None
+        self._items += items
+        return Context(self._items).render_all()
 
     def _fill_again(self) -> None:
         calls = self._filled_by

@@ -1,9 +1,11 @@
 """`evolved`: a pipeline that a model wrote. It always runs in the sandbox."""
 
+import ast
 import hashlib
 import math
 import os
 import sys
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +16,7 @@ from membench_assets.errors import MembenchError
 from membench_assets.llm.embedding import MINILM, Embedder
 from membench_assets.sandbox import Limits, Sandbox
 from membench_assets.store.files import read_text
-from membench_assets.systems.base import Memory, Services, System
+from membench_assets.systems.base import EVERY_FEATURE, Memory, Services, System
 from membench_assets.systems.code.closure import closure
 from membench_assets.systems.code.search_path import SearchPath
 from membench_assets.systems.code.sources import SourceFile
@@ -23,6 +25,7 @@ from membench_assets.systems.worker.adapter import Adapter
 from membench_assets.systems.worker.evolved_file import without_heading
 from membench_assets.systems.worker.pipeline_worker import LentHarness, Pipeline, PipelineWorker
 from membench_assets.systems.worker.plugin import OwnIngest, OwnRecall
+from membench_assets.types import Feature
 
 _PACKAGE = Path(__file__).resolve().parents[2]
 _LIMITS = Limits(memory=8 << 30, disk=1 << 30, output=64 << 20)
@@ -79,6 +82,9 @@ class Evolved(System):
         texts = {self.path: self.source(workspace), **self.helpers(workspace)}
         return {name: text.encode() for name, text in texts.items()}
 
+    def features(self, workspace: Workspace) -> Collection[Feature]:
+        return features_in(self.source(workspace))
+
     def predictable(self, workspace: Workspace) -> bool:
         """Only running a pipeline would show how often it calls a model."""
         return not (self.ingest.model or (self.ingest.embedder or MINILM).served)
@@ -105,6 +111,20 @@ class Evolved(System):
 
     def model_names(self) -> dict[str, str | None]:
         return {key: settings.model if (settings := getattr(self.ingest, key)) else None for key in _MODELS}
+
+
+def features_in(source: str) -> Collection[Feature]:
+    """What a pipeline opts in to. It is read, since it may run nowhere but in the sandbox."""
+    file = SourceFile(Path("pipeline.py"), source.encode())
+    if "EVERY_FEATURE" in file.names:
+        return EVERY_FEATURE
+    methods = [node for node in ast.walk(file.tree()) if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)]
+    queries = (node.args for node in methods if node.name == "query")
+    has: dict[Feature, bool] = {
+        "forgetting": any(node.name == "forget" for node in methods),
+        "users": any(one.arg == "user" for args in queries for one in (*args.args, *args.kwonlyargs)),
+    }
+    return [feature for feature, opted in has.items() if opted]
 
 
 def sandbox_works() -> bool:

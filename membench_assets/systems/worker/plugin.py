@@ -7,18 +7,15 @@ from typing import Any, Self
 from pydantic import ConfigDict, field_validator, model_validator
 
 from membench_assets.config import Workspace
-from membench_assets.errors import MembenchError
 from membench_assets.llm import ModelClient
-from membench_assets.progress import prints_are_withheld
-from membench_assets.sandbox import has_processes
 from membench_assets.store.files import fingerprint
-from membench_assets.systems.base import IngestSettings, Memory, RecallSettings, Services
+from membench_assets.systems.base import EVERY_FEATURE, IngestSettings, Memory, RecallSettings, Services
 from membench_assets.systems.code.late_imports import LateImports
 from membench_assets.systems.worker.adapter import Adapter
 from membench_assets.systems.worker.class_worker import ClassWorker, OwnClass
-from membench_assets.systems.worker.evolved_file import MARK
 from membench_assets.systems.worker.process_settings import InOwnProcess
-from membench_assets.systems.worker.user_code import UserCode
+from membench_assets.systems.worker.user_code import UserCode, dotted, named_code
+from membench_assets.types import Feature
 
 _ATTRIBUTES: dict[str, set[str]] = {}  # of each class that was imported to tell, by its code
 
@@ -43,12 +40,9 @@ class Plugin(InOwnProcess):
     @field_validator("kind")
     @classmethod
     def _dotted(cls, kind: str) -> str:
-        """Also accept the module as a file, as in `systems/mine.py:Mine`."""
-        module, _, name = (part.strip() for part in kind.rpartition(":"))
-        module = module.replace("\\", "/").removeprefix("./").removesuffix(".py").replace("/", ".")
-        if not name.isidentifier() or not all(part.replace("-", "_").isidentifier() for part in module.split(".")):
+        if not (named := dotted(kind)):
             raise ValueError(f"expected a module in the project and a class, as in `my_module:MyMemory`, not {kind!r}")
-        return f"{module}:{name}"
+        return named
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -63,14 +57,7 @@ class Plugin(InOwnProcess):
         return self.kind.partition(":")[2]
 
     def _code(self, workspace: Workspace) -> UserCode:
-        code = UserCode(self.kind.partition(":")[0], workspace.root, self.environment(workspace))
-        for module, name in code.project_files.items():
-            if MARK.encode() in code.files[module].content:
-                raise MembenchError(
-                    f"{name} came from `membench evolve`, and as `{self.kind}` it would run with your keys and gold "
-                    f"answers in reach. Use `{{kind: evolved, path: {name}}}`, or read it and remove its first line."
-                )
-        return code
+        return named_code(self.kind, workspace.root, self.environment(workspace))
 
     def code(self, workspace: Workspace) -> dict[str, Any]:
         return {**super().code(workspace), **self._code(workspace).identity}
@@ -79,9 +66,7 @@ class Plugin(InOwnProcess):
         return {**super().code(workspace), "source": self._code(workspace).byte_hashes}
 
     def source_files(self, workspace: Workspace) -> dict[str, bytes]:
-        files = {name: file for name, file in self._code(workspace).files.items() if file.path.suffix == ".py"}
-        ends = {name: "/__init__.py" if file.path.stem == "__init__" else ".py" for name, file in files.items()}
-        return {name.replace(".", "/") + ends[name]: file.content for name, file in files.items()}
+        return self._code(workspace).source_files
 
     def note_imports(self, workspace: Workspace) -> None:
         """Import its module, and note what that loads."""
@@ -94,6 +79,9 @@ class Plugin(InOwnProcess):
         methods = _written_methods(self._code(workspace).tree, self._class_name) or self._attributes(workspace)
         return {"save", "load", "query"} <= methods
 
+    def features(self, workspace: Workspace) -> list[Feature]:
+        return [feature for feature in EVERY_FEATURE if f"<{feature}>" in self._attributes(workspace)]
+
     def predictable(self, workspace: Workspace) -> bool:
         """Only running a class would show how often it asks a model."""
         return super().predictable(workspace) and not self._code(workspace).mentions("ask", "ask_all")
@@ -105,10 +93,8 @@ class Plugin(InOwnProcess):
         return Adapter(self._worker(services, self.late_imports(services.workspace)), self.returns).started()
 
     def _runs_here(self) -> bool:
-        """A debugger would show held-out questions. And a worker needs POSIX, so on Windows there is none."""
-        if not has_processes() and (self.python or self.requires or self.gateway or self.timeout):
-            raise MembenchError("`python`, `requires`, `gateway` and `timeout` need Linux or macOS. Use WSL.")
-        return not has_processes() or (self.in_process and not prints_are_withheld())
+        needs_process = bool(self.python or self.requires or self.gateway or self.timeout)
+        return self.runs_here(wanted=self.in_process, needs_process=needs_process)
 
     def _attributes(self, workspace: Workspace) -> set[str]:
         code = self._code(workspace)

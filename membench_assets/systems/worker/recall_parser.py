@@ -1,6 +1,5 @@
 """Reads what a user's system returns from a query, as JSON: a server's, or what `as_json` made of a class's."""
 
-from collections import Counter
 from collections.abc import Sequence
 from typing import TypeVar
 
@@ -18,8 +17,12 @@ class RecallParser:
     def __init__(self, system: str, returns: str, history: Sequence[Item]) -> None:
         self._system = system
         self._returns = returns
-        repeats = Counter(item.text for item in history)
-        self._by_text = {item.text: item.id for item in history if repeats[item.text] == 1}
+        self._by_text: dict[str, int | None] = {}  # None for a text that several items have
+        self.add(history)
+
+    def add(self, items: Sequence[Item]) -> None:
+        for item in items:
+            self._by_text[item.text] = None if item.text in self._by_text else item.id
 
     def read(self, value: object) -> Recalled:
         if self._returns == "prompt":
@@ -46,7 +49,7 @@ class RecallParser:
         if type(value) is int:
             return Passage(value)
         if isinstance(value, str):
-            return Passage(self._by_text[value]) if value in self._by_text else Passage(text=value)
+            return Passage(text=value) if (item := self._by_text.get(value)) is None else Passage(item)
         return self._convert(value, Passage, "each passage to be an item, an item's id or a string")
 
     def _convert(self, value: object, shape: type[T], expected: str) -> T:

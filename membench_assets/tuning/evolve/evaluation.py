@@ -4,12 +4,13 @@ import math
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 
 from membench_assets.progress import prints_to
-from membench_assets.stages.ingest import ingest_case
+from membench_assets.stages.playback import Playback
 from membench_assets.stages.question_set import QuestionSet
-from membench_assets.stages.recall import recall_case
+from membench_assets.stages.recall import recall_timeline
+from membench_assets.stages.timeline import timelines
 from membench_assets.systems.base import CallFailed, InvalidRecall, Memory, Services, SystemFailed
 from membench_assets.systems.context import Context
 from membench_assets.systems.worker.evolved import Evolved
@@ -58,9 +59,16 @@ class PipelineEvaluation:
         """One at a time, so that a clear loser is asked no further. Its first exception ends a candidate."""
         for case in questions.cases:
             history, calls = questions.history(case), self.services.calls
-            ingest_case(memory, case, history, calls, None, raising=True)
-            for result in recall_case(self.system, memory, history, case.questions, calls, raising=True):
-                yield result.recall
+            results = chain.from_iterable(
+                recall_timeline(self.system, Playback(memory, timeline, history, calls, raising=True))
+                for timeline in timelines([case], incremental=self.system.incremental)
+            )
+            early: dict[str, Recall] = {}  # a timeline has its own order
+            for question in case.questions:
+                while question.id not in early:
+                    recall = next(results).recall
+                    early[recall.question_id] = recall
+                yield early.pop(question.id)
 
     def _failure(self, one: TuningQuestion, recall: Recall, reply: ScoredReply) -> str | None:
         if reply.score is None or reply.score >= 1:

@@ -12,6 +12,7 @@ from membench_assets.llm import ModelSettings
 from membench_assets.sandbox import Limits, Sandbox
 from membench_assets.stages.question_set import QuestionSet
 from membench_assets.store.files import fingerprint
+from membench_assets.systems.worker.evolved import features_in
 from membench_assets.tuning.evolve.objective import Objective
 from membench_assets.tuning.evolve.record import SearchFolder, SearchState
 from membench_assets.tuning.evolve.settings import EvolveSettings
@@ -54,6 +55,12 @@ class Search:
         return cls(settings, proposer, start, Objective.of(graph, benchmark, settings, start.system))
 
     def sides(self, questions: QuestionSet) -> ShownAndUnseen:
+        needed = {need for case, question in questions.questions() for need in case.needs(question)}
+        if lacking := needed.difference(features_in(self.start.source)):
+            raise MembenchError(
+                f"The pipeline to start from does not support {' or '.join(sorted(lacking))}, which some tuning "
+                "questions need. Start from one that does, or leave them out with `question_types`."
+            )
         return divide(questions, self.objective.usable, self.settings.eval_n, self.settings.seed)
 
     def check_same(self, state: SearchState, sides: ShownAndUnseen, record: SearchFolder) -> None:

@@ -1,6 +1,6 @@
 """The artifact in which a grid of recall settings is searched, and the record of every search."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from functools import partial
 from typing import Any
@@ -13,14 +13,15 @@ from membench_assets.assets.recalls import Recalls
 from membench_assets.clock import now
 from membench_assets.engine.artifact import BuildContext, BuildResult, Markdown, RowsArtifact
 from membench_assets.errors import MembenchError
+from membench_assets.progress import track
 from membench_assets.reporting.charts import save_chart
 from membench_assets.reporting.text import to_markdown
 from membench_assets.stages import evidence, recall
-from membench_assets.stages.ingest import ingest_case
+from membench_assets.stages.playback import Playback
 from membench_assets.store.files import fingerprint, read_rows, write_rows
 from membench_assets.store.manifest import Manifest
 from membench_assets.systems.base import Services
-from membench_assets.systems.retrieval.search import SearchMemory, SearchSystem
+from membench_assets.systems.retrieval.search import SearchSystem
 from membench_assets.tuning.grid import search
 from membench_assets.tuning.grid.front import front_chart, pareto_front, search_table, to_paste, winner
 from membench_assets.tuning.grid.search import SearchRow
@@ -63,12 +64,12 @@ class GridSearch(RowsArtifact[SearchRow]):
         questions, store = self._memories.on_split.questions.read(), self._memories.store
         with closing(self.grid.system.open(Services(self.workspace, step.calls))) as memory:
 
-            def memory_of(case: CaseEntry) -> SearchMemory[Any]:
-                if failure := ingest_case(memory, case, questions.history(case), step.calls, store).failure:
-                    raise MembenchError(f"{self}: case {case.id} has no memory: {failure.error}")
-                return memory
+            def playbacks(cases: Sequence[CaseEntry]) -> Iterator[Playback]:
+                timelines = self._memories.ingesting.timelines(cases)
+                for one in track(timelines, str(self), len(timelines)):
+                    yield Playback(memory, one, questions.history(one.cases[0]), step.calls, store)
 
-            rows = search.search(questions, memory_of, self.grid.settings(), str(self))
+            rows = search.search(questions, playbacks, self.grid.settings(), str(self))
         self._keep(rows, fingerprint([self.recipe_hash, step.states.parent_versions(self), self._memories.recipe]))
         write_rows(self.output, rows)
         save_chart(front_chart(self.title, rows), self.plot)

@@ -1,15 +1,15 @@
 """Measures evidence recall and tokens for many recall settings, in one pass over the questions."""
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, cast
 
 import numpy as np
 from msgspec import Struct
 
 from membench_assets.errors import MembenchError
-from membench_assets.progress import track
 from membench_assets.reporting.statistics.intervals import mean_score
 from membench_assets.stages.evidence import grade_recall, in_headline
+from membench_assets.stages.playback import Playback
 from membench_assets.stages.question_set import QuestionSet
 from membench_assets.stages.recall import hold_passages
 from membench_assets.systems.base import RecallSettings
@@ -38,7 +38,7 @@ class SearchRow(Struct, frozen=True):
 
 def search(
     questions: QuestionSet,
-    memory_of: Callable[[CaseEntry], SearchMemory[Any]],
+    playbacks: Callable[[Sequence[CaseEntry]], Iterable[Playback]],
     trials: Sequence[RecallSettings],
     label: str,
 ) -> list[SearchRow]:
@@ -48,15 +48,19 @@ def search(
     )
     if not scored.gold:
         raise MembenchError(f"{label}: no tuning question has labelled evidence, so there is nothing to search by.")
-    measured = []
-    for case, golds in track(scored.by_case(), label, len(scored.cases)):
-        memory, context = memory_of(case), Context(scored.history(case))
-        queries = [question.query for question in case.questions]
-        memory.expect(queries)
-        for query, gold in zip(queries, golds, strict=True):
-            measured.append(np.array(list(_measure(gold, context, trials, memory.search(query, trials)))))
+    golds, measured = {gold.question_id: gold for gold in scored.gold}, {}
+    for playback in playbacks(scored.cases):
+        memory, context = cast(SearchMemory[Any], playback.memory), Context(playback.history)
+        for _, asked in playback:
+            memory.expect([question.query for question in asked])
+            for one in asked:
+                measured[one.id] = np.array(
+                    list(_measure(golds[one.id], context, trials, memory.search(one.query, trials)))
+                )
+        if failure := playback.failure:
+            raise MembenchError(f"{label}: case {failure.id} has no memory: {failure.error}")
     rows, case_numbers = [], np.array(scored.case_numbers())
-    for settings, values in zip(trials, np.stack(measured, axis=1), strict=True):
+    for settings, values in zip(trials, np.stack([measured[one] for one in golds], axis=1), strict=True):
         tokens, whole, share, cut = values.mean(axis=0).round(6).tolist()
         _, low, high = (None if x is None else round(x, 6) for x in mean_score(values[:, 1], case_numbers))
         rows.append(

@@ -32,11 +32,12 @@ if not (TYPE_CHECKING or HAS_MEMBENCH):
         role: str | None = None
         date: datetime | None = None
         details: dict[str, str] = field(default_factory=dict)
+        user: str | None = None
 
     class Query(str):
-        def __new__(cls, text: str, date: datetime | None = None) -> Query:
+        def __new__(cls, text: str, date: datetime | None = None, user: str | None = None) -> Query:
             query = super().__new__(cls, text)
-            query.date = date
+            query.date, query.user = date, user
             return query
 
 
