@@ -46,6 +46,7 @@ class MemoryAgentBench(OwnFile):
             "task",
             "substring",
             "fact-match",
+            notes=("no evidence is labelled, so scores need a reader, and `oracle` recalls nothing",),
             citation="Hu, Wang and McAuley. "
             "Evaluating Memory in LLM Agents via Incremental Multi-Turn Interactions. ICLR 2026.",
             licence="MIT",

@@ -52,6 +52,7 @@ class PersonaMem(OwnFile):
             "task",
             "personamem",
             None,
+            notes=("no evidence is labelled, so scores need a reader, and `oracle` recalls nothing",),
             citation="Jiang, Hao, Cho, Li, Yuan, Chen, Ungar, Taylor and Roth. Know Me, Respond to Me: Benchmarking "
             "LLMs for Dynamic User Profiling and Personalized Responses at Scale. 2025. arXiv:2504.14225.",
             licence="MIT",
