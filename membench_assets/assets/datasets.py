@@ -92,6 +92,10 @@ class Dataset(QuestionSource):
         return self._histories(self._stored(), self._materials)
 
     def preview(self, planning: Planning) -> QuestionSet:
+        if self.settings.RUNS_OWN_CODE and not self.code:  # of another project, whose code is not run from here
+            if not self.output.exists():
+                raise MembenchError(f"`{self.benchmark}` is not loaded. Run `membench run` in {self.workspace.root}.")
+            return self.read()
         stored = DatasetFolder(planning.scratch())
         if self.haystacks and not planning.ready(self.haystacks):
             materials = Materials(self.workspace, list(self.haystacks.haystack.documents(self.workspace)))

@@ -64,6 +64,7 @@ class Benchmark(Settings, ABC):
     """A list of cases. The fields declared here choose among them; a subclass's fields shape them."""
 
     VERSION: ClassVar[int] = 1  # bump it when the same settings give other cases
+    RUNS_OWN_CODE: ClassVar[bool] = False
 
     tuning: float | str | None = None  # a share of the cases, or a file of their ids
     grouped: bool = False  # keep linked cases on one side of the split

@@ -23,10 +23,12 @@ from membench_assets.systems.worker.own_function import FunctionSettings, OwnFun
 from membench_assets.systems.worker.user_code import NoModule
 from membench_assets.types import Case
 
-_KEYS = (*FieldNames.model_fields, "history", "questions")
+_KEYS = (*FieldNames.model_fields, "history", "questions", "after")
 
 
 class OwnLoader(Benchmark, FunctionSettings):
+    RUNS_OWN_CODE = True
+
     format: str
     path: str | None = None  # a file or a folder
     timeout: PositiveFloat | None = 600  # for each row

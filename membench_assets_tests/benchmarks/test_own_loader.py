@@ -7,9 +7,12 @@ import sys
 import pytest
 import yaml
 
+from membench_assets.adhoc.project import open_project
+from membench_assets.assets.datasets import Dataset
 from membench_assets.assets.project import Project
 from membench_assets.benchmarks import create_benchmark
 from membench_assets.config import Workspace
+from membench_assets.engine.planning import open_planning
 from membench_assets.engine.state import States
 from membench_assets.errors import MembenchError
 from membench_assets.systems.worker.evolved_file import MARK
@@ -70,15 +73,18 @@ def test_it_gives_the_cases_that_a_file_of_its_rows_does(tmp_path):
     history = [{"id": "a", "text": "Zoë moved.", "date": "2024-01-02T00:00:00"}, {"id": "b", "text": "To Oslo."}]
     asked = [{"question": "Where?", "answer": ["Norway", "Oslo"], "evidence": ["b"]}]
     rows = [{"ID": 7, "history": history, "questions": asked}, {"context": "x", "question": "y", "answer": None}]
+    timed = [{"text": "x", "user": "a"}, {"text": "y", "user": "b"}, {"forget": 0}]
+    rows.append({"history": timed, "question": "z", "answer": "x", "after": 0})
     (tmp_path / "rows.json").write_text(json.dumps(rows))
     source = f"""
 import datetime, fractions, math
 async def rows(seed, path):
-    first, second = {rows!r}
+    first, second, third = {rows!r}
     first["history"][0]["date"] = datetime.datetime(2024, 1, 2)
     first["questions"][0]["answer"] = {{"Oslo", "Norway"}}
     yield {{**first, "ID": fractions.Fraction(seed)}}
     yield {{**second, "answer": math.nan}}
+    yield third
 """
     assert loaded(tmp_path, source, path=".", seed=7) == load(tmp_path, format="json", path="rows.json")
 
@@ -171,6 +177,26 @@ def test_a_round_closes_only_when_its_data_differs(project, capfd, tmp_path, mon
     build(project)
     assert "held-out questions, gold or histories have changed" in project.cli("plan").output
     assert first.popitem()[1] == 0.5 and "50.0" in project.cli("leaderboard").stdout
+
+
+def test_a_one_line_command_counts_a_look_and_runs_no_loader_of_the_project_around_it(project, tmp_path, capfd):
+    kit.with_boxes(project, "red").config["benchmarks"]["boxes"]["format"] = "mine:rows"
+    ran = tmp_path / "ran"
+    (project.root / "mine.py").write_text(f"open({str(ran)!r}, 'w').close()\n{ROWS}")
+    project.save()
+
+    def told():
+        config = {"benchmarks": {"same": {"format": "jsonl", "path": str(project.root / "boxes.jsonl")}}}
+        with open_project(tmp_path / "generated", config, datasets_only=True):
+            return capfd.readouterr().err
+
+    assert "may hold out these questions as `boxes`" in told() and not ran.exists()
+    build(project)
+    ran.unlink()
+    assert "counts this run as a look" in told()
+    around = Dataset(Project(Workspace(project.root), benchmarks_only=True), "boxes")
+    with open_planning(around.workspace, States()) as planning:
+        assert len(planning.read(around).cases) == 10 and not ran.exists()
 
 
 def test_the_python_api_finds_both_in_the_current_folder(tmp_path, monkeypatch):

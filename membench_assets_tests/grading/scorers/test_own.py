@@ -104,6 +104,7 @@ def test_an_edit_outdates_only_the_grades_and_makes_another_column(project):
         old.grader.grade(old.questions.read(), old.answers.rows(), calls, "")
     build(project)
     assert project.rows(GRADES)[0]["metrics"]["flat"] == 0.75
+    assert {one["protocol_hash"] for one in project.rows(GRADES)} == {grades.protocol_hash}
 
 
 @pytest.mark.parametrize(
