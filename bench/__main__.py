@@ -15,7 +15,18 @@ import click
 import membench_assets
 from bench.measuring import HOME
 
-NAMES = ("whole-run", "two-endpoints", "startup", "recall-edit", "ingest", "scaling", "kills", "tuning", "workers")
+NAMES = (
+    "whole-run",
+    "two-endpoints",
+    "startup",
+    "recall-edit",
+    "ingest",
+    "scaling",
+    "kills",
+    "tuning",
+    "workers",
+    "timeline",
+)
 
 
 @click.command()
