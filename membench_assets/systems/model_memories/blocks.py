@@ -44,7 +44,7 @@ def in_utc(date: datetime) -> datetime:
 
 
 def cut_blocks(history: Sequence[Item], max_items: int | None = None) -> list[Block]:
-    """A block for each session, or several where it is long. No text is left out."""
+    """A block for each session, or several where it is long. No text is left out. The ids may start anywhere."""
     context = Context(history)
     blocks = []
     for _, session in groupby(history, lambda item: (item.session, item.date and item.date.date())):
@@ -66,4 +66,5 @@ def _pieces(item: Item) -> Iterator[_Piece]:
 
 
 def _render(run: list[_Piece], context: Context) -> str:
-    return context.render(Passage(item.id, (start, end)) for item, start, end in run)
+    first = context.history[0].id
+    return context.render(Passage(item.id - first, (start, end)) for item, start, end in run)

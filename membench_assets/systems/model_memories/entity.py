@@ -79,6 +79,10 @@ class _FactMemory(Memory):
         self._index = NoteIndex((), self._embeddings)
 
     def ingest(self, items: Sequence[Item]) -> None:
+        self.reset()
+        self.add(items)
+
+    def add(self, items: Sequence[Item]) -> None:
         blocks = cut_blocks(items, self._ingest.block_items)
         replies = ask_json(self._calls, self._ingest.model, map(self._ingest.request, blocks), _FactsReply)
         facts = [
@@ -87,7 +91,7 @@ class _FactMemory(Memory):
             for fact in reply.facts[: self._ingest.per_block]
             if fact.strip()
         ]
-        self._index = NoteIndex(list(dict.fromkeys(facts)), self._embeddings)
+        self._index.add(list(dict.fromkeys(facts)))
 
     def save(self, folder: Path) -> None:
         write_rows(folder / _FILE, self._index.notes)

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from itertools import chain, zip_longest
 from typing import Any, TypeVar
 
+import numpy as np
 from pydantic import PositiveInt
 
 from membench_assets.llm.embedding import MINILM, Embedder, Embeddings
@@ -44,6 +45,12 @@ class NoteIndex:
         self.notes = notes
         self._embeddings = embeddings
         self._vectors = embeddings.documents([note.text or "" for note in notes])
+
+    def add(self, notes: Sequence[Passage]) -> None:
+        if notes:
+            vectors = self._embeddings.documents([note.text or "" for note in notes])
+            self._vectors = np.concatenate([self._vectors, vectors]) if self.notes else vectors
+            self.notes = [*self.notes, *notes]
 
     def nearest(self, queries: Sequence[str]) -> list[int]:
         """The position of every note, by its cosine with whichever query is closest to it."""

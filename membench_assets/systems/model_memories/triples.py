@@ -102,11 +102,16 @@ def _words(text: object) -> frozenset[str]:
 
 class _Graph:
     def __init__(self, triples: Sequence[_Triple]) -> None:
-        self._ends = [(_words(triple.subject), _words(triple.value)) for triple in triples]
+        self._ends: list[tuple[frozenset[str], frozenset[str]]] = []
         self._about: defaultdict[frozenset[str], list[int]] = defaultdict(list)
-        for position, ends in enumerate(self._ends):
+        self.add(triples)
+
+    def add(self, triples: Sequence[_Triple]) -> None:
+        for triple in triples:
+            ends = _words(triple.subject), _words(triple.value)
             for entity in set(ends) - {frozenset[str]()}:
-                self._about[entity].append(position)
+                self._about[entity].append(len(self._ends))
+            self._ends.append(ends)
 
     def walk(self, question: str, nearest: Sequence[int], hops: int, per_hop: int) -> list[int]:
         """The triples about what the question names, then those about what these lead to.
@@ -182,8 +187,13 @@ class Triples(System):
         return _TripleMemory(self, services)
 
     def ingest_estimate(self, services: Services, history: Sequence[Item]) -> Estimate | None:
-        requests = map(self.ingest.request, cut_blocks(history, self.ingest.block_items))
-        return services.calls.estimate(self.ingest.model, [*_alias_requests(history), *requests])
+        return services.calls.estimate(self.ingest.model, [*_alias_requests(history), *self._requests(history)])
+
+    def add_estimate(self, services: Services, items: Sequence[Item]) -> Estimate | None:
+        return services.calls.estimate(self.ingest.model, self._requests(items))
+
+    def _requests(self, items: Sequence[Item]) -> list[Request]:
+        return list(map(self.ingest.request, cut_blocks(items, self.ingest.block_items)))
 
     def recall_estimate(self, services: Services, questions: Sequence[Query]) -> Estimate | None:
         return services.calls.estimate(self.ingest.model, map(_parts_request, filter(self.recall.splits, questions)))
@@ -210,17 +220,22 @@ class _TripleMemory(Memory):
         self._set_up(_SavedTriples({}, [], []))
 
     def ingest(self, items: Sequence[Item]) -> None:
-        model = self._ingest.model
-        found = ask_json(self._calls, model, _alias_requests(items), _AliasReply)
-        stored = _SavedTriples(found[0].aliases if found else {}, [], [])
-        aliases = _Aliases(stored.aliases)
+        found = ask_json(self._calls, self._ingest.model, _alias_requests(items), _AliasReply)
+        self._set_up(_SavedTriples(found[0].aliases if found else {}, [], []))
+        self.add(items)
+
+    def add(self, items: Sequence[Item]) -> None:
         blocks = cut_blocks(items, self._ingest.block_items)
-        replies = ask_json(self._calls, model, map(self._ingest.request, blocks), _TriplesReply)
+        replies = ask_json(self._calls, self._ingest.model, map(self._ingest.request, blocks), _TriplesReply)
+        triples, notes = [], []
         for block, reply in zip(blocks, replies, strict=True):
-            for triple in dict.fromkeys(triple.renamed(aliases) for triple in reply.triples[: self._ingest.per_block]):
-                stored.triples.append(triple)
-                stored.notes.append(block.note(triple.sentence))
-        self._set_up(stored)
+            for triple in dict.fromkeys(one.renamed(self._aliases) for one in reply.triples[: self._ingest.per_block]):
+                triples.append(triple)
+                notes.append(block.note(triple.sentence))
+        self._stored.triples += triples
+        self._stored.notes += notes
+        self._graph.add(triples)
+        self._index.add(notes)
 
     def save(self, folder: Path) -> None:
         write_json(folder / _FILE, self._stored)
@@ -232,7 +247,7 @@ class _TripleMemory(Memory):
         self._stored = stored
         self._aliases = _Aliases(stored.aliases)
         self._graph = _Graph(stored.triples)
-        self._index = NoteIndex(stored.notes, self._embeddings)
+        self._index = NoteIndex(tuple(stored.notes), self._embeddings)
 
     def expect(self, questions: Sequence[Query]) -> None:
         self._split(questions)

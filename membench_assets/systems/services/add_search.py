@@ -3,7 +3,7 @@
 import re
 import uuid
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from itertools import count, groupby
 from time import sleep
 from typing import Annotated, Any, Literal, NamedTuple
 
@@ -21,6 +21,7 @@ from membench_assets.systems.model_memories.blocks import in_utc
 from membench_assets.systems.services.hosted import Address, Auth, Hosted, key_header, once_it_is_back
 from membench_assets.systems.services.json_http import BadStatus, JsonClient
 from membench_assets.systems.services.sent_texts import Hit, SentTexts, chat_role, date_in, line_of
+from membench_assets.systems.services.server_memory import ServerMemory
 from membench_assets.types import Item, Passage, Query
 
 TOP_K = 100  # the leaderboard's
@@ -99,7 +100,7 @@ def _messages(item: Item, max_words: int) -> Iterator[_Message]:
         yield _Message(item, (start, end), content, min(max_words, len(starts) - first))
 
 
-class _AddSearchMemory(Memory):
+class _AddSearchMemory(ServerMemory):
     def __init__(self, system: AddSearch, calls: ModelClient) -> None:
         self._system = system
         self._calls = calls
@@ -118,17 +119,19 @@ class _AddSearchMemory(Memory):
     def reset(self) -> None:
         self._user = f"membench-{uuid.uuid4().hex}"  # the contract has no way to forget
 
-    def ingest(self, items: Sequence[Item]) -> None:
-        self._items, self._sent = items, SentTexts(items)
-        limits, requests = self._system.ingest, 0
+    def begin(self) -> None:
+        self._sent, self._requests = SentTexts(()), count()
+
+    def send(self, items: Sequence[Item]) -> None:
+        self._sent.extend_history(items)
+        limits = self._system.ingest
         for session, group in groupby(items, lambda item: item.session):
             messages = (message for item in group for message in _messages(item, limits.max_words))
             for chunk in pack(messages, lambda message: message.words, limits.max_words, limits.max_messages):
                 self._calls.raise_if_stopped()
-                self._add(f"{self._user}:chunk-{requests}", f"{self._user}:session-{session}", chunk)
-                requests += 1
+                self._store(f"{self._user}:chunk-{next(self._requests)}", f"{self._user}:session-{session}", chunk)
 
-    def _add(self, request: str, session: str, chunk: Sequence[_Message]) -> None:
+    def _store(self, request: str, session: str, chunk: Sequence[_Message]) -> None:
         ids = dict(zip(_ECHOED, (request, self._user, session), strict=True))
         url = self._system.base_url + self._system.add_path
         reply = self._post(url, {**ids, "messages": [message.body() for message in chunk]}, _ADD_AGAIN)
@@ -158,8 +161,7 @@ class _AddSearchMemory(Memory):
         """A server that restarted empty would find nothing, and that would pass for a score."""
         if self._http.was_down:
             once_it_is_back(self._check_health)
-            self.reset()
-            self.ingest(self._items)
+            self.refill()
 
     def _post(self, url: str, body: dict[str, Any], again: frozenset[int]) -> dict[str, Any]:
         for attempt in range(self._system.retries):

@@ -102,7 +102,11 @@ class GraphMemory(Memory):
         self._connect(items)
         for statement in get_fulltext_indices(self._graph.driver.provider):  # the Kuzu driver leaves them out
             self._loop.run(self._graph.driver.execute_query(statement))
-        for number, block in enumerate(cut_blocks(items)):
+        self.add(items)
+
+    def add(self, items: Sequence[Item]) -> None:
+        self._dated |= any(item.date for item in items)
+        for number, block in enumerate(cut_blocks(items), start=len(self._sources)):
             adding = self._graph.add_episode(
                 name=f"episode {number}",
                 episode_body=block.text,

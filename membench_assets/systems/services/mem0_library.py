@@ -15,7 +15,7 @@ from membench_assets.progress import say
 from membench_assets.systems.base import Memory
 from membench_assets.systems.code.packages import installed_version
 from membench_assets.systems.model_memories.asking import readable_as
-from membench_assets.systems.model_memories.blocks import cut_blocks
+from membench_assets.systems.model_memories.blocks import Block, cut_blocks
 from membench_assets.systems.model_memories.notes import NoteRecall
 from membench_assets.systems.services.library_models import LibraryModels
 from membench_assets.systems.services.mem0_format import messages, passages
@@ -80,8 +80,7 @@ class LibraryMemory(Memory):
             self._store.close()
             self._store = None
 
-    def _start(self, items: Sequence[Item]) -> None:
-        self._blocks = cut_blocks(items)
+    def _start(self) -> None:
         unused = {"provider": "openai", "config": {"api_key": "unused"}}  # mem0 takes no other kind of object
         qdrant = {"path": str(self._folder), "embedding_model_dims": self._dimensions}
         config = {"llm": unused, "embedder": unused, "vector_store": {"provider": "qdrant", "config": qdrant}}
@@ -93,21 +92,27 @@ class LibraryMemory(Memory):
                 raise MembenchError(f"mem0 cannot load the model that {name} needs. Download it, or uninstall {name}.")
 
     def ingest(self, items: Sequence[Item]) -> None:
-        self._start(items)
-        for number, block in enumerate(self._blocks):
+        self._blocks: list[Block] = []
+        self._start()
+        self.add(items)
+
+    def add(self, items: Sequence[Item]) -> None:
+        for block in cut_blocks(items):
             self._client.day = block.date.date().isoformat() if block.date else "unknown"
             with self._models.watch():
-                self._store.add(messages(block), user_id=_USER, metadata={"block": number})
-        # Vectors come back from disk with other last digits, so a new memory would rank ties unlike a loaded one.
-        self._stop()
-        self._start(items)
+                self._store.add(messages(block), user_id=_USER, metadata={"block": len(self._blocks)})
+            self._blocks.append(block)
 
     def save(self, folder: Path) -> None:
+        # Vectors come back from disk with other last digits, so a new memory would rank ties unlike a loaded one.
+        self._stop()
+        self._start()
         shutil.copytree(self._folder, folder / "qdrant", ignore=shutil.ignore_patterns(".lock"))
 
     def load(self, folder: Path, items: Sequence[Item]) -> None:
         shutil.copytree(folder / "qdrant", self._folder)  # Qdrant locks the folder that it opens
-        self._start(items)
+        self._blocks = cut_blocks(items)
+        self._start()
 
     def expect(self, questions: Sequence[Query]) -> None:
         self._models.embed([question.strip() for question in questions], query=True)

@@ -14,7 +14,7 @@ from membench_assets.llm.faults import Cause, Fault
 from membench_assets.progress import say
 from membench_assets.store.files import read_json, write_json
 from membench_assets.systems.base import Memory
-from membench_assets.systems.model_memories.blocks import cut_blocks, in_utc
+from membench_assets.systems.model_memories.blocks import Block, cut_blocks, in_utc
 from membench_assets.systems.model_memories.notes import NoteRecall
 from membench_assets.systems.services.hosted import wait_for
 from membench_assets.systems.services.hosted_retries import SENDS, Connection, Unavailable
@@ -46,15 +46,19 @@ class PlatformMemory(Memory):
         self._user = f"membench-{uuid.uuid4().hex}"
 
     def ingest(self, items: Sequence[Item]) -> None:
-        self._blocks = cut_blocks(items)
+        self._blocks: list[Block] = []
+        self.add(items)
+
+    def add(self, items: Sequence[Item]) -> None:
         # One at a time: a session is read against the memories of those before it.
-        for number in range(len(self._blocks)):
-            self._process(number)
+        for block in cut_blocks(items):
+            self._blocks.append(block)
+            self._process(len(self._blocks) - 1)
 
     def _process(self, number: int) -> None:
         failed: list[str] = []
         while True:
-            event_id = self._add(number, failed)
+            event_id = self._queue(number, failed)
             event = wait_for(partial(self._ended, event_id), self._timeout, "mem0 to process a session")
             if event["status"] == "SUCCEEDED":
                 return
@@ -62,7 +66,7 @@ class PlatformMemory(Memory):
             if event.get("results") or len(failed) == SENDS:  # what it has stored would be stored twice
                 raise RuntimeError(f"mem0 event {event_id} ended as {event['status']}")
 
-    def _add(self, number: int, failed: Collection[str]) -> str:
+    def _queue(self, number: int, failed: Collection[str]) -> str:
         """Queue a block, and return its event. mem0 takes no idempotency key, so a retry first looks for that."""
         block, may_have_arrived = self._blocks[number], False
 

@@ -60,12 +60,23 @@ def date_in(value: object) -> datetime | None:
 
 
 class SentTexts:
-    """What one case sent to a server. Every `add` comes before the first `passages`."""
+    """What one case sent to a server. A text that several items have is never taken for a leak if it need not be."""
 
     def __init__(self, history: Sequence[Item]) -> None:
-        self._history = history
+        self._history = list(history)
+        self._forgotten: set[int] = set()
+        self._user: str | None = None  # who asks
         self._copies: dict[str, list[_Text]] = defaultdict(list)  # by the text, stripped
         self._named: dict[str, list[_Text]] = {}
+
+    def extend_history(self, items: Sequence[Item]) -> None:
+        """Call it before their texts are added."""
+        self._history += items
+        for cached in ("_joined", "_by_opening"):
+            vars(self).pop(cached, None)
+
+    def forget(self, ids: Sequence[int]) -> None:
+        self._forgotten.update(ids)
 
     def add(self, text: str, holds: Iterable[Passage], name: str | None = None) -> None:
         """Note a text, the items or spans that it holds in order, and the id by which the server knows it."""
@@ -87,8 +98,9 @@ class SentTexts:
         if name is not None:
             self._named.setdefault(name, []).append(sent)
 
-    def passages(self, hits: Iterable[Hit]) -> list[Passage]:
+    def passages(self, hits: Iterable[Hit], user: str | None = None) -> list[Passage]:
         """The history's own words become items or spans. Other text stays as it is, with the sources that show."""
+        self._user = user
         used: set[tuple[_Part, ...]] = set()
         return [passage for hit in hits for passage in self._traced(hit, used)]
 
@@ -111,7 +123,7 @@ class SentTexts:
 
     def _copied(self, text: str, used: set[tuple[_Part, ...]]) -> list[Passage]:
         """Nothing tells equal texts apart, so the first that is returned stands for the first that was sent."""
-        if not (copies := self._copies.get(text)):
+        if not (copies := self._copies_of(text)):
             return []
         sent = next((copy for copy in copies if copy.parts not in used), copies[0])
         used.add(sent.parts)
@@ -119,11 +131,16 @@ class SentTexts:
 
     def _excerpted(self, text: str) -> list[Passage]:
         joined, starts, texts = self._joined
-        if len(text) < MIN_OVERLAP or (start := joined.find(text)) < 0:
-            return []
-        position = bisect_right(starts, start) - 1
-        start -= starts[position]
-        return self._between(texts[position], start, start + len(text))
+        first: list[Passage] = []
+        start = -1
+        while len(text) >= MIN_OVERLAP and (start := joined.find(text, start + 1)) >= 0:
+            position = bisect_right(starts, start) - 1
+            sent, offset = self._copies_of(texts[position])[0], start - starts[position]
+            found = self._between(sent, offset, offset + len(text))
+            if self._may_show(sent):
+                return found
+            first = first or found
+        return first
 
     def _quoted(self, text: str) -> Iterator[_Text]:
         """The texts that are whole inside this one, as when a server puts a date before each."""
@@ -132,11 +149,19 @@ class SentTexts:
             if start < reached:
                 continue
             candidates = self._by_opening.get(text[start : start + MIN_OVERLAP], ())
-            if sent := next((one for one in candidates if text.startswith(one.text, start)), None):
-                reached = start + len(sent.text)
-                yield sent
+            if quoted := next((one for one in candidates if text.startswith(one, start)), None):
+                reached = start + len(quoted)
+                yield self._copies_of(quoted)[0]
             elif len(rest := text[start : start + MIN_OVERLAP].partition("\n")[0]) < MIN_OVERLAP and ": " in rest:
-                yield from self._copies.get(rest, [])[:1]  # a short turn: its speaker, and all up to the line's end
+                yield from self._copies_of(rest)[:1]  # a short turn: its speaker, and all up to the line's end
+
+    def _copies_of(self, text: str) -> list[_Text]:
+        copies = self._copies.get(text, [])
+        return list(filter(self._may_show, copies)) or copies
+
+    def _may_show(self, sent: _Text) -> bool:
+        items = (self._history[part.item] for part in sent.parts)
+        return all(item.is_open_to(self._user) and item.id not in self._forgotten for item in items)
 
     def _between(self, sent: _Text, start: int, end: int) -> list[Passage]:
         found = []
@@ -149,16 +174,15 @@ class SentTexts:
         return found
 
     @cached_property
-    def _joined(self) -> tuple[str, list[int], list[_Text]]:
-        texts = [copies[0] for copies in self._copies.values()]
-        starts = list(accumulate((len(sent.text) + 1 for sent in texts), initial=0))
-        return "\0".join(sent.text for sent in texts), starts, texts
+    def _joined(self) -> tuple[str, list[int], list[str]]:
+        texts = list(self._copies)
+        return "\0".join(texts), list(accumulate((len(text) + 1 for text in texts), initial=0)), texts
 
     @cached_property
-    def _by_opening(self) -> dict[str, list[_Text]]:
+    def _by_opening(self) -> dict[str, list[str]]:
         """Longest first."""
         found = defaultdict(list)
         for text in sorted(self._copies, key=len, reverse=True):
             if len(text) >= MIN_OVERLAP:
-                found[text[:MIN_OVERLAP]].append(self._copies[text][0])
+                found[text[:MIN_OVERLAP]].append(text)
         return found

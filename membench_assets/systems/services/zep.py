@@ -63,12 +63,16 @@ class _ZepMemory(Memory):
         self._graph = _SavedGraph("", {})
 
     def ingest(self, items: Sequence[Item]) -> None:
-        self._dated = any(item.date for item in items)
+        self._dated = False
         self._graph = _SavedGraph(self._write(self._client.graph.create, name="membench").uuid_, {})
-        for block, added in [(block, self._add(block)) for block in cut_blocks(items)]:
+        self.add(items)
+
+    def add(self, items: Sequence[Item]) -> None:
+        self._dated |= any(item.date for item in items)
+        for block, added in [(block, self._queue(block)) for block in cut_blocks(items)]:
             self._graph.sources[self._processed(block, added)] = block.sources
 
-    def _add(self, block: Block) -> Any:
+    def _queue(self, block: Block) -> Any:
         return self._write(
             self._client.graph.episode.add,
             self._graph.uuid,
@@ -87,7 +91,7 @@ class _ZepMemory(Memory):
                 deleting = self._write(self._client.graph.episode.delete, self._graph.uuid, added.episode.uuid_)
                 if deleting.task and (stuck := self._problem_of(deleting.task)):
                     raise RuntimeError(f"{problem}. Its episode could not be removed: {stuck}")
-            added, sends = self._add(block), sends + 1
+            added, sends = self._queue(block), sends + 1
         return str(added.episode.uuid_)
 
     def _problem_of(self, queued: Any) -> str | None:

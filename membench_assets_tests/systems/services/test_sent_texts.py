@@ -62,3 +62,19 @@ def test_a_piece_of_a_transcript():
 def test_an_unknown_id_with_no_text_is_an_error(sent):
     with pytest.raises(InvalidRecall, match="not of this case"):
         sent.passages([Hit(None, "m9")])
+
+
+@pytest.mark.parametrize("returned", ["{}", "{:.30}", "Note: {}"])
+def test_a_text_that_a_forgotten_item_or_another_user_has_too_is_no_leak(returned):
+    text, sent = "The pool is closed on Mondays in winter.", SentTexts(())
+
+    def traced():
+        [passage] = sent.passages([Hit(returned.format(text))], "ben")
+        return passage.sources or (passage.item,)
+
+    for number, user in enumerate(("ana", "ben", "ben")):
+        sent.extend_history([Item(number, text, user=user)])
+        sent.add(text, [Passage(number)])
+        assert traced() == (min(number, 1),)  # at first only another user has it
+    sent.forget([1])
+    assert traced() == (2,)

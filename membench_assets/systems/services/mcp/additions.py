@@ -34,21 +34,22 @@ def additions(ingest: McpIngest, history: Sequence[Item], namespace: str) -> Ite
     items = [item for item in history if item.text.strip()]  # many servers refuse a blank text
     if ingest.per == "item":
         for item in items:
-            values = _values(item, namespace)
+            values = values_of(item, namespace)
             yield Addition(fill(ingest.arguments, values), {item.id: _texts(ingest.arguments, values)}, [])
         return
-    context = Context(history)
+    context = Context(items)
+    places = {item.id: place for place, item in enumerate(items)}
     for _, group in groupby(items, lambda item: item.session if ingest.per == "session" else 0):
-        each = {item.id: _values(item, namespace) for item in group}
+        each = {item.id: values_of(item, namespace) for item in group}
         values = next(iter(each.values())) | {
-            "text": context.render(map(Passage, each)),
+            "text": context.render(Passage(places[item]) for item in each),
             "items": [fill(ingest.item, own) for own in each.values()],
         }
         own_texts = {item: _texts(ingest.item, own) or [own["line"]] for item, own in each.items()}
         yield Addition(fill(ingest.arguments, values), own_texts, _texts(ingest.arguments, values))
 
 
-def _values(item: Item, namespace: str) -> dict[str, Any]:
+def values_of(item: Item, namespace: str) -> dict[str, Any]:
     return {
         "namespace": namespace,
         "id": item.id,
@@ -58,6 +59,7 @@ def _values(item: Item, namespace: str) -> dict[str, Any]:
         "session": item.session,
         "speaker": item.speaker,
         "role": chat_role(item),
+        "user": item.user,
         "date": item.date and item.date.isoformat(),
     }
 

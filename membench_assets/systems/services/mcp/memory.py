@@ -9,12 +9,13 @@ from membench_assets.clock import untimed
 from membench_assets.errors import MembenchError, import_extra
 from membench_assets.systems.base import Memory, Recalled, Services
 from membench_assets.systems.services.hosted import once_it_is_back
-from membench_assets.systems.services.mcp.additions import additions
+from membench_assets.systems.services.mcp.additions import additions, values_of
 from membench_assets.systems.services.mcp.placeholders import fill
 from membench_assets.systems.services.mcp.replies import Reply, ToolFailed
 from membench_assets.systems.services.mcp.settings import McpSettings, ToolCall
 from membench_assets.systems.services.mcp.tool_check import check_tools
 from membench_assets.systems.services.sent_texts import SentTexts
+from membench_assets.systems.services.server_memory import ServerMemory
 from membench_assets.types import Item, OwnAnswer, Prompt, Query
 
 if TYPE_CHECKING:
@@ -27,7 +28,7 @@ class Mcp(McpSettings):
         return _McpMemory(self, services)
 
 
-class _McpMemory(Memory):
+class _McpMemory(ServerMemory):
     def __init__(self, system: Mcp, services: Services) -> None:
         from membench_assets.systems.gateway.server import Gateway
         from membench_assets.systems.services.mcp.launcher import Launcher
@@ -71,18 +72,36 @@ class _McpMemory(Memory):
                 self._disconnect()
             self._namespace, self._used = _new_namespace(), False
 
-    def ingest(self, items: Sequence[Item]) -> None:
-        ingest = self._system.ingest
-        self._items, self._sent, self._used, self._empty = items, SentTexts(items), True, True
+    def begin(self) -> None:
+        self._sent, self._used, self._empty = SentTexts(()), True, True
+        self._deletions: dict[int, dict[str, Any]] = {}  # the arguments that would delete each item
         with self._watched():
-            self._call_for_case(ingest.before)
+            self._call_for_case(self._system.ingest.before)
+
+    def send(self, items: Sequence[Item]) -> None:
+        ingest, delete = self._system.ingest, self._system.delete
+        self._sent.extend_history(items)
+        with self._watched():
             for addition in additions(ingest, items, self._namespace):
                 self._calls.raise_if_stopped()
                 reply = self._call(ingest.tool, addition.arguments)
                 addition.note_in(self._sent, reply.id(ingest.id) if ingest.id else None)
                 self._empty = False
+                if delete:
+                    [item] = addition.own
+                    stored = reply.value(ingest.id) if ingest.id else None
+                    values = values_of(items[item - items[0].id], self._namespace)
+                    values["stored_id"] = stored[0] if isinstance(stored, list) else stored
+                    self._deletions[item] = fill(delete.arguments, values)
             if not self._empty:
                 self._call_for_case(ingest.after)
+
+    def delete(self, ids: Sequence[int]) -> None:
+        assert self._system.delete
+        self._sent.forget(ids)
+        with self._watched():
+            for item in filter(self._deletions.__contains__, ids):  # a blank one was never sent
+                self._call(self._system.delete.tool, self._deletions.pop(item))
 
     def query(self, question: Query, budget: int | None) -> Recalled:
         recall, returns = self._system.recall, self._system.returns
@@ -91,9 +110,9 @@ class _McpMemory(Memory):
         date = question.date and question.date.isoformat()
         values = {"namespace": self._namespace, "question": str(question), "date": date, "k": recall.k}
         with self._watched():
-            reply = self._call(recall.tool, fill(recall.arguments, values | {"budget": budget}))
+            reply = self._call(recall.tool, fill(recall.arguments, values | {"budget": budget, "user": question.user}))
         if returns == "passages":
-            return self._sent.passages(reply.hits(recall))
+            return self._sent.passages(reply.hits(recall), question.user)
         return Prompt(reply.text(recall)) if returns == "prompt" else OwnAnswer(reply.text(recall))
 
     def recover(self) -> None:
@@ -102,7 +121,7 @@ class _McpMemory(Memory):
         self.reset()
         if self._system.url:
             once_it_is_back(self._connect)
-        self.ingest(self._items)
+        self.refill()
 
     def close(self) -> None:
         with self._stack:

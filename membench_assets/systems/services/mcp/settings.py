@@ -1,24 +1,26 @@
 """The keys of `kind: mcp`: how to reach the server, and which tools and fields stand for what."""
 
 import shlex
+from collections.abc import Collection
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, PositiveFloat, model_validator
 
 from membench_assets.config import Names, Settings, Workspace
-from membench_assets.systems.base import IngestSettings, RecallSettings
+from membench_assets.systems.base import EVERY_FEATURE, IngestSettings, RecallSettings
 from membench_assets.systems.code.watch import watched_hashes
 from membench_assets.systems.services.hosted import Auth, checked_address
 from membench_assets.systems.services.mcp import placeholders
 from membench_assets.systems.worker.process_settings import InOwnProcess
+from membench_assets.types import Feature
 
 TEXT_NAMES = frozenset({"text", "line"})  # the placeholders that carry the history's words
 
-_OF_AN_ITEM = TEXT_NAMES | {"namespace", "id", "kind", "session", "speaker", "role", "date"}
+_OF_AN_ITEM = TEXT_NAMES | {"namespace", "id", "kind", "session", "speaker", "role", "date", "user"}
 _OF_A_HISTORY = frozenset({"namespace", "items", "text"})
 _INGEST_NAMES = {"item": _OF_AN_ITEM, "session": _OF_A_HISTORY | {"session", "date"}, "history": _OF_A_HISTORY}
-_RECALL_NAMES = frozenset({"namespace", "question", "date", "k", "budget"})
+_RECALL_NAMES = frozenset({"namespace", "question", "date", "k", "budget", "user"})
 _MESSAGE: JsonValue = {"role": "{role}", "content": "{line}"}
 _SCRIPTS = frozenset({".py", ".js", ".mjs", ".cjs", ".ts", ".sh", ".rb", ".jar"})
 
@@ -59,7 +61,8 @@ class McpSettings(InOwnProcess):
     auth: Auth = "bearer"
     ingest: McpIngest
     recall: McpRecall
-    forget: ToolCall | None = None
+    forget: ToolCall | None = None  # a whole case, once it is done
+    delete: ToolCall | None = None  # one item, at a history's `forget` event
     error: str | None = "error"  # a field by which a reply says that it failed, for servers that set no `isError`
     timeout: PositiveFloat = 600
 
@@ -83,6 +86,8 @@ class McpSettings(InOwnProcess):
         placeholders.check(self.recall.arguments, _RECALL_NAMES, "recall.arguments")
         for key, call in self.namespace_calls.items():
             placeholders.check(call.arguments, {"namespace"}, f"{key}.arguments")
+        stored = {"stored_id"} if self.ingest.id else set()
+        placeholders.check(self.delete and self.delete.arguments, _OF_AN_ITEM | stored, "delete.arguments")
         return self
 
     @model_validator(mode="after")
@@ -99,6 +104,19 @@ class McpSettings(InOwnProcess):
             raise ValueError('recall.id needs ids to look up: send "{id}", or name the reply\'s field in ingest.id')
         if self.recall.split and (self.recall.text or self.recall.id):
             raise ValueError("recall.split is for plain text, and recall.text and recall.id are for JSON")
+        return self
+
+    @model_validator(mode="after")
+    def _items_and_users_named(self) -> Self:
+        if "user" in placeholders.names_in(self.recall.arguments) and "user" not in self.sent_names:
+            raise ValueError('recall.arguments has "{user}", so each item needs it too')
+        if self.delete and self.ingest.per != "item":
+            raise ValueError("`delete` removes one item, so it needs `ingest.per: item`")
+        known = TEXT_NAMES | {"stored_id"} | self.sent_names & {"id"}
+        if self.delete and not placeholders.names_in(self.delete.arguments) & known:
+            raise ValueError(
+                'delete.arguments must name the item: by its text, "{stored_id}", or an "{id}" that was sent'
+            )
         return self
 
     @model_validator(mode="after")
@@ -133,6 +151,10 @@ class McpSettings(InOwnProcess):
     @property
     def connects_per_case(self) -> bool:
         return self._namespace_in_connection or "namespace" not in placeholders.names_in(self.recall.arguments)
+
+    def features(self, workspace: Workspace) -> Collection[Feature]:
+        mapped = {"forgetting": self.delete, "users": "user" in placeholders.names_in(self.recall.arguments)}
+        return [feature for feature in EVERY_FEATURE if mapped[feature]]
 
     def needs_version(self, workspace: Workspace) -> bool:
         """Whether nothing but `version` says which server this is."""

@@ -6,7 +6,7 @@ from typing import Any
 
 from membench_assets.errors import raise_if_any
 from membench_assets.registry import unknown
-from membench_assets.systems.services.mcp.additions import additions
+from membench_assets.systems.services.mcp.additions import additions, values_of
 from membench_assets.systems.services.mcp.placeholders import fill
 from membench_assets.systems.services.mcp.settings import McpSettings
 from membench_assets.types import Item
@@ -28,13 +28,17 @@ def check_tools(system: McpSettings, tools: Mapping[str, Schema]) -> None:
 def _trial_calls(system: McpSettings) -> Iterator[tuple[str, str, dict[str, Any]]]:
     """Each call, with a made-up value for every placeholder."""
     date = datetime(2020, 1, 1)
-    [addition] = additions(system.ingest, [Item(0, "text", speaker="speaker", date=date)], "namespace")
+    item = Item(0, "text", speaker="speaker", date=date, user="user")
+    [addition] = additions(system.ingest, [item], "namespace")
     yield "ingest", system.ingest.tool, addition.arguments
     recall = system.recall
-    values = {"namespace": "namespace", "question": "question", "date": date.isoformat()}
+    values = {"namespace": "namespace", "question": "question", "date": date.isoformat(), "user": "user"}
     yield "recall", recall.tool, fill(recall.arguments, values | {"k": recall.k, "budget": recall.budget_tokens})
     for key, call in system.namespace_calls.items():
         yield key, call.tool, fill(call.arguments, values)
+    if delete := system.delete:
+        # The server's own id goes back as it came, so its type is not known here.
+        yield "delete", delete.tool, fill(delete.arguments, values_of(item, "namespace") | {"stored_id": ...})
 
 
 def _problems(tools: Mapping[str, Schema], tool: str, arguments: Mapping[str, Any]) -> Iterator[str]:
@@ -49,7 +53,7 @@ def _problems(tools: Mapping[str, Schema], tool: str, arguments: Mapping[str, An
         if name not in known:
             if closed:
                 yield f"`{tool}`: {unknown('argument', name, known)}"
-        elif isinstance(known[name], Mapping) and value is not None and (misfit := _misfit(value, known[name])):
+        elif isinstance(known[name], Mapping) and type(value) in _TYPES and (misfit := _misfit(value, known[name])):
             yield f"`{name}` of `{tool}` {misfit}"
     for name in schema.get("required") or ():
         if name not in arguments:

@@ -42,6 +42,13 @@ def searching(**arguments):
         (searching(query="{question}", user="{namespace}"), "ingest.arguments needs it too"),
         ({"recall": RECALL | {"id": "id"}}, "ids to look up"),
         ({"recall": RECALL | {"split": "\n", "text": "text"}}, "for plain text"),
+        (searching(query="{question}", user="{user}"), "each item needs it too"),
+        ({"delete": {"tool": "drop", "arguments": {"id": "{id}"}}}, "must name the item"),
+        ({"delete": {"tool": "drop", "arguments": {"id": "{stored_id}"}}}, "unknown placeholder `stored_id`"),
+        (
+            {"delete": {"tool": "drop"}, "ingest": INGEST | {"per": "session", "arguments": {"a": "{text}"}}},
+            "per: item",
+        ),
     ],
 )
 def test_a_config_that_cannot_work_is_refused(settings, message):
