@@ -100,6 +100,11 @@ class Question(Struct, frozen=True, omit_defaults=True):
     def query(self) -> Query:
         return Query(self.text, self.date, self.user)
 
+    def without_text(self, *, dated: bool) -> "Question":
+        """What figures need of it, and may be told of a held-out one."""
+        user, date = self.user and "named", self.date if dated else None
+        return Question(self.id, "", date, after=self.after, forgets=self.forgets, user=user)
+
 
 class Gold(Struct, frozen=True, omit_defaults=True):
     """A question's reference answers and labels. Only graders receive it."""

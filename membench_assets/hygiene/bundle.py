@@ -5,15 +5,16 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import Any, Self
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
 from membench_assets.benchmarks.base import BenchmarkSpec
 from membench_assets.errors import MembenchError
 from membench_assets.reporting.evidence import evidence_only
-from membench_assets.reporting.results import Entry, SplitResults, aligned
+from membench_assets.reporting.results import BlindTally, Entry, SplitResults, aligned
+from membench_assets.reporting.statistics.blind import blind_tallies
 from membench_assets.store.files import iter_rows
 from membench_assets.store.provenance import Provenance
-from membench_assets.types import Answer, CaseEntry, Gold, Grade, Question, Split
+from membench_assets.types import Answer, CaseEntry, Gold, Grade, Split
 
 FORMAT = 2
 INDEX = "bundle.json"
@@ -62,6 +63,7 @@ class BundledSplit(Struct, frozen=True):
     entries: list[BundledEntry]
     notes: list[str]
     earlier: list["BundledSplit"] = []
+    blind: dict[str, BlindTally] | UnsetType = UNSET  # only for questions with options
 
     @classmethod
     def of(cls, results: SplitResults, files: Callable[[Entry], Mapping[str, str]]) -> Self:
@@ -73,7 +75,8 @@ class BundledSplit(Struct, frozen=True):
         earlier: list[BundledSplit] = [cls.of(one, lambda _: {}) for one in results.earlier]
         spec = replace(results.spec, scorer_options={}, protocol_options={})
         cases, gold = list(map(_bare_case, results.cases)), list(map(_bare_gold, results.gold))
-        return cls(results.benchmark, results.split, spec, cases, gold, entries, list(results.notes), earlier)
+        blind = dict(blind_tallies(results)) or UNSET
+        return cls(results.benchmark, results.split, spec, cases, gold, entries, list(results.notes), earlier, blind)
 
     def results(self, path: Callable[[str], Path]) -> SplitResults:
         """With the rows read from the bundle's files, which `path` finds by name."""
@@ -92,6 +95,7 @@ class BundledSplit(Struct, frozen=True):
             entries=entries,
             notes=self.notes,
             earlier=[one.results(path) for one in self.earlier],
+            blind=self.blind or {},
         )
 
 
@@ -128,7 +132,7 @@ def _with_rows(entry: Entry, files: Mapping[str, str], read: Callable[[str, type
 
 
 def _bare_case(case: CaseEntry) -> CaseEntry:
-    questions = (Question(q.id, "", after=q.after, forgets=q.forgets, user=q.user and "named") for q in case.questions)
+    questions = (one.without_text(dated=False) for one in case.questions)
     return CaseEntry(case.id, case.history, case.items, case.tokens, tuple(questions), prefixes=case.prefixes)
 
 

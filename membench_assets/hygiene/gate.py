@@ -13,8 +13,9 @@ from membench_assets.hygiene.ledger import Ledger
 from membench_assets.hygiene.locks import Lock
 from membench_assets.hygiene.snapshots import without_text
 from membench_assets.reporting.results import Entry, Reading, SplitResults
+from membench_assets.reporting.statistics.blind import blind_tallies
 from membench_assets.store.files import fingerprint
-from membench_assets.types import Question, Split
+from membench_assets.types import Split
 
 T = TypeVar("T")
 
@@ -111,10 +112,10 @@ def withhold(results: SplitResults) -> SplitResults:
     if results.readable:
         return results
     cases = [
-        structs.replace(case, questions=tuple(Question(one.id, "", one.date) for one in case.questions))
+        structs.replace(case, questions=tuple(one.without_text(dated=True) for one in case.questions))
         for case in results.cases
     ]
-    results = replace(results, cases=cases, history=lambda _: ())
+    results = replace(results, cases=cases, history=lambda _: (), blind=blind_tallies(results))
     if results.is_needle_test:  # its charts are computed from the replies, and its needles are in the config
         return results
     gold = [

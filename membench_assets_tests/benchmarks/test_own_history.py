@@ -2,6 +2,7 @@
 
 import json
 
+import msgspec
 import pytest
 
 from membench_assets.benchmarks import create_benchmark
@@ -36,10 +37,10 @@ def points(entry):
 def test_a_file_with_none_of_it_is_stored_as_in_the_first_release(load):
     entry, case = load([A, B], {"evidence": ["a"]})
     assert entry.history == fingerprint([{"id": 0, "text": "apples"}, {"id": 1, "text": "beans"}])
-    stored = {"id": "desk", "history": entry.history, "items": 2, "tokens": entry.tokens, "links": entry.links}
-    assert fingerprint(entry) == fingerprint(stored | {"questions": [{"id": "desk-0", "text": "What?"}]})
+    stored = {"id": "desk", "history": entry.history, "items": 2, "tokens": entry.tokens}
+    assert json.loads(msgspec.json.encode(entry)) == stored | {"questions": [{"id": "desk-0", "text": "What?"}]}
     gold = {"question_id": "desk-0", "question_type": "untyped", "answers": ["x"], "evidence": [0]}
-    assert fingerprint(case.gold) == fingerprint([gold])
+    assert json.loads(msgspec.json.encode(case.gold)) == [gold]
 
 
 def test_a_question_is_before_or_after_a_forget_event_at_the_same_place(load):

@@ -1,6 +1,7 @@
 import csv
 import gzip
 import json
+import shutil
 
 import pytest
 
@@ -120,3 +121,28 @@ def test_a_bad_row_is_named_with_its_field(tmp_path, field, value):
     write(tmp_path, {field: value})
     with pytest.raises(MembenchError, match=rf"questions_32k.csv:2: .*{field}"):
         load(tmp_path, format="personamem", path=".")
+
+
+def test_held_out_figures_are_the_same_without_the_text_or_the_data(project, mirror):
+    def figures():
+        rows = json.loads(project.cli("leaderboard", "--format", "json").stdout)
+        return {(row["split"], row["metric"]): row["value"] for row in rows if row["group"] == "overall"}
+
+    with OpenAIServer(lambda prompt: "(a)") as server:
+        project.config = {
+            "benchmarks": {"personamem": {"format": "personamem", "path": str(mirror / "personamem"), "tuning": 0.3}},
+            "systems": {"full": {}},
+            "readers": {"fixed": {"model": "openai:fixed", "base_url": server.url, "max_context": 100_000}},
+        }
+        project.cli("run")
+        project.cli("lock", "full")
+        project.cli("run")
+    found = figures()
+    assert found["tuning+heldout", "longest_option"] == pytest.approx(71 / 131)
+    assert found["tuning+heldout", "commonest_label"] == pytest.approx(36 / 131)
+    assert found["heldout", "compression_ratio"] == 0  # each was given all of its own prefix
+
+    project.cli("export", bundle := project.root / "bundle.zip")
+    assert project.cli("verify", bundle).stdout.count("longest option") == 3
+    shutil.rmtree(project.results)
+    assert figures() == {key: value for key, value in found.items() if key[0] == "heldout"}
