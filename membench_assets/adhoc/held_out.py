@@ -1,7 +1,7 @@
 """Tells the projects around a generated one that their held-out questions are being used."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from membench_assets.assets.datasets import Dataset
@@ -39,6 +39,16 @@ def note_held_out(graph: Graph, *, look: bool) -> None:
                         f"Its ledger {'counts' if look else 'would count'} this run as a look. "
                         "Choose no setting by its results."
                     )
+
+
+def split_benchmarks(files: Collection[Path], generated: Workspace) -> Iterator[tuple[Dataset, bool]]:
+    """Each benchmark with a held-out split in the projects around these files, and whether it reads one of them."""
+    sources = [file.resolve() for file in files]
+    projects = {one.workspace: one for source in sources for one in _projects_around(source, generated)}
+    for project in projects.values():
+        for name in project.benchmarks:
+            if "heldout" in project.splits(name):
+                yield Dataset(project, name), _source(project, name) in sources
 
 
 def _source(project: Project, name: str) -> object:

@@ -15,7 +15,7 @@ from membench_assets.progress import say
 from membench_assets.store.records import Record, read_records
 from membench_assets.types import Case
 
-_NESTED = ("history", "questions", "after")
+NESTED = ("history", "questions", "after")
 
 
 class FieldNames(Settings):
@@ -36,7 +36,7 @@ class OwnRows(Cleaned, OwnFile):
         return BenchmarkSpec("short_answer", "qa", "fact-match")
 
     def read(self, path: Path, workspace: Workspace) -> Iterator[tuple[Record, Case]]:
-        names = {field: column for field, column in self.columns if column} | {name: name for name in _NESTED}
+        names = {field: column for field, column in self.columns if column} | {name: name for name in NESTED}
         seen: dict[str, Any] = {}
         left_out, closed_book, number = LeftOut(), [], 0
         for number, record in enumerate(read_records(path, names.values()), start=1):

@@ -32,6 +32,7 @@ class _NestedQuestion(_OwnQuestion):
     user: Scalar | None = None
     forbidden: Ids = None
     forbidden_text: Ids = None
+    drafted_by: str | None = None
 
 
 class _After(Struct):
@@ -95,6 +96,7 @@ def _question(entry: _NestedQuestion, question_id: str, history: OwnHistory, rec
         evidence=tuple(sorted(item for item in cited.values() if item is not None)),
         unresolved_evidence=tuple(sorted(name for name, item in cited.items() if item is None)),
         abstention=entry.abstention,
+        details={"drafted_by": entry.drafted_by} if entry.drafted_by else {},
         forbidden=tuple(sorted(forbidden)),
         forbidden_text=as_texts(entry.forbidden_text),
     )

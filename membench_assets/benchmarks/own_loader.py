@@ -9,7 +9,7 @@ from pathlib import Path
 from pydantic import PositiveFloat, field_validator
 
 from membench_assets.benchmarks.base import Benchmark, BenchmarkSpec, Materials
-from membench_assets.benchmarks.jsonl import FieldNames, OwnRows
+from membench_assets.benchmarks.jsonl import NESTED, FieldNames, OwnRows
 from membench_assets.benchmarks.left_out import LeftOut
 from membench_assets.benchmarks.own_case import own_case
 from membench_assets.benchmarks.sources import checked_cases
@@ -23,7 +23,7 @@ from membench_assets.systems.worker.own_function import FunctionSettings, OwnFun
 from membench_assets.systems.worker.user_code import NoModule
 from membench_assets.types import Case
 
-_KEYS = (*FieldNames.model_fields, "history", "questions", "after")
+_KEYS = (*FieldNames.model_fields, *NESTED)
 
 
 class OwnLoader(Benchmark, FunctionSettings):

@@ -2,9 +2,11 @@
 
 import csv
 import gzip
+import io
 import json
 import re
 import unicodedata
+import zipfile
 import zlib
 from collections.abc import Collection, Generator, Iterator, Mapping
 from contextlib import contextmanager
@@ -60,11 +62,12 @@ def respelt(fields: Mapping[str, Any], names: Collection[str]) -> dict[str, Any]
     return alike | {key: fields[key] for key in names if key in fields}
 
 
-def read_records(path: Path, columns: Collection[str] = ()) -> Iterator[Record]:
+def read_records(path: Path | zipfile.Path, columns: Collection[str] = ()) -> Iterator[Record]:
     """Yield the rows of a `.csv` or `.tsv` file, or else the objects of a JSON array or of JSON lines.
 
     `columns` are the names that the caller knows. They find a table's header and separator, and a field
-    that differs from one only in case or separators is given under that name. Any file may be gzipped.
+    that differs from one only in case or separators is given under that name. Any file may be gzipped,
+    or inside a zip.
     """
     spellings = {plain_name(name) for name in columns}
     is_table = path.name.lower().removesuffix(".gz").endswith((".csv", ".tsv"))
@@ -84,10 +87,11 @@ def read_lines(path: Path) -> Generator[str, None, None]:
 class _Text:
     """An open file that raises when a line, or its unpacked size, passes the limit."""
 
-    def __init__(self, path: Path, file: Any) -> None:
+    def __init__(self, path: Path | zipfile.Path, file: Any) -> None:
         self.path = path
         self._file = file
-        self._room = max(MAX_RECORD_CHARS, MAX_GZIP_RATIO * path.stat().st_size)
+        size = path.root.getinfo(path.at).compress_size if isinstance(path, zipfile.Path) else path.stat().st_size
+        self._room = max(MAX_RECORD_CHARS, MAX_GZIP_RATIO * size)
 
     def read(self, size: int) -> str:
         return self._counted(self._file.read(size))
@@ -106,15 +110,17 @@ class _Text:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[_Text]:
-    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
+def _opened(path: Path | zipfile.Path) -> Iterator[_Text]:
+    gzipped = path.suffix.lower() == ".gz"
     try:
-        with opener(path, "rt", encoding="utf-8-sig") as file:
+        with path.open("rb") as raw, io.TextIOWrapper(gzip.open(raw) if gzipped else raw, "utf-8-sig") as file:
             yield _Text(path, file)
     except UnicodeDecodeError:
         raise MembenchError(f"{path} is not UTF-8 text. Save it as UTF-8 JSON, JSONL or CSV.") from None
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise MembenchError(f"{path} is not a whole gzip file: {error}.") from None
+    except (gzip.BadGzipFile, zipfile.BadZipFile, EOFError, zlib.error) as error:
+        raise MembenchError(f"{path} is not a whole {'gzip' if gzipped else 'zip'} file: {error}.") from None
+    except NotImplementedError as error:  # Windows packs large files in a way that Python lacks
+        raise MembenchError(f"Cannot read {path}: {error}. Unpack the zip first.") from None
     except OSError as error:
         raise MembenchError(f"Cannot read {path}: {error.strerror}.") from None
 

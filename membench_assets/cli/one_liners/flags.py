@@ -12,13 +12,13 @@ from membench_assets.cli import options
 Decorator = Callable[[Any], Any]
 
 
-def _together(*decorators: Decorator) -> Decorator:
+def together(*decorators: Decorator) -> Decorator:
     return lambda function: reduce(lambda inner, decorator: decorator(inner), reversed(decorators), function)
 
 
 def running_flags(name: str) -> Decorator:
     """The flags that `runs.run` takes for itself."""
-    return _together(
+    return together(
         options.generated_folder("--cache-dir", name),
         options.overwrite,
         options.max_calls,
@@ -30,7 +30,7 @@ def running_flags(name: str) -> Decorator:
     )
 
 
-scoring_flags = _together(
+scoring_flags = together(
     click.option(
         "--output",
         type=click.Choice(["table", "md", "csv", "json", "html"], case_sensitive=False),

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from membench_assets.batching import grouped
 from membench_assets.grading.leaks import LEAK_BY_TEXT, LEAKS
 from membench_assets.grading.ordering import orders_events
+from membench_assets.reporting.drafted import MODEL_WRITTEN, drafted_among
 from membench_assets.reporting.evidence import READ
 from membench_assets.reporting.formats import (
     ESTIMATED_PRICE,
@@ -94,6 +95,7 @@ class Board:
         self.blind = [row for row in rows if row.system == BLIND]
         self.rows = rows = [row for row in rows if row.system != BLIND]
         self.title = split_title(rows[0].benchmark, rows[0].split)
+        self.title += f", {MODEL_WRITTEN}" if drafted_among(rows[0].notes) else ""
         self._index = {(row.label, row.reader, Measure.of(row), row.question_type): row for row in rows}
         mains = Counter(Measure.of(row) for row in rows if row.main and row.group == "overall")
         measures = _qualified(mains)

@@ -1,0 +1,1 @@
+"""Turns chat logs into histories, as rows of `format: json`."""

@@ -1,0 +1,1 @@
+"""Has a model write questions for a history, and drops those that test no memory."""
