@@ -91,8 +91,8 @@ class OwnHistory:
         ids = set()
         for name in names:
             if (item := self.positions.get(name)) is None:
-                later = name in self.positions and name not in self.held
-                problem = "does not come before it" if later else "is no item of its `history`"
+                known = "has no text" if name in self.held else "does not come before it"
+                problem = known if name in self.positions else "is no item of its `history`"
                 raise self._record.error(f"{field} names `{name}`, which {problem}")
             if not self.items[item].is_open_to(user := as_text(entry.user) or None):
                 raise self._record.error(f"{field} names `{name}`, which is not an item of the user `{user}`")
