@@ -26,6 +26,7 @@ NAMES = (
     "tuning",
     "workers",
     "timeline",
+    "daily",
 )
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import replace
 from functools import cache, lru_cache
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -152,14 +153,19 @@ class Dataset(QuestionSource):
 class Questions(QuestionSource):
     """The cases and questions of one split, after any filter or sample."""
 
-    def __init__(self, dataset: Dataset, split: Split, others: Iterable[Dataset] = ()) -> None:
+    def __init__(
+        self, dataset: Dataset, split: Split, others: Iterable[Dataset] = (), limit: int | None = None
+    ) -> None:
+        """With a `limit`, it has only the first questions. It and all below it are kept apart from the whole split."""
         self.dataset = dataset
+        self.limit = limit
         self._others = [other for other in others if other is not dataset]
         self.split = split
-        self.folder = dataset.folder / split
+        self.folder = dataset.folder / "partial" / split if limit else dataset.folder / split
         settings, workspace = dataset.settings, dataset.workspace
         rule = {} if split == "all" else {"tuning": settings.tuning, "grouped": settings.grouped}
         recipe = {"stages": {"select": select.VERSION}, **rule, **select.selection_recipe(settings)}
+        recipe |= {"limit": limit} if limit else {}
         output = self.folder / "questions.jsonl"
         super().__init__(workspace, (split, "questions"), dataset.benchmark, output, recipe, [dataset])
         self._gold = self.folder / "gold.jsonl"
@@ -231,7 +237,8 @@ class Questions(QuestionSource):
         if self.split != "all":
             split = (declare_split if declare else resolve_split)(self.workspace, self.benchmark, settings, whole.cases)
             ids = split.tuning if self.split == "tuning" else split.heldout
-        return QuestionSet(*select.select_questions(settings, whole.cases, whole.gold, set(ids)), whole.history)
+        chosen = QuestionSet(*select.select_questions(settings, whole.cases, whole.gold, set(ids)), whole.history)
+        return chosen.subset(list(islice(chosen.with_gold(), self.limit))) if self.limit else chosen
 
 
 @lru_cache(maxsize=256)

@@ -14,7 +14,7 @@ from membench_assets.engine.state import States
 from membench_assets.llm.prices import is_vendors_price
 from membench_assets.llm.settings import Price
 from membench_assets.llm.spending import at_price
-from membench_assets.reporting.drafted import drafted_notes
+from membench_assets.reporting.marks import drafted_notes, partial_note
 from membench_assets.reporting.results import Entry, Grading, Reading, SplitResults, aligned
 from membench_assets.stages.select import selection_recipe
 from membench_assets.store.files import read_rows
@@ -32,6 +32,7 @@ def split_sheet(questions: Questions) -> SplitResults:
     if mirror := manifest and manifest.facts.get("source", {}).get("mirror"):
         notes.append(f"rows from the mirror file {mirror}, which may hold only part of the set")
     notes += drafted_notes(chosen.gold, questions.split)
+    notes += [partial_note(questions.limit)] if questions.limit else []
     return SplitResults(
         dataset.benchmark, questions.split, dataset.spec, chosen.cases, chosen.gold, chosen.history, (), notes=notes
     )

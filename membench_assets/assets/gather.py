@@ -30,6 +30,8 @@ def gather(graph: Graph, states: States, benchmarks: Iterable[str] | None = None
         dataset = graph.datasets.get(benchmark)
         own: list[Split] = project.splits(benchmark) if dataset else []
         for split in own if "heldout" in own or benchmark not in scored else [*own, "heldout"]:
+            if graph.limit and split == "heldout":
+                continue
             if results := _split_results(graph, benchmark, split, states, ledger):
                 splits.append(withhold(with_looks(results, ledger, dataset.identity() if dataset else "")))
             missing += dict.fromkeys(_missing(graph.systems_on(benchmark, split), states))

@@ -1,7 +1,7 @@
 """Every artifact of a project, and how they group into the rows of a leaderboard."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -51,17 +51,22 @@ class SystemArtifacts:
     @property
     def artifacts(self) -> list[Artifact]:
         """Those that its results are read from."""
+        return self.artifacts_of(())
+
+    def artifacts_of(self, readers: Collection[str]) -> list[Artifact]:
+        """The same, with only these readers if any are named."""
         artifacts: list[Artifact | None] = [self.recalls, self.evidence]
         for reader in self.readers:
-            artifacts += [reader.answers, *reader.grades]
+            artifacts += [reader.answers, *reader.grades] if not readers or reader.name in readers else []
         return [artifact for artifact in artifacts if artifact]
 
 
 class Graph:
     """A project's artifacts. A new graph has only the datasets; `workflows.loading.load_graph` adds the rest."""
 
-    def __init__(self, project: Project, *, tolerant: bool = False) -> None:
+    def __init__(self, project: Project, *, tolerant: bool = False, limit: int | None = None) -> None:
         self.project = project
+        self.limit = limit  # of the questions on each open split. Such a graph has nothing held out, and no tables
         self.workspace = project.workspace
         self.graders = Graders(project)
         self.ledger = Ledger(project.workspace, tolerant=tolerant)
@@ -108,7 +113,7 @@ class Graph:
         """The artifact of a split. It joins the graph when it is first asked for."""
         if (benchmark, split) not in self._questions:
             self._questions[benchmark, split] = self.add(
-                Questions(self.datasets[benchmark], split, self.datasets.values())
+                Questions(self.datasets[benchmark], split, self.datasets.values(), self.limit)
             )
         return self._questions[benchmark, split]
 

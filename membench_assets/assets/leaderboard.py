@@ -1,7 +1,7 @@
 """The leaderboard of each benchmark. It is built last, from whatever results there are."""
 
 import base64
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
@@ -110,8 +110,7 @@ def add_tables(graph: Graph) -> None:
         graph.add(Leaderboard(graph, benchmark))
 
 
-def leaderboard_rows(graph: Graph) -> list[LeaderboardRow]:
-    """The rows of each leaderboard that shows the results as they now are. One whose step failed may not."""
-    states = States()
-    boards = [artifact for artifact in graph.artifacts if isinstance(artifact, Leaderboard)]
-    return [row for board in boards if not states[board].build_reason for row in board.present_rows(states)]
+def leaderboard_rows(graph: Graph, benchmarks: Iterable[str] | None = None) -> list[LeaderboardRow]:
+    """The rows of these benchmarks, or of all, as their results now are, whether or not their tables are built."""
+    states, names = States(), graph.project.benchmarks if benchmarks is None else benchmarks
+    return [row for name in names for row in Leaderboard(graph, name).present_rows(states)]

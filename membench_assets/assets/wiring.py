@@ -47,7 +47,7 @@ def add_systems(graph: Graph) -> None:
         raise project.file.error(
             ("benchmarks",), "this project has locks in splits/locks, so at least one benchmark must set `tuning`"
         )
-    for lock in graph.locks:
+    for lock in () if graph.limit else graph.locks:
         change = code_change(graph.workspace, lock, graph.ledger)
         locked = None if change else from_lock(project, lock)
         for benchmark in project.narrowed(lock.frozen.benchmarks):

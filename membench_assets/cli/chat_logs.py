@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from membench_assets.cli.one_liners.flags import together
+from membench_assets.cli.options import together
 from membench_assets.progress import say
 
 

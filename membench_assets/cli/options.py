@@ -2,12 +2,18 @@
 
 import math
 from collections.abc import Callable
+from functools import reduce
 from pathlib import Path
 from typing import Any, Literal
 
 import click
 
 Format = Literal["table", "md", "csv", "json"]
+Decorator = Callable[[Any], Any]
+
+
+def together(*decorators: Decorator) -> Decorator:
+    return lambda function: reduce(lambda inner, decorator: decorator(inner), reversed(decorators), function)
 
 
 def finite(context: click.Context, option: click.Parameter, number: float | None) -> float | None:
@@ -48,3 +54,16 @@ form = click.option(
     "--format", "form", type=click.Choice(["table", "md", "csv", "json"], case_sensitive=False), default="table"
 )
 heldout = click.option("--heldout", is_flag=True, help="Show held-out questions. The ledger records it as a look.")
+systems = click.option("--system", "systems", multiple=True, metavar="NAME", help="Only this one; repeatable.")
+selection = together(  # the fields of a `Selection`
+    systems,
+    benchmarks,
+    split,
+    click.option("--reader", "readers", multiple=True, metavar="NAME", help="Only this one; repeatable."),
+    click.option(
+        "--limit",
+        type=click.IntRange(1),
+        metavar="N",
+        help="A smoke test on each benchmark's first N questions. A later run reuses its calls.",
+    ),
+)

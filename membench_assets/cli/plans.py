@@ -1,7 +1,6 @@
 """Prints a plan."""
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Callable, Iterable
 
 import click
 
@@ -10,29 +9,19 @@ from membench_assets.engine.artifact import Artifact
 from membench_assets.llm.retirements import retirement_warnings
 from membench_assets.progress import say
 from membench_assets.reporting.text import to_json
-from membench_assets.workflows.plan import PlannedStep, check_steps, held_out_hints, plan, plan_text
+from membench_assets.workflows.plan import check_steps, held_out_hints, plan, plan_text, step_record
 
 
 def print_plan(
-    graph: Graph, form: str = "table", targets: Iterable[Artifact] | None = None, *, overwrite: bool = False
+    graph: Graph,
+    form: str = "table",
+    targets: Iterable[Artifact] | None = None,
+    *,
+    overwrite: bool = False,
+    only: Callable[[Artifact], bool] = lambda _: True,
 ) -> None:
-    steps = plan(graph, targets, overwrite=overwrite)
-    if form == "json":
-        click.echo(to_json([_record(step) for step in steps]))
-    else:
-        click.echo(plan_text(steps, "table"))
+    steps = plan(graph, targets, overwrite=overwrite, only=only)
+    click.echo(to_json(list(map(step_record, steps))) if form == "json" else plan_text(steps, "table"))
     for hint in (*held_out_hints(graph), *retirement_warnings(graph.project.file.data)):
         say(hint)
     check_steps(steps)
-
-
-def _record(step: PlannedStep) -> dict[str, Any]:
-    fields = ("calls", "cached", "input_tokens", "output_tokens", "cost", "estimated_price")
-    return {
-        "asset": step.artifact.name,
-        "benchmark": step.artifact.benchmark,
-        "why": step.why,
-        "note": step.note,
-        **{field: step.estimate and getattr(step.estimate, field) for field in fields},
-        "upper_bound": not step.exact,
-    }

@@ -55,17 +55,20 @@ class Queue:
         sys.setswitchinterval(self._switch_interval)
         resume()
 
-    def head_start(self) -> None:
-        """Get an endpoint working, if only brief steps stand before that. Whatever ends is reported by `run`."""
+    def head_start(self, *, to_the_end: bool = False) -> None:
+        """Get an endpoint working, if only brief steps stand before that. Whatever ends is reported by `run`.
+
+        With `to_the_end`, any step of this machine's may stand before that.
+        """
         deadline = time.monotonic() + _HEAD_START
-        while time.monotonic() < deadline:
+        while to_the_end or time.monotonic() < deadline:
             with self._changed:
                 self._advance()
                 if self._busy:
                     self._changed.wait_for(lambda: not self._busy, _TO_FIRST_CALLS)
                     return
                 here = self._next_here()
-                if not (here and here.brief and here in self._awaited):
+                if not (here and (to_the_end or (here.brief and here in self._awaited))):
                     return
                 self._busy[HERE] = here
             self._build(here)

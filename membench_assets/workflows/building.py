@@ -3,7 +3,10 @@
 from collections.abc import Callable, Generator, Sequence
 from typing import Self
 
+from membench_assets.assets.evidence import Evidence
 from membench_assets.assets.graph import Graph
+from membench_assets.assets.memories import Memories
+from membench_assets.assets.recalls import Recalls
 from membench_assets.engine.artifact import Artifact
 from membench_assets.engine.queue import Queue
 from membench_assets.engine.state import States
@@ -26,10 +29,19 @@ class Building:
     def __exit__(self, *error: object) -> None:
         self._steps.__exit__()
 
-    def head_start(self) -> None:
+    def only_recalls_again(self) -> bool:
+        """Whether every step has run before, and is of a system that is not known to wait for a model or a service."""
+
+        def recalls_again(step: Artifact) -> bool:
+            quick = isinstance(step, Memories | Recalls) and step.system.predictable(step.workspace)
+            return (quick or isinstance(step, Evidence)) and step.output.exists()
+
+        return all(recalls_again(one) for one in self.artifacts if not one.ACCEPTS_OUTDATED_PARENTS)
+
+    def head_start(self, *, to_the_end: bool = False) -> None:
         """See `Queue.head_start`. After an interruption, `finish` only reports what had ended."""
         try:
-            self._steps.head_start()
+            self._steps.head_start(to_the_end=to_the_end)
         except BaseException:
             self._steps.interrupt()
             self._parts.close()

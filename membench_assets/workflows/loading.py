@@ -18,14 +18,18 @@ from membench_assets.workflows.regrading import add_drift
 from membench_assets.workflows.upgrade import keep_names_of_code, record_scores
 
 
-def load_graph(project: Workspace | Path | None = None, *, tolerant: bool = False) -> Graph:
+def load_graph(project: Workspace | Path | None = None, *, tolerant: bool = False, limit: int | None = None) -> Graph:
     """The graph of the project in this folder, or else in `MEMBENCH_PROJECT` or the current one.
 
     A damaged ledger or lock is an error. If `tolerant`, it is that only for the artifacts that rest on the ledger.
+    With a `limit`, it is the graph of a smoke test: the config's systems on that many questions of each open split.
     """
-    graph = Graph(Project(project if isinstance(project, Workspace) else Workspace.find(project)), tolerant=tolerant)
+    workspace = project if isinstance(project, Workspace) else Workspace.find(project)
+    graph = Graph(Project(workspace), tolerant=tolerant, limit=limit)
     keep_names_of_code(graph)
     add_systems(graph)
+    if limit:
+        return graph
     if not graph.ledger.damage:
         record_scores(graph)
     add_searches(graph)

@@ -1,8 +1,9 @@
 """What a run would do, and what it would cost. No model is called and no artifact is written."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
 from membench_assets.assets.datasets import Questions
 from membench_assets.assets.graph import Graph
@@ -27,10 +28,16 @@ class PlannedStep:
     note: str | None = None
 
 
-def plan(graph: Graph, targets: Iterable[Artifact] | None = None, *, overwrite: bool = False) -> list[PlannedStep]:
+def plan(
+    graph: Graph,
+    targets: Iterable[Artifact] | None = None,
+    *,
+    overwrite: bool = False,
+    only: Callable[[Artifact], bool] = lambda _: True,
+) -> list[PlannedStep]:
     overwrite = overwrite and not graph.overwrite_was_cut_short()
     states = States(overwrite=overwrite)
-    due = graph.due(states, targets, overwrite=overwrite)
+    due = list(filter(only, graph.due(states, targets, overwrite=overwrite)))
     with open_planning(graph.workspace, states, overwrite=overwrite) as planning:
         # An edit of the data may close a round as soon as its questions are built, and then nothing of it runs.
         version_of = cache(Questions.version_in)
@@ -38,6 +45,19 @@ def plan(graph: Graph, targets: Iterable[Artifact] | None = None, *, overwrite: 
             held.coming_data = version_of(held.system.questions, planning)
         then = States(overwrite=overwrite)
         return [_planned(artifact, planning) for artifact in due if not then[artifact].lost]
+
+
+def step_record(step: PlannedStep) -> dict[str, Any]:
+    """A step for programs."""
+    fields = ("calls", "cached", "input_tokens", "output_tokens", "cost", "estimated_price")
+    return {
+        "asset": step.artifact.name,
+        "benchmark": step.artifact.benchmark,
+        "why": step.why,
+        "note": step.note,
+        **{field: step.estimate and getattr(step.estimate, field) for field in fields},
+        "upper_bound": not step.exact,
+    }
 
 
 def _planned(artifact: Artifact, planning: Planning) -> PlannedStep:
@@ -61,6 +81,8 @@ def check_steps(steps: Iterable[PlannedStep]) -> None:
 
 def held_out_hints(graph: Graph) -> Iterator[str]:
     """Why a user may find no held-out results where they expect some."""
+    if graph.limit:
+        return
     project = graph.project
     states, rounds = States(), rounds_of(graph)
     closed = {one: why for one in rounds if (why := one.closed_by(states.made))}

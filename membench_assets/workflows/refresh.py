@@ -11,6 +11,7 @@ from membench_assets.engine.steps import Launch, run_step
 from membench_assets.progress import say
 from membench_assets.store.overwrites import begin_overwrite
 from membench_assets.types import Status
+from membench_assets.workflows.building import Building
 from membench_assets.workflows.unscored import unscored
 
 # Builds the artifacts, and notes in the launch what became of each: `defs.materialize`, or `run_here`.
@@ -58,6 +59,12 @@ def run_here(_: Graph, artifacts: Sequence[Artifact], launch: Launch) -> None:
     """Build one after another, without Dagster. A step's error is raised."""
     for artifact in artifacts:
         launch.outcomes[artifact] = run_step(artifact, launch, nullcontext)
+
+
+def run_unrecorded(graph: Graph, artifacts: Sequence[Artifact], launch: Launch) -> None:
+    """Build as `defs.materialize` does, without Dagster."""
+    with Building(graph, artifacts, launch, nullcontext) as building:
+        building.finish(lambda _: None)
 
 
 def left_undone(due: Sequence[Artifact], launch: Launch) -> list[str]:

@@ -1,19 +1,11 @@
 """The flags that `bench`, `memory` and `locomo` share."""
 
-from collections.abc import Callable
-from functools import reduce
 from pathlib import Path
-from typing import Any
 
 import click
 
 from membench_assets.cli import options
-
-Decorator = Callable[[Any], Any]
-
-
-def together(*decorators: Decorator) -> Decorator:
-    return lambda function: reduce(lambda inner, decorator: decorator(inner), reversed(decorators), function)
+from membench_assets.cli.options import Decorator, together
 
 
 def running_flags(name: str) -> Decorator:

@@ -8,9 +8,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from membench_assets.errors import MembenchError
-from membench_assets.reporting.drafted import drafted_among
 from membench_assets.reporting.evidence import count_dropped
 from membench_assets.reporting.formats import plural
+from membench_assets.reporting.marks import marked_notes
 from membench_assets.reporting.results import LOWER_IS_BETTER
 from membench_assets.reporting.rows import Group
 from membench_assets.reporting.statistics.intervals import Floats, Mask, holm, paired
@@ -186,7 +186,7 @@ def _warnings(a: Side, b: Side, metric_a: str, metric_b: str, scores: Sequence[S
         yield f"NOT LIKE FOR LIKE: A is scored by {metric_a}, and B by {metric_b}."
     if (list(a.results.gold), a.results.notes) != (list(b.results.gold), b.results.notes):
         yield "NOT LIKE FOR LIKE: the two ran on different questions or gold. Only the shared ids are compared."
-    yield from drafted_among(a.results.notes)
+    yield from marked_notes(a.results.notes)
     for label, side, found in zip("AB", (a, b), scores, strict=True):
         if gaps := sum(bool(gap) and gold.headline for gap, gold in zip(found.gaps, side.results.gold, strict=True)):
             yield f"INCOMPLETE: {label} has no score for {plural(gaps, 'question')}, left out of both sides."

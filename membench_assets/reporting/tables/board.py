@@ -7,7 +7,6 @@ from dataclasses import dataclass, field, replace
 from membench_assets.batching import grouped
 from membench_assets.grading.leaks import LEAK_BY_TEXT, LEAKS
 from membench_assets.grading.ordering import orders_events
-from membench_assets.reporting.drafted import MODEL_WRITTEN, drafted_among
 from membench_assets.reporting.evidence import READ
 from membench_assets.reporting.formats import (
     ESTIMATED_PRICE,
@@ -19,6 +18,7 @@ from membench_assets.reporting.formats import (
     split_title,
     with_interval,
 )
+from membench_assets.reporting.marks import marked_title
 from membench_assets.reporting.results import BEAM_OFFICIAL, EARLIER_RULES, LOWER_IS_BETTER, Grading
 from membench_assets.reporting.rows import BLIND, OVERALL, LeaderboardRow
 from membench_assets.reporting.tables.blind import blind_tables
@@ -94,8 +94,7 @@ class Board:
     def __init__(self, rows: Sequence[LeaderboardRow]) -> None:
         self.blind = [row for row in rows if row.system == BLIND]
         self.rows = rows = [row for row in rows if row.system != BLIND]
-        self.title = split_title(rows[0].benchmark, rows[0].split)
-        self.title += f", {MODEL_WRITTEN}" if drafted_among(rows[0].notes) else ""
+        self.title = marked_title(split_title(rows[0].benchmark, rows[0].split), rows[0].notes)
         self._index = {(row.label, row.reader, Measure.of(row), row.question_type): row for row in rows}
         mains = Counter(Measure.of(row) for row in rows if row.main and row.group == "overall")
         measures = _qualified(mains)

@@ -5,8 +5,8 @@ from itertools import combinations
 
 import numpy as np
 
-from membench_assets.reporting.drafted import drafted_among
 from membench_assets.reporting.formats import FEW_CASES, p_value, percent, plural, signed
+from membench_assets.reporting.marks import marked_notes
 from membench_assets.reporting.results import SplitResults
 from membench_assets.reporting.rows import system_label
 from membench_assets.reporting.statistics.intervals import ALPHA, Floats, holm, paired
@@ -43,7 +43,7 @@ def lead_table(board: Board, results: SplitResults, measure: Measure) -> Table |
             rows.append([second, f"{len(differences):,}", lead, p_value(p), *counts, percent(test.detectable), verdict])
     header = ["against", "n", "lead [95% CI]", "p (Holm)", "won", "lost", "detectable", ""]
     notes = ["With so few cases, a lead can be beyond chance in these histories and still say little of others."]
-    notes = notes * few + drafted_among(results.notes)
+    notes = notes * few + marked_notes(results.notes)
     return Table(f"{measure.title}: the lead of {ranked[0]}", header, rows, notes=notes) if rows else None
 
 
