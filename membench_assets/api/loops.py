@@ -47,3 +47,12 @@ def in_a_thread(work: Callable[[], T]) -> T:
                 raise
     finally:
         resume()
+
+
+def outside_the_loop(work: Callable[[], T]) -> T:
+    """Run `work` on this thread, unless that has an event loop running."""
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        return work()
+    return in_a_thread(work)

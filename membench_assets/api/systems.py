@@ -106,6 +106,8 @@ def _with_reader(name: str, given: AnySystem, model: Entry | None, limits: Mappi
         timeline = {"incremental": getattr(given, "incremental", False) is True, "opted": features_of(given)}
         settings = {"kind": name, "returns": returns, "recall": limits, "memory": memory, **timeline}
         system = CallerSystem.model_validate(settings)
+    if system.repeats > 1:
+        raise MembenchError("`repeats` needs a project: see `open_project`")
     if system.returns == "prompt" and model is None:
         raise MembenchError("it returns a prompt, so it needs a `reader`")
     reads = model is not None and system.returns != "answer"

@@ -5,6 +5,7 @@ from abc import abstractmethod
 from typing import Any
 
 from membench_assets.assets.datasets import QuestionSource
+from membench_assets.assets.on_split import SystemOnSplit, with_repeats
 from membench_assets.assets.recalls import Recalls
 from membench_assets.engine.artifact import BuildContext, BuildResult, RowsArtifact
 from membench_assets.engine.planning import Planning
@@ -28,10 +29,17 @@ class _Answers(RowsArtifact[Answer]):
     ROW = Answer
 
     def __init__(
-        self, recalls: RowsArtifact[Recall], questions: QuestionSource, reader: str, recipe: dict[str, Any]
+        self,
+        recalls: RowsArtifact[Recall],
+        questions: QuestionSource,
+        reader: str,
+        recipe: dict[str, Any],
+        on_split: SystemOnSplit | None = None,
     ) -> None:
+        """It lies beside its recalls, unless `on_split` is a repeat that has none of its own."""
         recipe = {**recipe, "stages": {"answer": answer.VERSION}}
-        key, output = (*recalls.key[:-1], reader, "answers"), recalls.output.parent / reader / "answers.jsonl"
+        above, folder = (on_split.key, on_split.folder) if on_split else (recalls.key[:-1], recalls.output.parent)
+        key, output = (*above, reader, "answers"), folder / reader / "answers.jsonl"
         super().__init__(recalls.workspace, key, recalls.benchmark, output, recipe, [recalls, questions])
         self.recalls = recalls
         self.questions = questions
@@ -70,9 +78,10 @@ class ReaderAnswers(_Answers):
         limits: LockedBenchmark,
         *,
         shared: bool = False,
+        on_split: SystemOnSplit | None = None,
     ) -> None:
         recipe = {**reader.recipe(questions.benchmark), "overflow": limits.overflow, "reply_tokens": limits.max_tokens}
-        super().__init__(recalls, questions, reader.name, recipe)
+        super().__init__(recalls, questions, reader.name, recipe, on_split)
         self.reader = reader
         self.endpoint = reader.settings.endpoint
         template, drop = reader.templates[questions.benchmark], limits.overflow == "drop"
@@ -122,13 +131,17 @@ class Answers(ReaderAnswers):
 
     recalls: Recalls
 
-    def __init__(self, recalls: Recalls, reader: Reader, limits: LockedBenchmark) -> None:
-        super().__init__(recalls, recalls.on_split.questions, reader, limits, shared=recalls.system.SHARED_CONTEXT)
-        self.on_split = recalls.on_split
+    def __init__(
+        self, recalls: Recalls, reader: Reader, limits: LockedBenchmark, on_split: SystemOnSplit, repeats: int
+    ) -> None:
+        shared = recalls.system.SHARED_CONTEXT
+        super().__init__(recalls, on_split.questions, reader, limits, shared=shared, on_split=on_split)
+        self.on_split, self.repeat = on_split, on_split.repeat
+        self._repeats = repeats
 
     def look(self, overwrite: str | None) -> dict[str, str]:
         # Other hints are another look. The None keeps the hashes that the looks of format 1 have.
-        reader = [self.recipe, self.on_split.questions.dataset.spec.notes, None]
+        reader = with_repeats([self.recipe, self.on_split.questions.dataset.spec.notes, None], self._repeats)
         return self.on_split.look(self.recalls.recipe, reader, self.reader.name, overwrite)
 
     def coming_recalls(self, planning: Planning) -> list[Recall] | None:

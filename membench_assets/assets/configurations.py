@@ -21,7 +21,7 @@ from membench_assets.systems.base import System
 from membench_assets.systems.code.format_1 import as_meant
 from membench_assets.systems.code.late_imports import changed_pieces
 
-S = TypeVar("S", bound=Settings)
+S = TypeVar("S", System, ReaderSettings)
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,17 @@ class Configuration:
     def recipe(self) -> dict[str, Any]:
         """The settings and prompts that can change its answers."""
         readers = {name: [reader.settings.recipe(), reader.templates] for name, reader in self.readers.items()}
-        return {"system": self.system.recipe(), "readers": readers, "benchmarks": self.benchmarks}
+        return {
+            "system": self.system.recipe(),
+            "readers": readers,
+            "benchmarks": self.benchmarks,
+            "repeats": self.repeats,
+        }
+
+    @property
+    def repeats(self) -> tuple[int, dict[str, int]]:
+        """Of the system, and of each reader."""
+        return self.system.repeats, {name: reader.settings.repeats for name, reader in self.readers.items()}
 
 
 def from_config(project: Project, name: str) -> Configuration:
@@ -94,11 +104,11 @@ def _as_operated(locked: S, live: S | None) -> S:
     if live is None or type(live) is not type(locked):
         return locked
     if live.recipe() == locked.recipe():
-        return live
+        return live.model_copy(update={"repeats": locked.repeats})
     if any(getattr(live, name, None) != getattr(locked, name, None) for name in ("base_url", "endpoint")):
         return locked
     same_model = isinstance(live, ReaderSettings) and live.model == getattr(locked, "model", None)
-    operated = locked.OPERATIONAL | ({"price"} if same_model else set())
+    operated = locked.OPERATIONAL - {"repeats"} | ({"price"} if same_model else set())
     return locked.model_copy(update={name: getattr(live, name) for name in operated})
 
 

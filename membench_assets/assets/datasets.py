@@ -24,6 +24,7 @@ from membench_assets.stages.question_set import QuestionSet
 from membench_assets.store.dataset import DatasetFolder
 from membench_assets.store.files import file_hash, fingerprint, read_rows, read_text, write_rows
 from membench_assets.store.manifest import cached_hash, read_manifest
+from membench_assets.store.upstream import upstream_versions
 from membench_assets.systems import context
 from membench_assets.types import CaseEntry, Document, Gold, Item, Split
 
@@ -65,6 +66,8 @@ class Dataset(QuestionSource):
         recipe = {**self.settings.dataset_recipe(), "stages": {"load": load.VERSION, "context": context.VERSION}}
         self.code = project.loaders.get(name)
         recipe |= {"code": self.code.identity} if self.code else {}
+        self.upstream = self.settings.upstream
+        recipe |= {"upstream": upstream_versions(project.workspace, self.upstream)} if self.upstream else {}
         self.brief = not self.code
         self._holds_out = "heldout" in project.splits(name)
         parents = [self.haystacks] if self.haystacks else []

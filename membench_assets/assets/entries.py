@@ -44,6 +44,8 @@ def gather_entry(system: SystemArtifacts, states: States, gold: Sequence[Gold]) 
     made = {one: manifest for one in system.artifacts if (manifest := states.made(one))}
     usable = [one for one in made if made[one].rows or not isinstance(one, Grades)]
     entry = read_entry(system, usable, gold)
+    if entry and system.further:
+        entry = replace(entry, further=[found for one in system.further if (found := read_entry(one, usable, gold))])
     if entry and on_older_data(system, states):
         items = {question.id: case.items for case, question in system.questions.read().questions()}
         entry = replace(entry, recalls=[_within(one, items[one.question_id]) for one in entry.recalls])
@@ -70,6 +72,8 @@ def read_entry(system: SystemArtifacts, among: Collection[ArtifactSpec], gold: S
         recall_usage=recalls.usage() if recalls else (),
         evidence=aligned(evidence.rows(), gold, Grade) if evidence else (),
         readings=readings,
+        repeats=system.repeats,
+        repeat=system.repeat,
     )
 
 
@@ -127,6 +131,7 @@ def _reading(reader: ReaderArtifacts, among: Collection[ArtifactSpec], gold: Seq
         gradings=[_grading(artifact, gold) for artifact in reader.grades if artifact in among],
         proxy=reader.proxy,
         settings=reader.settings,
+        repeats=reader.repeats,
     )
 
 

@@ -1,7 +1,7 @@
 """Every artifact of a project, and how they group into the rows of a leaderboard."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -9,7 +9,7 @@ from membench_assets.assets.datasets import Dataset, Questions
 from membench_assets.assets.grades import Graders, Grades
 from membench_assets.assets.project import Project
 from membench_assets.engine.artifact import Artifact, RowsArtifact
-from membench_assets.engine.spec import Key
+from membench_assets.engine.spec import ArtifactSpec, Key
 from membench_assets.engine.state import States
 from membench_assets.errors import MembenchError
 from membench_assets.hygiene.ledger import Ledger
@@ -30,6 +30,7 @@ class ReaderArtifacts:
     settings: Mapping[str, Any] = field(default_factory=dict)
     proxy: bool = False
     price: Price | None = None
+    repeats: int = 1
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,13 @@ class SystemArtifacts:
     imported: bool = False
     closed: bool = False
     price: Price | None = None  # of the system's own calls
+    repeats: int = 1  # of the system. A reader may have more
+    repeat: int = 1
+    further: Sequence["SystemArtifacts"] = ()  # the repeats after this one. Some only read another's recalls again
+
+    def repeat_with(self, artifact: ArtifactSpec) -> "SystemArtifacts":
+        """The repeat that has this evidence, or these answers or grades."""
+        return next((one for one in self.further if artifact is not one.recalls and artifact in one.artifacts), self)
 
     @property
     def artifacts(self) -> list[Artifact]:
@@ -58,7 +66,8 @@ class SystemArtifacts:
         artifacts: list[Artifact | None] = [self.recalls, self.evidence]
         for reader in self.readers:
             artifacts += [reader.answers, *reader.grades] if not readers or reader.name in readers else []
-        return [artifact for artifact in artifacts if artifact]
+        artifacts += [artifact for one in self.further for artifact in one.artifacts_of(readers)]
+        return list(dict.fromkeys(filter(None, artifacts)))
 
 
 class Graph:
@@ -88,6 +97,12 @@ class Graph:
     def artifacts(self) -> list[Artifact]:
         """Parents come before their children."""
         return list(self._artifacts.values())
+
+    @property
+    def upstream(self) -> list[str]:
+        """The keys of the user's own assets that the config, or a round that is open, depends on."""
+        named = (*(one.upstream for one in self.artifacts), *(one.upstream for one in self.project.systems.values()))
+        return sorted({key for keys in named for key in keys})
 
     def add(self, artifact: C) -> C:
         """Add an artifact, and any of its ancestors that are not in the graph yet."""

@@ -25,9 +25,10 @@ class Memories(RowsArtifact[MemoryRow]):
         # It decides which memories there are, though not what one holds.
         recipe = ingesting.recipe | ingesting.system.model_dump(include={"incremental"}, exclude_defaults=True)
         super().__init__(questions.workspace, key, questions.benchmark, output, recipe, [questions])
-        self.on_split = on_split
+        self.on_split, self.repeat = on_split, on_split.repeat
         self.ingesting = ingesting
         self.system = ingesting.system
+        self.upstream = self.system.upstream
         self.asks_again = ingesting.asks_again
         embeds = getattr(self.system.ingest, "embedder", None)
         self.brief = not (embeds or self.system.COSTLY_RECALL or self.system.asks_models())

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from membench_assets.benchmarks import create_benchmark
 from membench_assets.benchmarks.base import Benchmark
-from membench_assets.config import ConfigFile, Settings, Workspace, check_name, slug
+from membench_assets.config import ConfigFile, Settings, Workspace, check_name, repeat_name, slug
 from membench_assets.errors import MembenchError
 from membench_assets.grading.judge import JudgeSettings
 from membench_assets.registry import check_known
@@ -44,6 +44,10 @@ class Project:
         self.systems: dict[str, System] = self.entries("systems", self._system)
         self.readers: dict[str, Reader] = self.entries("readers", self._reader, reserved={SELF})
         self.judges: dict[str, JudgeSettings] = self.entries("judges", self._judge, reserved={METRICS})
+        repeats = [one.repeats for one in self.systems.values()] + [r.settings.repeats for r in self.readers.values()]
+        for name in self.readers:
+            with self.file.at("readers", name):
+                check_name(name, reserved=[repeat_name(number) for number in range(2, max(repeats) + 1)])
 
     @property
     def is_split(self) -> bool:

@@ -28,12 +28,12 @@ class Recalls(RowsArtifact[Recall]):
 
     def __init__(self, on_split: SystemOnSplit, system: System) -> None:
         questions, workspace = on_split.questions, on_split.questions.workspace
-        self._recalling = Recalling(system, workspace)
+        self._recalling = Recalling(system, workspace, on_split.repeat)
         self.memories = None if isinstance(system, Oracle) else Memories(on_split, self._recalling.ingesting)
         parents = [self.memories, questions] if self.memories else [questions]
         key, output = (*on_split.key, "recalls"), on_split.folder / "recalls.jsonl"
         super().__init__(workspace, key, questions.benchmark, output, self._recalling.recipe, parents)
-        self.on_split = on_split
+        self.on_split, self.repeat = on_split, on_split.repeat
         self.system = system
         self.asks_again = bool(self.memories and self.memories.asks_again)
         self.brief = not self.memories or self.memories.brief

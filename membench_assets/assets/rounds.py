@@ -59,14 +59,17 @@ class Round(Keeper):
         """Whether its scores are all in `splits/`, and this machine has neither its results nor its replies."""
         if self._mark.exists():
             return False
-        wanted = {None, *(reader.name for reader in self.system.readers if reader.grades)}
+        scores = filter(is_score, self.system.artifacts)
+        wanted = {(self.system.repeat_with(one).repeat, column_of(self.system, one)[0]) for one in scores}
         here = self.system.recalls and read_manifest(self.system.recalls.output)
-        return wanted <= {one.reader for one in self._scored if one.complete} and not (here and self.owns(here))
+        kept = {(one.repeat, one.reader) for one in self._scored if one.complete}
+        return wanted <= kept and not (here and self.owns(here))
 
     def has_score(self, artifact: ArtifactSpec) -> bool:
         """Whether the tables can do without this artifact."""
         reader, judge = column_of(self.system, artifact)
-        return any(one.reader == reader and judge in (None, one.judge) for one in self._scored)
+        own = (one for one in self._scored if one.repeat == self.system.repeat_with(artifact).repeat)
+        return any(one.reader == reader and judge in (None, one.judge) for one in own)
 
     def owns(self, manifest: Manifest) -> bool:
         same_lock = manifest.facts.get("lock", self.lock.hash) == self.lock.hash

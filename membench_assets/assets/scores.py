@@ -32,7 +32,9 @@ def is_score(artifact: ArtifactSpec) -> bool:
 
 def column_of(system: SystemArtifacts, artifact: ArtifactSpec) -> tuple[str | None, str | None]:
     """Its reader and judge."""
-    reader = next((one.name for one in system.readers if artifact in (one.answers, *one.grades)), None)
+    reader = next(
+        (one.name for one in system.repeat_with(artifact).readers if artifact in (one.answers, *one.grades)), None
+    )
     return reader, artifact.judge_name if isinstance(artifact, Grades) else None
 
 
@@ -47,7 +49,8 @@ def results_hash(lock: Lock, system: SystemArtifacts, artifact: ArtifactSpec) ->
     manifests = [read_manifest(one.output) for one in (system.questions, *rows_above(system, artifact))]
     above = [manifest and [manifest.version, manifest.facts.get("overwrite")] for manifest in manifests]
     judge = artifact.grader_hash if isinstance(artifact, Grades) else None
-    column = [system.questions.benchmark, *column_of(system, artifact), judge]
+    column: list[object] = [system.questions.benchmark, *column_of(system, artifact), judge]
+    column += [repeat] if (repeat := system.repeat_with(artifact).repeat) > 1 else []
     return fingerprint([lock.hash, column, above, cached_hash(artifact.output)])
 
 
@@ -61,6 +64,7 @@ def keep_score(
     ledger: Ledger, lock: Lock, system: SystemArtifacts, artifact: ArtifactSpec, *, from_format_1: bool = False
 ) -> str | None:
     """Enter the artifact's score in the ledger, unless all of it is left to retry. Returns the hash of the entry."""
+    system = system.repeat_with(artifact)
     sheet, data = split_sheet(system.questions), read_manifest(system.questions.output)
     entry = read_entry(system, [artifact, *rows_above(system, artifact)], sheet.gold)
     *_, score = scores_of(system, entry, sheet.gold) if entry else [None]
@@ -80,13 +84,20 @@ def keep_score(
         results=results_hash(lock, system, artifact),
         reader=reader,
         judge=judge,
+        repeat=system.repeat,
         from_format_1=from_format_1,
         imported=imports_beyond(lock, system.recalls) if noted is None else noted,
     )
 
 
 def scores_of(system: SystemArtifacts, entry: Entry, gold: Sequence[Gold]) -> Iterator[Score]:
-    """A score for each column of the entry, from the recalls down."""
+    """A score for each column of the entry, from the recalls down, and then those of its further repeats."""
+    by_number = {one.repeat: one for one in (system, *system.further)}
+    for one in (entry, *entry.further):
+        yield from _scores_of_repeat(by_number[one.repeat], replace(one, further=()), gold)
+
+
+def _scores_of_repeat(system: SystemArtifacts, entry: Entry, gold: Sequence[Gold]) -> Iterator[Score]:
     recipe, overwrite = _made_with(system.recalls)
     questions = fingerprint([one.question_id for one in gold])
     recalled = {"recalls": Part.of(entry.recalls, overwrite)} if entry.recalls else {}

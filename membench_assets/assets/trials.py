@@ -128,7 +128,7 @@ def _holds(trial: Trial, entry: Entry, workspace: Workspace) -> bool:
             replace(reading, usage=(), gradings=[replace(grading, usage=()) for grading in reading.gradings])
             for reading in one.readings
         ]
-        return packed_snapshot({"": replace(one, ingest_usage=(), recall_usage=(), readings=readings)})
+        return packed_snapshot({"": replace(one, ingest_usage=(), recall_usage=(), readings=readings, further=())})
 
     try:
         return results(trial.entry(workspace)) == results(entry)

@@ -1,5 +1,7 @@
 """Wires each system's artifacts: from the config on the open split, and from locks on the held-out one."""
 
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -18,6 +20,8 @@ from membench_assets.systems.baselines.fixed import Oracle
 from membench_assets.types import Answer, Grade, Recall
 
 Row = TypeVar("Row")
+# Makes one repeat, from another's recalls if it has none of its own, with these readers and their numbers of repeats.
+_Wire = Callable[[SystemOnSplit, RowsArtifact[Recall] | None, Mapping[str, int]], SystemArtifacts]
 
 
 class ClosedRoundRows(RowsArtifact[Row]):
@@ -57,54 +61,82 @@ def add_systems(graph: Graph) -> None:
                 graph.add_system(Round(graph, lock, system, change).system)
 
 
-def _system_artifacts(graph: Graph, on_split: SystemOnSplit, configuration: Configuration) -> SystemArtifacts:
-    questions, system = on_split.questions, configuration.system
-    recalls = Recalls(on_split, system)
-    readers = []
-    if system.returns == "answer":
-        own = OwnAnswers(recalls)
-        readers.append(ReaderArtifacts(SELF, None, own, graph.graders.artifacts(own, questions)))
-    for name, reader in configuration.readers.items():
-        if questions.benchmark in reader.templates:
-            answers = Answers(recalls, reader, configuration.benchmarks[questions.benchmark])
+def _repeated(on_split: SystemOnSplit, system: int, readers: Mapping[str, int], wire: _Wire) -> SystemArtifacts:
+    """`system` and `readers` are numbers of repeats. A reader reads each of the system's, and then goes round again."""
+    counts = {name: max(system, own) for name, own in readers.items()}
+    made: list[SystemArtifacts] = []
+    for repeat in range(1, max([system, *counts.values()]) + 1):
+        recalls = made[(repeat - 1) % system].recalls if repeat > system else None
+        reading = {name: count for name, count in counts.items() if repeat <= count}
+        wired = wire(replace(on_split, repeats=system, repeat=repeat), recalls, reading)
+        made.append(replace(wired, repeats=system, repeat=repeat))
+    return replace(made[0], further=made[1:])
+
+
+def _system_artifacts(graph: Graph, first: SystemOnSplit, configuration: Configuration) -> SystemArtifacts:
+    questions, system = first.questions, configuration.system
+
+    def wire(
+        on_split: SystemOnSplit, shared: RowsArtifact[Recall] | None, repeats: Mapping[str, int]
+    ) -> SystemArtifacts:
+        recalls = shared if isinstance(shared, Recalls) else Recalls(on_split, system)
+        readers = []
+        if system.returns == "answer":
+            own = OwnAnswers(recalls)
+            readers.append(
+                ReaderArtifacts(SELF, None, own, graph.graders.artifacts(own, questions), repeats=system.repeats)
+            )
+        for name, count in repeats.items():
+            reader = configuration.readers[name]
+            answers = Answers(recalls, reader, configuration.benchmarks[questions.benchmark], on_split, count)
             grades, model = graph.graders.artifacts(answers, questions), reader.settings
             readers.append(
-                ReaderArtifacts(name, model.model, answers, grades, answers.recipe, model.proxy, model.price)
+                ReaderArtifacts(name, model.model, answers, grades, answers.recipe, model.proxy, model.price, count)
             )
-    return SystemArtifacts(
-        questions,
-        on_split.system,
-        on_split.lock.round if on_split.lock else None,
-        recalls.recipe,
-        recalls=recalls,
-        evidence=Evidence(recalls, questions),
-        readers=readers,
-        ceiling=isinstance(system, Oracle),
-        price=system.price(),
-    )
+        return SystemArtifacts(
+            questions,
+            on_split.system,
+            on_split.lock.round if on_split.lock else None,
+            recalls.recipe,
+            recalls=recalls,
+            evidence=None if shared else Evidence(recalls, questions),
+            readers=readers,
+            ceiling=isinstance(system, Oracle),
+            price=system.price(),
+        )
+
+    reading = (reader for reader in configuration.readers.values() if questions.benchmark in reader.templates)
+    return _repeated(first, system.repeats, {reader.name: reader.settings.repeats for reader in reading}, wire)
 
 
-def _closed_round(graph: Graph, on_split: SystemOnSplit, lock: Lock) -> SystemArtifacts:
-    questions, frozen = on_split.questions, lock.frozen
-    recalls = ClosedRoundRows(on_split, Path("recalls.jsonl"), Recall, questions)
+def _closed_round(graph: Graph, first: SystemOnSplit, lock: Lock) -> SystemArtifacts:
+    questions, frozen = first.questions, lock.frozen
     settings = {name: one.settings for name, one in frozen.readers.items() if questions.benchmark in one.prompts}
     if frozen.settings.get("returns") == "answer":
         settings[SELF] = {}
-    readers = []
-    for name, reader in settings.items():
-        answers = ClosedRoundRows(on_split, Path(name, "answers.jsonl"), Answer, recalls)
-        grades = graph.graders.artifacts(answers, questions)
-        readers.append(
-            ReaderArtifacts(name, reader.get("model"), answers, grades, {"settings": reader}, bool(reader.get("proxy")))
+
+    def wire(
+        on_split: SystemOnSplit, shared: RowsArtifact[Recall] | None, repeats: Mapping[str, int]
+    ) -> SystemArtifacts:
+        recalls = shared or ClosedRoundRows(on_split, Path("recalls.jsonl"), Recall, questions)
+        readers = []
+        for name, count in repeats.items():
+            answers, reader = ClosedRoundRows(on_split, Path(name, "answers.jsonl"), Answer, recalls), settings[name]
+            grades, proxy = graph.graders.artifacts(answers, questions), bool(reader.get("proxy"))
+            readers.append(
+                ReaderArtifacts(name, reader.get("model"), answers, grades, {"settings": reader}, proxy, repeats=count)
+            )
+        return SystemArtifacts(
+            questions,
+            on_split.system,
+            lock.round,
+            {"code": frozen.code["system"], "settings": frozen.settings},
+            recalls=recalls,
+            evidence=None if shared else ClosedRoundRows(on_split, Path("evidence.jsonl"), Grade, recalls),
+            readers=readers,
+            ceiling=frozen.settings.get("kind") == "oracle",
+            closed=True,
         )
-    return SystemArtifacts(
-        questions,
-        on_split.system,
-        lock.round,
-        {"code": frozen.code["system"], "settings": frozen.settings},
-        recalls=recalls,
-        evidence=ClosedRoundRows(on_split, Path("evidence.jsonl"), Grade, recalls),
-        readers=readers,
-        ceiling=frozen.settings.get("kind") == "oracle",
-        closed=True,
-    )
+
+    of_readers = {name: reader.get("repeats", 1) for name, reader in settings.items()}
+    return _repeated(first, frozen.settings.get("repeats", 1), of_readers, wire)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 from pydantic import PositiveInt, field_validator, model_validator
 
-from membench_assets.config import Names, Settings, Workspace
+from membench_assets.config import AssetKeys, Names, Settings, Workspace
 from membench_assets.types import Case, Document, Item
 
 if TYPE_CHECKING:
@@ -76,6 +76,7 @@ class Benchmark(Settings, ABC):
     seed: int = 0
     overflow: Literal["drop", "report"] = "drop"
     scorers: dict[str, dict[str, Any] | None] = {}  # noqa: RUF012  further model-free metrics, with their settings
+    upstream: AssetKeys = ()  # the user's own assets that it is loaded from
 
     @field_validator("scorers", mode="before")
     @classmethod

@@ -42,8 +42,8 @@ def format_searches(searches: Sequence[SearchResults], form: str, everything: bo
         records += [{**where, **asdict(row), "front": id(row) in front} for row in rows]
     if form == "json":
         return json.dumps(records, indent=2)
-    flat = [record | record["recall"] for record in records]
-    header = [key for key in dict.fromkeys(key for record in flat for key in record) if key != "recall"]
+    flat = [record | record["ingest"] | record["recall"] for record in records]
+    header = [key for key in dict.fromkeys(key for record in flat for key in record) if key not in ("ingest", "recall")]
     return to_csv(header, ([record.get(key) for key in header] for record in flat))
 
 

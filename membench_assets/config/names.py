@@ -15,6 +15,11 @@ def slug(benchmark: str) -> str:
     return benchmark.replace(":", "-")
 
 
+def repeat_name(number: int) -> str:
+    """The folder of a repeat after the first. It stands beside those of readers."""
+    return f"repeat-{number}"
+
+
 def check_name(name: str, others: Iterable[str] = (), reserved: Collection[str] = ()) -> None:
     """Raise unless `name` is valid, and distinct from the `others` in its section."""
     if not _NAME.fullmatch(name) or len(name) > MAX_LENGTH:

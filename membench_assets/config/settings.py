@@ -1,12 +1,19 @@
 """The base of every group of settings."""
 
+import re
 from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 from pydantic_core import PydanticCustomError
 
 from membench_assets.registry import unknown
+
+
+def _asset_keys(keys: tuple[str, ...]) -> tuple[str, ...]:
+    if wrong := [key for key in keys if not re.fullmatch(r"[\w.-]+(/[\w.-]+)*", key, re.ASCII)]:
+        raise ValueError(f"expected the key of a Dagster asset, such as search/index, not {wrong[0]!r}")
+    return keys
 
 
 def _listed(value: object) -> object:
@@ -16,7 +23,9 @@ def _listed(value: object) -> object:
     return [value] if isinstance(value, int) else value
 
 
+Repeats = Annotated[int, Field(ge=1, le=100)]  # independent runs. No recipe has it, so raising it outdates none
 Names = Annotated[tuple[str, ...], BeforeValidator(_listed)]
+AssetKeys = Annotated[Names, AfterValidator(_asset_keys)]
 
 
 class Settings(BaseModel):

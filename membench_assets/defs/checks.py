@@ -11,6 +11,7 @@ from membench_assets.assets.gaps import can_have_gaps, explain, gaps_of
 from membench_assets.assets.graph import Graph
 from membench_assets.assets.report import ReportPage
 from membench_assets.defs.layout import Asset
+from membench_assets.defs.mount import Mount
 from membench_assets.engine.artifact import Artifact
 from membench_assets.engine.state import damaged, own_change
 from membench_assets.engine.steps import Launch
@@ -21,7 +22,7 @@ from membench_assets.reporting.text import escape_markdown
 from membench_assets.store.manifest import Manifest, read_manifest
 from membench_assets.workflows.regrading import regrade_settings
 
-_REPORT = dg.AssetKey("report")
+_REPORT = ("report",)
 _COMPLETE = "complete"
 _STEADY = "judges_are_steady"
 _FINDINGS_SHOWN = 5
@@ -58,34 +59,36 @@ def completeness(asset: Asset, launch: Launch) -> list[dg.AssetCheckResult]:
     return [_result(asset.key, _COMPLETE, bool(found) and not problems, severe, told, n=expected, n_missing=missing)]
 
 
-def audit_checks(graph: Graph) -> dg.AssetChecksDefinition:
+def audit_checks(graph: Graph, mount: Mount) -> dg.AssetChecksDefinition:
     specs = [
-        dg.AssetCheckSpec(name, asset=_REPORT, description=f"Tests the claim that {claim[0].lower()}{claim[1:]}.")
+        dg.AssetCheckSpec(
+            name, asset=mount.key(_REPORT), description=f"Tests the claim that {claim[0].lower()}{claim[1:]}."
+        )
         for name, claim in CLAIMS.items()
     ]
 
-    @dg.multi_asset_check(specs=specs, can_subset=True)
+    @dg.multi_asset_check(name=mount.name("audit"), specs=specs, can_subset=True)
     def audit(context: dg.AssetCheckExecutionContext) -> Iterator[dg.AssetCheckResult]:
         selected = {key.name for key in context.selected_asset_check_keys}
-        yield from (result for result in _audit(graph) if result.check_name in selected)
+        yield from (result for result in _audit(graph, mount) if result.check_name in selected)
 
     return audit
 
 
-def drift_checks(graph: Graph) -> list[dg.AssetChecksDefinition]:
+def drift_checks(graph: Graph, mount: Mount) -> list[dg.AssetChecksDefinition]:
     def check(artifact: Drift) -> dg.AssetChecksDefinition:
         description = "Compares each judge's grades of its fixed sample with those that it gave before."
-        key = dg.AssetKey(artifact.key)
-        return dg.asset_check(asset=key, name=_STEADY, description=description)(lambda: _drift(graph, artifact))
+        key = mount.key(artifact.key)
+        return dg.asset_check(asset=key, name=_STEADY, description=description)(lambda: _drift(graph, artifact, mount))
 
     return [check(artifact) for artifact in graph.artifacts if isinstance(artifact, Drift)]
 
 
-def checks_after(graph: Graph, artifact: Artifact) -> list[dg.AssetCheckResult]:
+def checks_after(graph: Graph, artifact: Artifact, mount: Mount) -> list[dg.AssetCheckResult]:
     """The results of the checks that Dagster would run as steps of their own, once this is materialized."""
     if isinstance(artifact, ReportPage):
-        return _audit(graph)
-    return [_drift(graph, artifact)] if isinstance(artifact, Drift) else []
+        return _audit(graph, mount)
+    return [_drift(graph, artifact, mount)] if isinstance(artifact, Drift) else []
 
 
 def _is_current(artifact: Artifact, manifest: Manifest) -> bool:
@@ -97,26 +100,26 @@ def _is_current(artifact: Artifact, manifest: Manifest) -> bool:
     return same_inputs and not own_change(artifact, manifest)
 
 
-def _audit(graph: Graph) -> list[dg.AssetCheckResult]:
+def _audit(graph: Graph, mount: Mount) -> list[dg.AssetCheckResult]:
     try:
         checks = publish_audit(graph).checks
     except MembenchError as error:
         checks = tuple(Check.of(name, "nothing", [Finding(f"the audit cannot be made: {error}")]) for name in CLAIMS)
     if any(check.violated for check in checks):
         say("The held-out audit found a violation. `membench audit` lists it.")
-    return list(map(_audit_result, checks))
+    return [_audit_result(check, mount.key(_REPORT)) for check in checks]
 
 
-def _audit_result(check: Check) -> dg.AssetCheckResult:
+def _audit_result(check: Check, report: dg.AssetKey) -> dg.AssetCheckResult:
     findings = sorted(check.findings, key=lambda finding: not finding.violation)
     told = [finding.told for finding in findings[:_FINDINGS_SHOWN]] or [f"{CLAIMS[check.name]}."]
     if more := len(findings[_FINDINGS_SHOWN:]):
         told.append(f"There are {more:,} more in `findings`.")
     texts = [finding.text for finding in findings]
-    return _result(_REPORT, check.name, not findings, check.violated, told, examined=check.examined, findings=texts)
+    return _result(report, check.name, not findings, check.violated, told, examined=check.examined, findings=texts)
 
 
-def _drift(graph: Graph, artifact: Drift) -> dg.AssetCheckResult:
+def _drift(graph: Graph, artifact: Drift, mount: Mount) -> dg.AssetCheckResult:
     latest, tolerance = artifact.latest(), regrade_settings(graph.project).tolerance
     rechecks = [row for row in latest if row.n_scored]
     warnings = [warning for row in latest if (warning := row.warning(tolerance))]
@@ -124,7 +127,7 @@ def _drift(graph: Graph, artifact: Drift) -> dg.AssetCheckResult:
         warnings.insert(0, "Nothing was checked: no judge has graded its sample again. The job regrade does that.")
     told = warnings or [f"Judges rechecked so far: {len(rechecks)} of {len(artifact.recipe)}."]
     changes = {row.judge: f"{len(row.changes)} of {row.n_scored} changed at {row.time}" for row in rechecks}
-    return _result(dg.AssetKey(artifact.key), _STEADY, not warnings, False, told, **changes)
+    return _result(mount.key(artifact.key), _STEADY, not warnings, False, told, **changes)
 
 
 def _result(

@@ -11,29 +11,29 @@ from membench_assets.assets.graph import Graph
 from membench_assets.defs.factory import outdated_tags
 from membench_assets.defs.layout import assets_of
 from membench_assets.defs.locks import lock_specs, report_locks
+from membench_assets.defs.mount import Mount
 from membench_assets.engine.artifact import Artifact
 from membench_assets.engine.state import States
 from membench_assets.errors import MembenchError
 from membench_assets.store.files import file_hash, fingerprint
-from membench_assets.workflows.loading import load_graph
 
 UI_URL = "MEMBENCH_UI_URL"
 
 
-def follow_project(loaded: Graph, due: Sequence[Artifact]) -> dg.SensorDefinition:
+def follow_project(loaded: Graph, due: Sequence[Artifact], mount: Mount) -> dg.SensorDefinition:
     """`loaded` and `due` are what the definitions were made from."""
     shown = _state(loaded, due)
 
     @dg.sensor(
-        name="follow_project",
+        name=mount.name("follow_project"),
         minimum_interval_seconds=10,
         default_status=dg.DefaultSensorStatus.RUNNING,
         description="Reloads the definitions when the config, a lock or what is outdated changes. It starts no run.",
     )
     def follow(context: dg.SensorEvaluationContext) -> dg.SkipReason:
         try:
-            graph = load_graph(loaded.workspace.root, tolerant=True)
-            report_locks(graph, context.instance)
+            graph = Mount(loaded.workspace.root).load(context.instance, tolerant=True)
+            report_locks(graph, context.instance, mount)
             present = _state(graph, known_due(graph))
         except MembenchError as error:
             return dg.SkipReason(f"The project cannot be read: {error}")

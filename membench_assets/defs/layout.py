@@ -9,6 +9,7 @@ import dagster as dg
 
 from membench_assets.assets.graph import Graph
 from membench_assets.batching import grouped
+from membench_assets.defs.mount import ALONE, Mount
 from membench_assets.engine.artifact import Artifact
 from membench_assets.engine.spec import Key
 from membench_assets.store.files import fingerprint
@@ -17,6 +18,7 @@ from membench_assets.store.files import fingerprint
 @dataclass(frozen=True)
 class Asset:
     artifacts: Mapping[str | None, Artifact]  # by each benchmark that it applies to
+    mount: Mount = ALONE
 
     @property
     def first(self) -> Artifact:
@@ -24,7 +26,7 @@ class Asset:
 
     @property
     def key(self) -> dg.AssetKey:
-        return dg.AssetKey(self.first.key)
+        return self.mount.key(self.first.key)
 
     @property
     def partitioned(self) -> bool:
@@ -47,10 +49,16 @@ class Asset:
             parents.add(("locks", *key[1:3]))
         return sorted(parents)
 
+    @property
+    def upstream(self) -> list[dg.AssetKey]:
+        """Its parents among the user's own assets."""
+        keys = {key for artifact in self.artifacts.values() for key in artifact.upstream}
+        return [dg.AssetKey(key.split("/")) for key in sorted(keys)]
 
-def assets_of(graph: Graph) -> dict[Key, Asset]:
+
+def assets_of(graph: Graph, mount: Mount = ALONE) -> dict[Key, Asset]:
     by_key = grouped(graph.artifacts, lambda artifact: artifact.key)
-    return {key: Asset({artifact.benchmark: artifact for artifact in group}) for key, group in by_key.items()}
+    return {key: Asset({artifact.benchmark: artifact for artifact in group}, mount) for key, group in by_key.items()}
 
 
 def group_of(key: Key) -> str:

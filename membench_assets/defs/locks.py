@@ -10,6 +10,7 @@ import msgspec
 from membench_assets.assets.graph import Graph
 from membench_assets.assets.rounds import rounds_of
 from membench_assets.defs.layout import group_of
+from membench_assets.defs.mount import ALONE, Mount
 from membench_assets.engine.state import States
 from membench_assets.errors import MembenchError
 from membench_assets.hygiene.ledger import Ledger
@@ -20,25 +21,25 @@ from membench_assets.store.files import fingerprint
 _SHOWN = "membench/shown"  # a hash of a materialization's metadata
 
 
-def lock_specs(graph: Graph) -> Iterator[dg.AssetSpec]:
+def lock_specs(graph: Graph, mount: Mount = ALONE) -> Iterator[dg.AssetSpec]:
     """A lock's parents are the tuning assets behind it that still exist."""
     for lock, metadata in _described(graph):
         behind = [artifact for artifact in graph.artifacts if artifact.name in lock.rests_on]
         further = {ancestor.key for artifact in behind for ancestor in artifact.ancestors}
         yield dg.AssetSpec(
-            _key(lock),
-            deps=[dg.AssetKey(key) for key in sorted({artifact.key for artifact in behind} - further)],
+            mount.key(_key(lock)),
+            deps=[mount.key(key) for key in sorted({artifact.key for artifact in behind} - further)],
             description="The frozen settings, prompts and code versions that this round runs with.",
-            group_name=group_of(_key(lock)),
+            group_name=mount.name(group_of(_key(lock))),
             metadata=metadata,
             kinds={"json"},
         )
 
 
-def report_locks(graph: Graph, instance: dg.DagsterInstance) -> None:
+def report_locks(graph: Graph, instance: dg.DagsterInstance, mount: Mount = ALONE) -> None:
     """Enter each lock that the history lacks, or shows otherwise than it is now."""
     for lock, metadata in () if graph.ledger.damage else _described(graph):
-        key, shown = dg.AssetKey(_key(lock)), fingerprint(metadata)[:16]
+        key, shown = mount.key(_key(lock)), fingerprint(metadata)[:16]
         event = instance.get_latest_materialization_event(key)
         last = event.asset_materialization if event else None
         if not last or (last.tags or {}).get(_SHOWN) != shown:

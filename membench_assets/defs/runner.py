@@ -10,6 +10,7 @@ from membench_assets.defs.cluster_runs import QUIET, run_on_workers
 from membench_assets.defs.history_faults import plain_storage_errors, stopping_at_faults
 from membench_assets.defs.instance import open_instance
 from membench_assets.defs.locks import report_locks
+from membench_assets.defs.mount import ALONE, Mount
 from membench_assets.defs.recorder import Recorder
 from membench_assets.engine.artifact import Artifact
 from membench_assets.engine.queue import INTERRUPTED
@@ -19,7 +20,7 @@ from membench_assets.workflows.building import Building
 from membench_assets.workflows.refresh import Runner, left_undone
 
 
-def runner_of(context: dg.OpExecutionContext) -> Runner:
+def runner_of(context: dg.OpExecutionContext, mount: Mount = ALONE) -> Runner:
     """Builds in this op, so that its run can be terminated and re-executed like any other."""
 
     def run(graph: Graph, artifacts: Sequence[Artifact], launch: Launch) -> None:
@@ -27,7 +28,7 @@ def runner_of(context: dg.OpExecutionContext) -> Runner:
             run_on_workers(graph, artifacts, launch, context.instance)
         else:
             with Building(graph, artifacts, launch, connect) as building:
-                _finish(context, building)
+                _finish(context, building, mount)
 
     return run
 
@@ -52,7 +53,7 @@ def _run_in_process(building: Building, instance: dg.DagsterInstance) -> None:
     @dg.op
     def build(context: dg.OpExecutionContext) -> None:
         try:
-            _finish(context, building)
+            _finish(context, building, ALONE)
         except BaseException as error:
             raised.append(error)
             if isinstance(error, Exception):
@@ -70,8 +71,8 @@ def _run_in_process(building: Building, instance: dg.DagsterInstance) -> None:
         raise raised[0]
 
 
-def _finish(context: dg.OpExecutionContext, building: Building) -> None:
-    report_locks(building.graph, context.instance)
+def _finish(context: dg.OpExecutionContext, building: Building, mount: Mount) -> None:
+    report_locks(building.graph, context.instance, mount)
     with listening(context.log.info):
-        building.finish(Recorder(context, building.graph, building.launch).record)
-    report_locks(building.graph, context.instance)
+        building.finish(Recorder(context, building.graph, building.launch, mount).record)
+    report_locks(building.graph, context.instance, mount)

@@ -1,7 +1,7 @@
 """Runs an artifact as a Dagster step."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 import dagster as dg
@@ -28,7 +28,7 @@ def step(
     context: dg.OpExecutionContext, asset: Asset, calls_elsewhere: int = 0
 ) -> Iterator[dg.Output[None] | dg.AssetCheckResult]:
     """Build the asset on the run's benchmark. `calls_elsewhere` were made for it by earlier steps of the run."""
-    launch: Launch = context.resources.launch
+    launch = asset.mount.launch(context)
     artifact = asset.artifact_in(context)
     if artifact:
         with listening(context.log.info):
@@ -62,6 +62,18 @@ def failure_of(artifact: Artifact, launch: Launch) -> str | None:
     if gaps and (gaps.is_failure or (isinstance(artifact, Grades) and has_no_score(artifact, gaps))):
         return f"{artifact}: {explain(artifact, gaps, reveal=launch.reveal)}"
     return None
+
+
+def job_of(
+    op: dg.OpDefinition, name: str, description: str, tags: Mapping[str, object] | None = None
+) -> dg.JobDefinition:
+    """A job of one op, which runs in the run's own process."""
+
+    @dg.job(name=name, description=description, tags=tags, executor_def=dg.in_process_executor)
+    def job() -> None:
+        op()
+
+    return job
 
 
 @contextmanager

@@ -39,12 +39,13 @@ class Planning:
     def of(self, artifact: ArtifactSpec) -> Iterator["Planning"]:
         """This, with the cache as the artifact's step will see it: it may go on with an unfinished overwrite."""
         unfinished = unfinished_overwrite(artifact.output)
-        if unfinished is None or self.calls.overwrite:
+        overwrite = self.calls.overwrite or (unfinished and unfinished.run)
+        if overwrite == self.calls.overwrite and artifact.repeat == 1:
             yield self
             return
-        resumed = copy(self)
-        with ModelClient(artifact.workspace, overwrite=unfinished.run) as resumed.calls:
-            yield resumed
+        own = copy(self)
+        with ModelClient(artifact.workspace, overwrite=overwrite or False, repeat=artifact.repeat) as own.calls:
+            yield own
 
     def scratch(self) -> Path:
         """A new folder that lasts as long as the plan."""

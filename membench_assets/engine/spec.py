@@ -50,10 +50,12 @@ class ArtifactSpec:
     ON_DEMAND: ClassVar[bool] = False  # built only when it is asked for by name
 
     asks_again = False  # whether `--overwrite` builds it even when it is up to date
+    repeat = 1  # which of several independent runs its model calls belong to
     keeper = Keeper()
     closed = False  # kept as it is, and never built again
     refusal: str | None = None  # why it can be neither built nor trusted until a person mends something
     sources: Sequence[Path] = ()  # the user's files: a change in their content outdates it
+    upstream: Sequence[str] = ()  # the keys of the user's own Dagster assets, whose versions its recipe has
 
     def __init__(
         self,

@@ -87,12 +87,18 @@ class States:
         )
 
 
-def own_change(artifact: ArtifactSpec, manifest: Manifest) -> str | None:
-    """What differs from the manifest in the artifact's recipe, source files or output."""
+def own_recipe_change(artifact: ArtifactSpec, manifest: Manifest) -> str | None:
     if manifest.recipe_hash != artifact.recipe_hash:
         made_with = without_prices(manifest.recipe)  # format 1 had them in recipes
         if fingerprint(made_with) != artifact.recipe_hash:
             return f"changed: {differences(made_with, artifact.recipe) or 'recipe'}"
+    return None
+
+
+def own_change(artifact: ArtifactSpec, manifest: Manifest) -> str | None:
+    """What differs from the manifest in the artifact's recipe, source files or output."""
+    if change := own_recipe_change(artifact, manifest):
+        return change
     sources = {artifact.workspace.shown(path): path for path in artifact.sources}
     for name in sorted(sources.keys() | manifest.sources.keys()):
         if name not in sources or name not in manifest.sources or not manifest.sources[name].matches(sources[name]):

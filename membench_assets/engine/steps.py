@@ -76,11 +76,11 @@ class Launch:
         self.stopped = self.stopped or why
         interrupt()
 
-    def calls(self, workspace: Workspace, output: Path) -> ModelClient:
+    def calls(self, workspace: Workspace, output: Path, repeat: int = 1) -> ModelClient:
         """The client for making `output`. It goes on with an overwrite that an earlier launch left unfinished."""
         unfinished = unfinished_overwrite(output)
         overwrite = unfinished.run if unfinished else self.overwrite and self.id
-        return ModelClient(workspace, cap=self.cap, overwrite=overwrite)
+        return ModelClient(workspace, cap=self.cap, overwrite=overwrite, repeat=repeat)
 
     def children_elsewhere(self, parent: Artifact) -> dict[Artifact, ModelClient]:
         """The selected children whose endpoints would be idle meanwhile, each with the client for its step."""
@@ -89,7 +89,7 @@ class Launch:
             if parent in child.parents and child.endpoint not in (HERE, parent.endpoint) and not child.refusal:
                 if self.overwrite:
                     begin_overwrite(child.output, self.id)
-                clients[child] = self.ahead[child] = self.calls(child.workspace, child.output)
+                clients[child] = self.ahead[child] = self.calls(child.workspace, child.output, child.repeat)
         return clients
 
     def close(self) -> None:
@@ -120,13 +120,18 @@ def noting_errors(artifact: Artifact, launch: Launch) -> Iterator[None]:
             launch.errors[artifact] = f"{artifact} crashed. {traceback.format_exc()}"
 
 
+def step_guard(artifact: Artifact) -> FileLock:
+    """Held by whoever writes the artifact's files."""
+    return FileLock(artifact.workspace.guard(fingerprint(str(artifact))[:32]))
+
+
 def run_step(artifact: Artifact, launch: Launch, connect: Connect) -> StepOutcome:
     if artifact.refusal:
         raise MembenchError(f"{artifact} cannot be built: {artifact.refusal}")
     if launch.stopped and not artifact.ACCEPTS_OUTDATED_PARENTS:
         raise RunStopped(launch.stopped)
     # Another run may be building this very artifact; once it has, there is nothing left to do.
-    with FileLock(artifact.workspace.guard(fingerprint(str(artifact))[:32])):
+    with step_guard(artifact):
         states = States(overwrite=launch.overwrite)
         state = states[artifact]
         if artifact.closed or state.lost:
@@ -144,7 +149,9 @@ def run_step(artifact: Artifact, launch: Launch, connect: Connect) -> StepOutcom
         started, inputs = time.monotonic(), states.parent_versions(artifact)
         sources = _stamps(artifact, [path for path in artifact.sources if path.is_file()])
         with artifact.keeper.building(artifact, reveal=launch.reveal):
-            calls = launch.ahead.pop(artifact, None) or launch.calls(artifact.workspace, artifact.output)
+            calls = launch.ahead.pop(artifact, None) or launch.calls(
+                artifact.workspace, artifact.output, artifact.repeat
+            )
             with calls, detailed_by(calls.progress):
                 children = partial(launch.children_elsewhere, artifact)
                 built = artifact.build(BuildContext(calls, states, connect, children))

@@ -21,6 +21,8 @@ INDEX = "bundle.json"
 LEADERBOARD = "leaderboard.json"
 SPLITS = "sheets.jsonl"
 RESULTS = "results"  # not `data/results`, which a project's .gitignore leaves out
+RESTORE = "restore"  # what only `membench restore` reads
+REPLIES = f"{RESTORE}/replies.json.gz"
 
 
 class DatasetCredit(Struct, frozen=True):
@@ -69,7 +71,7 @@ class BundledSplit(Struct, frozen=True):
     def of(cls, results: SplitResults, files: Callable[[Entry], Mapping[str, str]]) -> Self:
         entries = []
         for entry in results.entries:
-            bare = replace(entry, recalls=list(map(evidence_only, entry.recalls, results.gold)))
+            bare = entry.each(lambda one: replace(one, recalls=list(map(evidence_only, one.recalls, results.gold))))
             named = dict(files(entry))
             entries.append(BundledEntry(_with_rows(bare, named, lambda *_: ()), named))
         earlier: list[BundledSplit] = [cls.of(one, lambda _: {}) for one in results.earlier]

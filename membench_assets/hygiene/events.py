@@ -54,6 +54,7 @@ class Scored(Struct, frozen=True, omit_defaults=True, tag="score"):
     judge: str | None = None
     from_format_1: bool = False  # an upgrade found it on disk
     imported: dict[str, str | None] = {}  # late imports that the lock does not list
+    repeat: int = 1
 
 
 Event = SplitDeclared | Locked | Look | Scored

@@ -134,7 +134,8 @@ def withheld_error(error: str, revealed_by: str | None = "membench run --heldout
 
 def withheld_entry(entry: Entry) -> Entry:
     recalls = [structs.replace(without_text(one), answer=None) for one in entry.recalls]
-    return replace(entry, recalls=recalls, readings=list(map(_withheld_reading, entry.readings)))
+    readings, further = list(map(_withheld_reading, entry.readings)), list(map(withheld_entry, entry.further))
+    return replace(entry, recalls=recalls, readings=readings, further=further)
 
 
 def _withheld_reading(reading: Reading) -> Reading:

@@ -24,7 +24,8 @@ def count_looks(ledger: Ledger, benchmark: str, dataset: str) -> int:
     names = {benchmark, *(one.benchmark for one in ledger.events(Scored) if one.dataset == dataset)}
     scores = [(name, read_score(ledger.workspace, one)) for name in names for one in ledger.scores(name)]
     further: set[_Looker] = set()
-    for (_, system, reader), group in grouped(scores, lambda one: (one[0], one[1].system, one[1].reader)).items():
+    columns = grouped(scores, lambda one: (one[1].system, one[1].reader, one[0], one[1].entry.repeat))
+    for (system, reader, *_), group in columns.items():
         counted: set[str | None] = set()
         for number, one in enumerate(tries_of(score for _, score in group)):
             overwrites = {part.overwrite for part in one.parts.values()} - {None}

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from membench_assets.batching import grouped
 from membench_assets.hygiene.ledger import Ledger
@@ -36,7 +37,7 @@ def recorded_results(
     by_round = grouped(found, lambda one: (rounds[one[1]].system, rounds[one[1]].round, one[0]))
     for (system, number, data), group in sorted(by_round.items(), reverse=True):
         tries = round_entries([score for *_, score in group], names)
-        entries[data][:0] = [replace(entry, system=system, round=number) for entry in tries]
+        entries[data][:0] = [entry.each(partial(replace, system=system, round=number)) for entry in tries]
     splits = {data: replace(sheet, entries=entries[data]) for data, sheet in sheets.items()}
     if not splits:
         return None

@@ -24,8 +24,11 @@ def write_snapshot(path: Path, entries: Mapping[str, Entry]) -> None:
 
 def packed_snapshot(entries: Mapping[str, Entry]) -> bytes:
     """Snapshots get committed and published, so they leave out recalled text, which can be the dataset's own."""
-    bare = {name: replace(entry, recalls=list(map(without_text, entry.recalls))) for name, entry in entries.items()}
-    return packed(_Snapshot(FORMAT, bare))
+
+    def bare(entry: Entry) -> Entry:
+        return replace(entry, recalls=list(map(without_text, entry.recalls)))
+
+    return packed(_Snapshot(FORMAT, {name: entry.each(bare) for name, entry in entries.items()}))
 
 
 def without_text(recall: Recall) -> Recall:

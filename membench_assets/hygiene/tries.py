@@ -44,7 +44,13 @@ def tries_of(scores: Iterable[Score]) -> list[Try]:
 
 
 def round_entries(scores: Sequence[Score], judges: Mapping[tuple[str, str], str]) -> Iterator[Entry]:
-    """An entry for each try. `judges` is from `judge_names`."""
+    """An entry for each try. `judges` is from `judge_names`. Each repeat has its own tries."""
+    repeats = sorted(grouped(scores, lambda score: score.entry.repeat).items())
+    tries = grouped((one for _, own in repeats for one in _entries(own, judges)), lambda entry: entry.attempt)
+    return (replace(first, further=further) for first, *further in tries.values())
+
+
+def _entries(scores: Sequence[Score], judges: Mapping[tuple[str, str], str]) -> Iterator[Entry]:
     evidence = [score for score in scores if not score.entry.readings]
     for number, one in enumerate(tries_of(scores), start=1):
         # A try in which only the reader was asked again rests on the same recalls.

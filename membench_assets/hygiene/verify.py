@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from membench_assets.config import Workspace
+from membench_assets.config import Workspace, repeat_name
 from membench_assets.errors import MembenchError
 from membench_assets.hygiene import bundle
 from membench_assets.hygiene.audit import some
@@ -19,12 +19,13 @@ from membench_assets.hygiene.recorded import recorded_results
 from membench_assets.reporting.results import SplitResults
 from membench_assets.reporting.rows import LeaderboardRow, system_label
 from membench_assets.reporting.tables.leaderboard import leaderboards
+from membench_assets.reporting.text import one_line
 from membench_assets.store.files import file_hash, fingerprint, iter_rows, read_json, read_stored
 from membench_assets.store.manifest import Manifest
 
 MAX_FILE_BYTES = 1 << 30
 
-_FIGURES = ("value", "ci_low", "ci_high", "n", "n_scored", "bound_low", "bound_high", "looks")
+_FIGURES = ("value", "ci_low", "ci_high", "n", "n_scored", "bound_low", "bound_high", "looks", "repeats", "spread")
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class Verification:
     index: BundleIndex
     problems: Sequence[str]
     rows: Sequence[LeaderboardRow] = ()  # as recomputed; none if a hash is wrong
+    splits: Sequence[SplitResults] = ()  # what they were computed from
 
 
 def verify(folder: Path) -> Verification:
@@ -39,6 +41,14 @@ def verify(folder: Path) -> Verification:
         return _verify(folder)
     except RecursionError:
         raise MembenchError(f"A file in {folder} nests deeper than the limit of about 900 levels.") from None
+
+
+def verified(folder: Path) -> Verification:
+    """Raises unless the bundle verifies."""
+    found = verify(folder.resolve())
+    if found.problems:
+        raise MembenchError(f"{folder} does not verify:" + "".join(f"\n  {one_line(one)}" for one in found.problems))
+    return found
 
 
 def _verify(folder: Path) -> Verification:
@@ -73,9 +83,8 @@ def _verify(folder: Path) -> Verification:
         problems += _unrecorded(read, ledger) if index.format > 1 or ledger.events(Scored) else ()
     except (LookupError, ValueError, ArithmeticError) as error:
         raise MembenchError(f"{folder / SPLITS} is damaged: its lists do not fit together ({error!r:.120}).") from None
-    return Verification(
-        index, [*problems, *_differences(read_json(listed(LEADERBOARD), list[LeaderboardRow]), rows)], rows
-    )
+    problems += _differences(read_json(listed(LEADERBOARD), list[LeaderboardRow]), rows)
+    return Verification(index, problems, rows, read)
 
 
 def _files(folder: Path) -> set[str]:
@@ -147,8 +156,9 @@ def _columns(splits: Iterable[SplitResults]) -> Iterator[tuple[str, str]]:
     """Each column of a round that has a score: its name, and a hash of its grades."""
     for split in splits:
         yield from _columns(split.earlier)
-        for entry in (entry for entry in split.entries if not entry.imported):
+        for entry in (one for entry in split.entries if not entry.imported for one in (entry, *entry.further)):
             name = f"{split.benchmark}/{system_label(replace(entry, closed=False))}"
+            name += f"/{repeat_name(entry.repeat)}" if entry.repeat > 1 else ""
             graded = [(f"{name}/{one.reader}/{grading.protocol}", grading.grades) for one, grading in entry.graded()]
             for column, grades in [(f"{name}/evidence", entry.evidence), *graded]:
                 # A question with no evidence has no score, and may still have leaked.

@@ -81,13 +81,13 @@ class Cache:
         self._run = run
 
     def get(self, call: Call) -> Completion | None:
-        for key in (call.key, _in_window(call)):
+        for key in stored_keys(call):
             stored = self.database.reply(key, self._run)
-            if stored and readable(completion := self._decode(stored), call):
+            if stored and readable(completion := self.decode(stored), call):
                 return completion
         return None
 
-    def _decode(self, stored: str) -> Completion:
+    def decode(self, stored: str) -> Completion:
         try:
             return msgspec.json.decode(stored, type=Completion)
         except msgspec.DecodeError:
@@ -108,6 +108,10 @@ class Cache:
         """The provider's prompt tokens for each o200k token, as its replies so far have shown."""
         sent, read = self.database.counts(_counted_as(model)) or (1, 1)
         return read / sent
+
+
+def stored_keys(call: Call) -> tuple[str, str]:
+    return call.key, _in_window(call)
 
 
 def _in_window(call: Call) -> str:

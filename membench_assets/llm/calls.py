@@ -1,6 +1,7 @@
 """The client through which every model is called."""
 
 import copy
+import dataclasses
 import threading
 import uuid
 from collections import deque
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     from membench_assets.llm.dispatcher import Dispatcher
     from membench_assets.llm.sender import Sender
 
+_TRIALS_OF_A_REPEAT = 1 << 40  # more than a request may name
 _ROUNDS_AHEAD = 8  # calls that may wait ahead of their step, in multiples of the model's concurrency
 
 
@@ -35,10 +37,13 @@ class ModelClient:
     """Asks models through the project's cache. Threads may share one.
 
     `overwrite` ignores replies that were cached before. Given a run's id, all the clients of that run ask each
-    prompt once between them; `True` does so for this client alone.
+    prompt once between them; `True` does so for this client alone. Each `repeat` has its own replies in the cache.
     """
 
-    def __init__(self, workspace: Workspace, *, cap: Cap | None = None, overwrite: bool | str = False) -> None:
+    def __init__(
+        self, workspace: Workspace, *, cap: Cap | None = None, overwrite: bool | str = False, repeat: int = 1
+    ) -> None:
+        self._first_trial = (repeat - 1) * _TRIALS_OF_A_REPEAT
         self.spent = Usage("total")
         self._database = Database(workspace.cache)
         self.overwrite = uuid.uuid4().hex if overwrite is True else overwrite or None  # the run's id
@@ -81,7 +86,7 @@ class ModelClient:
 
     def ask(self, model: ModelSettings, requests: Iterable[Request]) -> Iterator[Reply]:
         """A reply for each request, in order. Requests are read only as fast as they can be sent."""
-        calls = (call_for(model, request) for request in requests)
+        calls = (self._call(model, request) for request in requests)
         for reply in self._ask_in_batches(model, list(calls)) if model.batch else self._ask_now(model, calls):
             with self._lock:
                 for client in {self, self._whole}:
@@ -97,7 +102,7 @@ class ModelClient:
         if model.batch or self._down_ahead or len(self._waiting_ahead) >= _ROUNDS_AHEAD * model.concurrency:
             return
         with suppress(MembenchError):
-            for call in (call_for(model, request) for request in requests):
+            for call in (self._call(model, request) for request in requests):
                 if call.key not in self._ahead and not self._without_call(model, call):
                     self._ahead[call.key] = future = self._start(self._dispatch().sender(model), call)
                     self._waiting_ahead.add(future)
@@ -116,7 +121,7 @@ class ModelClient:
 
     def stored(self, model: ModelSettings, request: Request) -> Reply | None:
         """The reply that `ask` would take from the cache. Calls no model, and counts nothing."""
-        call = call_for(model, request)
+        call = self._call(model, request)
         completion = self._cache.get(call) if self._database.exists else None
         return reply_to(call, model, completion, reused=True) if completion else None
 
@@ -136,7 +141,7 @@ class ModelClient:
         ratio = self._cache.token_ratio(model) if stored else 1.0
         room = cache(partial(window, model))
         for request in requests:
-            call = call_for(model, request)
+            call = self._call(model, request)
             if call.key in seen or (stored and self._cache.get(call)):
                 total += Estimate(cached=1)
                 continue
@@ -146,6 +151,11 @@ class ModelClient:
                 seen.add(call.key)
                 total += estimate_calls(model, 1, round(ratio * tokens), call.max_tokens)
         return total
+
+    def _call(self, model: ModelSettings, request: Request) -> Call:
+        if self._first_trial:
+            request = dataclasses.replace(request, trial=self._first_trial + request.trial)
+        return call_for(model, request)
 
     def _ask_now(self, model: ModelSettings, calls: Iterable[Call]) -> Iterator[Reply]:
         # Only unfinished calls are bounded, so one slow call does not stop those behind it from being sent.

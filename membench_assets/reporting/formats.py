@@ -57,7 +57,7 @@ def brief(row: LeaderboardRow) -> str:
     if row.unit != "score":
         return "~" * row.estimated_price + amount(row.value, row.unit) + _warmth(row)
     if row.complete:
-        return percent(row.value)
+        return percent(row.value) + ("" if row.spread is None else f" ±{percent(row.spread)}")
     if not row.n_scored:
         return "not supported" if row.gaps == f"{row.n} {Status.UNSUPPORTED}" else f"0 of {row.n:,} scored"
     return f"{percent(row.bound_low)}-{percent(row.bound_high)} ({row.n_scored:,} of {row.n:,})"

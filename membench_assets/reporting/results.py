@@ -45,6 +45,7 @@ class Reading:
     gradings: Sequence[Grading] = ()
     proxy: bool = False
     settings: Mapping[str, Any] = field(default_factory=dict)  # the reader's recipe, prompt included
+    repeats: int = 1  # that it is to have
 
     @property
     def has_text(self) -> bool:
@@ -69,6 +70,13 @@ class Entry:
     readings: Sequence[Reading] = ()
     attempt: int = 1  # which try of its round it is
     closed_by: str | None = None
+    repeats: int = 1  # that the system is to have
+    repeat: int = 1
+    further: Sequence["Entry"] = ()  # the repeats after this one, as far as they have results
+
+    def each(self, change: Callable[["Entry"], "Entry"]) -> "Entry":
+        """With the same change in every repeat."""
+        return replace(change(self), further=list(map(change, self.further)))
 
     @property
     def ranked(self) -> bool:

@@ -51,6 +51,8 @@ class LeaderboardRow(Struct, frozen=True, kw_only=True):
     closed_by: str | None = None
     warm: int = 0  # of a time: how many of `n_scored` were measured with the help of a cache
     estimated_price: bool = False  # of a cost: it uses a vendor's price for a model on another host
+    repeats: int = 1  # of a score: how many independent runs it is the mean of
+    spread: float | None = None  # the standard deviation between them
 
     @property
     def complete(self) -> bool:

@@ -37,8 +37,9 @@ class MemoryRow(Struct, frozen=True):
 class Ingesting:
     """One system, and the store of its memories. Systems with the same ingest settings share that store."""
 
-    def __init__(self, system: System, workspace: Workspace) -> None:
+    def __init__(self, system: System, workspace: Workspace, repeat: int = 1) -> None:
         self.system = system
+        self.repeat = repeat
         self.workspace = workspace
         self.asks_again = system.COSTLY_RECALL or system.asks_models()  # or else `overwrite` would change nothing
 
@@ -50,8 +51,13 @@ class Ingesting:
     def store(self) -> MemoryStore | None:
         if not self.system.saves(self.workspace):
             return None
-        former = as_in_format_1(self.recipe, self.system)
-        return MemoryStore(self.workspace.cache, self.recipe, costly=self.system.COSTLY_RECALL, former=former)
+        recipe, former = self.stored_under(self.recipe)
+        return MemoryStore(self.workspace.cache, recipe, costly=self.system.COSTLY_RECALL, former=former)
+
+    def stored_under(self, recipe: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+        """What names a store of this repeat, now and in format 1."""
+        own = recipe | ({"repeat": self.repeat} if self.repeat > 1 else {})
+        return own, as_in_format_1(own, self.system)
 
     def check_code(self) -> None:
         """Raise if the system's code is no longer what the recipe names."""

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from importlib.resources import files
 from typing import Any
 
-from membench_assets.config import Names, Workspace
+from membench_assets.config import Names, Repeats, Workspace
 from membench_assets.errors import MembenchError
 from membench_assets.llm import ModelSettings
 from membench_assets.store.files import read_text
@@ -17,11 +17,12 @@ _SLOTS = {"context", "question", "date"}
 
 class ReaderSettings(ModelSettings):
     # These say where a reader applies, and a prompt enters a recipe by its text, not by its file's name.
-    OPERATIONAL = ModelSettings.OPERATIONAL | {"systems", "benchmarks", "prompt"}
+    OPERATIONAL = ModelSettings.OPERATIONAL | {"systems", "benchmarks", "prompt", "repeats"}
 
     systems: Names | None = None
     benchmarks: Names | None = None
     prompt: str | dict[str, str] | None = None  # a file, or a file for each benchmark
+    repeats: Repeats = 1
 
     def template(self, workspace: Workspace, benchmark: str, default: str) -> str:
         """The text of this reader's prompt on a benchmark whose own prompt is named `default`."""

@@ -13,7 +13,7 @@ from membench_assets.llm import ModelClient
 from membench_assets.llm.cleaning import answer_in
 from membench_assets.llm.spending import total_usage
 from membench_assets.stages.answer import EMPTY_ANSWER
-from membench_assets.stages.ingest import Ingesting, MemoryRow, as_in_format_1, usage_by_case
+from membench_assets.stages.ingest import Ingesting, MemoryRow, usage_by_case
 from membench_assets.stages.instances import Instance
 from membench_assets.stages.metering import Meter, reported, reused
 from membench_assets.stages.playback import Playback
@@ -40,9 +40,9 @@ class RecallResult(NamedTuple):
 class Recalling:
     """One system, and its kept recalls. They are kept only if it is slow, or paid outside the call cache."""
 
-    def __init__(self, system: System, workspace: Workspace) -> None:
+    def __init__(self, system: System, workspace: Workspace, repeat: int = 1) -> None:
         self.system = system
-        self.ingesting = Ingesting(system, workspace)
+        self.ingesting = Ingesting(system, workspace, repeat)
         self._workspace = workspace
 
     @cached_property
@@ -53,7 +53,7 @@ class Recalling:
     def _store(self) -> RecallStore | None:
         if not self.system.COSTLY_RECALL:
             return None
-        return RecallStore(self._workspace.cache, self.recipe, as_in_format_1(self.recipe, self.system))
+        return RecallStore(self._workspace.cache, *self.ingesting.stored_under(self.recipe))
 
     def recall(
         self,

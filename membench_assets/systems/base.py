@@ -8,12 +8,13 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field, PositiveInt
 
-from membench_assets.config import Names, Settings, Workspace
+from membench_assets.config import AssetKeys, Names, Repeats, Settings, Workspace
 from membench_assets.errors import MembenchError, SystemFault
 from membench_assets.llm import Estimate, ModelClient, ModelSettings, Reply
 from membench_assets.llm.embedding import Embedder, Embeddings
 from membench_assets.llm.settings import Price
 from membench_assets.store.files import fingerprint
+from membench_assets.store.upstream import upstream_versions
 from membench_assets.systems.code.environment import Environment
 from membench_assets.systems.code.format_1 import as_named
 from membench_assets.systems.code.late_imports import LateImports
@@ -150,7 +151,7 @@ class System(Settings, ABC):
     SAVES: ClassVar[bool] = False  # its memory has `save` and `load`
     FEATURES: ClassVar[tuple[Feature, ...]] = ()  # its memory has `forget`, or heeds a query's `user`
     LIBRARIES: ClassVar[tuple[str, ...]] = ("lancedb", "numpy", "pystemmer", "sentence-transformers", "torch")
-    OPERATIONAL = frozenset({"benchmarks", "concurrency"})
+    OPERATIONAL = frozenset({"benchmarks", "concurrency", "repeats"})
 
     kind: str
     ingest: IngestSettings = IngestSettings()
@@ -160,6 +161,8 @@ class System(Settings, ABC):
     version: str | None = None  # of a remote system, which can change behind its address
     watch: Names = ()  # files, folders or patterns that count as its code
     benchmarks: Names | None = None
+    repeats: Repeats = 1
+    upstream: AssetKeys = ()  # the user's own assets that it reads
     concurrency: Annotated[int, Field(ge=1, le=MAX_CONCURRENCY)] = 1  # cases at once, each in a memory of its own
 
     @abstractmethod
@@ -212,7 +215,9 @@ class System(Settings, ABC):
 
     def code(self, workspace: Workspace) -> dict[str, Any]:
         """What identifies the system's code. A change outdates its assets and closes its held-out round."""
-        return {"version": self.VERSION, **({"watch": watched_hashes(self.watch, workspace)} if self.watch else {})}
+        watched = {"watch": watched_hashes(self.watch, workspace)} if self.watch else {}
+        upstream = {"upstream": upstream_versions(workspace, self.upstream)} if self.upstream else {}
+        return {"version": self.VERSION, **watched, **upstream}
 
     def format_1_code(self, workspace: Workspace) -> dict[str, Any]:
         """What `code` gave in format 1."""

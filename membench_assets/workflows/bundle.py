@@ -33,6 +33,7 @@ from membench_assets.store.files import file_hash, read_text, write_bytes, write
 from membench_assets.store.git import commit_of
 from membench_assets.store.manifest import Manifest, manifest_path
 from membench_assets.store.provenance import Provenance
+from membench_assets.workflows.restorable import files_to_restore
 
 _PACKAGES = (
     *("membench", "dagster", "numpy", "scipy", "nltk", "torch", "transformers", "sentence-transformers"),
@@ -46,7 +47,9 @@ Made with membench. `membench verify FOLDER` checks every hash, the locks and th
 """
 
 
-def export_bundle(graph: Graph, found: Audit, folder: Path, *, with_source: bool = False) -> BundleIndex:
+def export_bundle(
+    graph: Graph, found: Audit, folder: Path, *, with_source: bool = False, with_recalled_text: bool = False
+) -> BundleIndex:
     """Write the bundle. Its folder appears whole or not at all."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise MembenchError(f"{folder} is not an empty folder. Name a new one.")
@@ -57,6 +60,8 @@ def export_bundle(graph: Graph, found: Audit, folder: Path, *, with_source: bool
     folder.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=folder.parent, prefix=".export-") as scratch:
         for name, content in _sources(graph) if with_source else ():
+            write_bytes(inside(Path(scratch, "bundle"), name), content)
+        for name, content in files_to_restore(graph, states, with_recalled_text=with_recalled_text):
             write_bytes(inside(Path(scratch, "bundle"), name), content)
         index = _write(graph, states, results, found, Path(scratch, "bundle"))
         Path(scratch, "bundle").replace(folder.resolve())
@@ -118,7 +123,7 @@ def _sources(graph: Graph) -> Iterator[tuple[str, bytes]]:
             yield f"source/{folder}/{Path(name).as_posix().replace('../', '').lstrip('/')}", content
 
 
-def _name(graph: Graph, path: Path) -> str:
+def in_bundle(graph: Graph, path: Path) -> str:
     return f"{bundle.RESULTS}/{path.relative_to(graph.workspace.results).as_posix()}"
 
 
@@ -137,7 +142,7 @@ def _records(graph: Graph, states: States) -> Iterator[tuple[str, Path]]:
     for artifact in graph.artifacts:
         if states[artifact].usable and states[artifact].manifest and not artifact.ACCEPTS_OUTDATED_PARENTS:
             paths += [manifest_path(artifact.output), *([artifact.output] if artifact in searches else [])]
-    yield from ((_name(graph, path), path) for path in paths if path.is_relative_to(workspace.results))
+    yield from ((in_bundle(graph, path), path) for path in paths if path.is_relative_to(workspace.results))
 
 
 def _row_files(graph: Graph, states: States, results: SplitResults, entry: Entry) -> dict[str, str]:
@@ -156,7 +161,7 @@ def _row_files(graph: Graph, states: States, results: SplitResults, entry: Entry
         artifacts.update({f"{reader.name}/{artifact.judge_name}/grades": artifact for artifact in reader.grades})
     shown, stored = _columns(entry), _columns(on_disk)
     same = (key for key in stored if stored[key] and stored[key] == shown.get(key))
-    return {key: _name(graph, artifact.output) for key in same if (artifact := artifacts[key])}
+    return {key: in_bundle(graph, artifact.output) for key in same if (artifact := artifacts[key])}
 
 
 def _columns(entry: Entry) -> dict[str, list[object]]:

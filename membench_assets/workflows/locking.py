@@ -91,8 +91,8 @@ def _tuning_systems(graph: Graph, name: str) -> list[SystemArtifacts]:
 
 def _tuning_faults(graph: Graph, states: States, name: str) -> Iterator[str]:
     for system in _tuning_systems(graph, name):
-        memories = system.recalls.memories if isinstance(system.recalls, Recalls) else None
-        for artifact in filter(None, (memories, *system.artifacts)):
+        memories = (one.memories for one in system.artifacts if isinstance(one, Recalls))
+        for artifact in filter(None, (*memories, *system.artifacts)):
             if not (manifest := states.made(artifact)):
                 yield f"{artifact} is outdated ({states[artifact].outdated})"
             elif manifest.retry or (manifest.rows == sum(manifest.gaps.values()) > 0):

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
+from msgspec import Struct
+
 from membench_assets.assets.datasets import Questions
 from membench_assets.assets.graph import Graph
 from membench_assets.assets.rounds import Round, rounds_of
@@ -28,6 +30,22 @@ class PlannedStep:
     note: str | None = None
 
 
+class StepRecord(Struct, frozen=True):
+    """A planned step, for programs. Its amounts are null where they cannot be foreseen."""
+
+    asset: str
+    benchmark: str | None
+    why: str
+    note: str | None
+    calls: int | None
+    cached: int | None
+    input_tokens: int | None
+    output_tokens: int | None
+    cost: float | None
+    estimated_price: bool | None
+    upper_bound: bool
+
+
 def plan(
     graph: Graph,
     targets: Iterable[Artifact] | None = None,
@@ -47,17 +65,11 @@ def plan(
         return [_planned(artifact, planning) for artifact in due if not then[artifact].lost]
 
 
-def step_record(step: PlannedStep) -> dict[str, Any]:
-    """A step for programs."""
+def step_record(step: PlannedStep) -> StepRecord:
     fields = ("calls", "cached", "input_tokens", "output_tokens", "cost", "estimated_price")
-    return {
-        "asset": step.artifact.name,
-        "benchmark": step.artifact.benchmark,
-        "why": step.why,
-        "note": step.note,
-        **{field: step.estimate and getattr(step.estimate, field) for field in fields},
-        "upper_bound": not step.exact,
-    }
+    amounts: dict[str, Any] = {field: step.estimate and getattr(step.estimate, field) for field in fields}
+    artifact = step.artifact
+    return StepRecord(artifact.name, artifact.benchmark, step.why, step.note, **amounts, upper_bound=not step.exact)
 
 
 def _planned(artifact: Artifact, planning: Planning) -> PlannedStep:

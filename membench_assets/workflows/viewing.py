@@ -12,6 +12,8 @@ from membench_assets.errors import MembenchError
 from membench_assets.progress import say
 from membench_assets.registry import check_known
 from membench_assets.reporting.results import Entry, Results, SplitResults
+from membench_assets.reporting.statistics.compare import Comparison, compare
+from membench_assets.reporting.statistics.sides import Side, sides_of
 from membench_assets.store.manifest import read_manifest
 
 Row = TypeVar("Row")
@@ -28,7 +30,11 @@ def view(graph: Graph, benchmarks: Collection[str] = (), split: str | None = Non
     results = gather(graph, States(), chosen_benchmarks(graph, benchmarks) if benchmarks else None)
     splits = [one for one in results.splits if (one.entries or one.earlier) and split in (None, one.split)]
     if not splits:
-        fix = "Run `membench run`." if graph.systems else "The config has no system or import that gives any."
+        fix = (
+            f"Run `membench run{f' --limit {graph.limit}' if graph.limit else ''}`."
+            if graph.systems
+            else "The config has no system or import that gives any."
+        )
         raise MembenchError(f"There are no up-to-date results{f' on `{split}`' if split else ''}. {fix}")
     return replace(results, splits=splits)
 
@@ -45,6 +51,23 @@ def with_text(graph: Graph, results: Results, benchmarks: Collection[str] | None
         reveal(graph, one) if benchmarks is None or one.benchmark in benchmarks else one for one in results.splits
     ]
     return replace(results, splits=splits)
+
+
+def sides_for(graph: Graph, results: Results, *selectors: str) -> list[Side]:
+    """Every column of the results, and the trials of the systems that the selectors name with a version."""
+    versioned = {name.partition("@")[0].strip() for name in selectors if "@" in name}
+    return [side for one in results.splits for side in sides_of(one, list(trials_of(graph, one, versioned)))]
+
+
+def compared(
+    graph: Graph, results: Results, a: str, b: str, *, metric: str | None = None, heldout: bool = False
+) -> tuple[list[Comparison], Results]:
+    """With `heldout`, the questions won and lost there are named too, and the results come back with their text."""
+    rows = compare(sides_for(graph, results, a, b), a, b, metric=metric)
+    if heldout:  # only now, so that a mistyped name costs no look
+        results = with_text(graph, results, {row.benchmark for row in rows if row.split == "heldout"})
+        rows = compare(sides_for(graph, results, a, b), a, b, metric=metric)
+    return rows, results
 
 
 def trials_of(graph: Graph, results: SplitResults, systems: Collection[str]) -> Iterator[tuple[int, SplitResults]]:
@@ -67,9 +90,11 @@ def _on_present_questions(entry: Entry, results: SplitResults) -> SplitResults:
     def kept(rows: Sequence[Row]) -> list[Row]:
         return [row for row, id in zip(rows, ids, strict=False) if id in gold]
 
-    readings = [
-        replace(one, answers=kept(one.answers), gradings=[replace(g, grades=kept(g.grades)) for g in one.gradings])
-        for one in entry.readings
-    ]
-    entry = replace(entry, recalls=kept(entry.recalls), evidence=kept(entry.evidence), readings=readings)
-    return replace(results, gold=[gold[id] for id in ids if id in gold], entries=[entry])
+    def narrowed(repeat: Entry) -> Entry:
+        readings = [
+            replace(one, answers=kept(one.answers), gradings=[replace(g, grades=kept(g.grades)) for g in one.gradings])
+            for one in repeat.readings
+        ]
+        return replace(repeat, recalls=kept(repeat.recalls), evidence=kept(repeat.evidence), readings=readings)
+
+    return replace(results, gold=[gold[id] for id in ids if id in gold], entries=[entry.each(narrowed)])

@@ -16,10 +16,11 @@ from membench_assets.hygiene.ledger import Ledger
 from membench_assets.stages.exports import WRITERS
 from membench_assets.workflows.refresh import refresh, run_here, silent
 from membench_assets_tests.hygiene.building import build
-from membench_assets_tests.projects import SAMPLE, Project
+from membench_assets_tests.projects import ROOT, SAMPLE, Project
 from membench_assets_tests.servers import OpenAIServer
 
 CANARY = "zq7canary"  # in every held-out turn, question and gold, and so in each answer and exception
+HELD = json.loads((ROOT / "data/sample.json").read_text())[1]["sample_id"] + "-0"
 QUOTING = """
 class Quoting:
     def reset(self): ...
@@ -34,18 +35,23 @@ class Quoting:
 LINES = {
     "bench": ["--proxy URL --dataset sample.json -n 30"],
     "calibrate": ["--sample 5 --wrong theirs.jsonl", "--sample 5"],
+    "chats": ["sample.json"],
     "check-system": ["words"],
     "clean": ["--dry-run"],
     "compare": ["words none"],
-    "evolve": ["--start words --model m --relay URL --iterations 0 --eval-n 5 --allow-unsandboxed"],
+    "draft": ["sample.json --model m --relay URL"],
+    "evolve": ["--start words --model m --relay URL --iterations 0 --eval-n 5 --allow-unsandboxed --allow-few-cases"],
     "export": ["out", *(f"out --format {name}" for name in WRITERS)],
     "extract": ["sample"],
+    "gate": ["published"],
     "import": ["theirs.jsonl"],
     "init": ["new"],
     "locomo": ["--model openai:m --data-file sample.json --limit 30"],
     "memory": ["--system bm25 --dataset sample.json"],
     "niah": ["--report-only"],
     "optimize": ["--system words --optimizer labeled --train 2 --validation 2 --test 2"],
+    "restore": ["published"],
+    "show": ["--system words", "HELD --system words", "HELD --system own --heldout", "--system words --against none"],
     "verify": ["published"],
 }
 SERVERS = ("ui", "worker")  # they never end; what they show is in Dagster's records, which `run` is tested on
@@ -130,10 +136,13 @@ def shows_text(project, line):
 
 @pytest.mark.parametrize("line", list(lines()))
 def test_a_command_that_shows_held_out_text_counts_a_look(project, server, line):
-    assert not shows_text(project, line.replace("URL", server.url)) or looks(project)
+    assert not shows_text(project, line.replace("URL", server.url).replace("HELD", HELD)) or looks(project)
 
 
-@pytest.mark.parametrize("line", ["run --heldout", "report --heldout", "export out --format easylocomo"])
+@pytest.mark.parametrize(
+    "line",
+    ["run --heldout", "report --heldout", "export out --format easylocomo", f"show {HELD} --system own --heldout"],
+)
 def test_the_canary_is_seen_where_it_is_meant_to_be(project, line):
     assert (shows_text(project, line), len(looks(project))) == (True, 1)
 

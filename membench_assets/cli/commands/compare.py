@@ -30,25 +30,13 @@ def command(
     membench compare hybrid hybrid@previous
     membench compare hybrid/large hybrid/small
     """
-    from membench_assets.reporting.results import Results
-    from membench_assets.reporting.statistics.compare import Comparison, compare
-    from membench_assets.reporting.statistics.sides import sides_of
     from membench_assets.reporting.tables.comparison import format_comparisons
     from membench_assets.workflows.loading import load_graph
-    from membench_assets.workflows.viewing import say_missing, trials_of, view, with_text
+    from membench_assets.workflows.viewing import compared, say_missing, view
 
     graph = load_graph()
     results = view(graph, benchmarks, split)
     say_missing(results)
-    versioned = {name.partition("@")[0].strip() for name in (a, b) if "@" in name}
-
-    def compared(results: Results) -> list[Comparison]:
-        sides = [side for one in results.splits for side in sides_of(one, list(trials_of(graph, one, versioned)))]
-        return compare(sides, a, b, metric=metric)
-
-    rows = compared(results)
-    if heldout:  # only now, so that a mistyped name costs no look
-        results = with_text(graph, results, {row.benchmark for row in rows if row.split == "heldout"})
-        rows = compared(results)
+    rows, results = compared(graph, results, a, b, metric=metric, heldout=heldout)
     questions = {(one.benchmark, q.id): q.text for one in results.splits for case in one.cases for q in case.questions}
     click.echo(format_comparisons(rows, form, questions))

@@ -31,6 +31,9 @@ from membench_assets.cli import options
 @click.option("--resume", is_flag=True, help="Go on with the search in --output-dir, under the flags that it had.")
 @click.option("--queue", is_flag=True, help="Leave the search to `membench ui`, which restarts it after a kill.")
 @click.option("--allow-unsandboxed", is_flag=True, default=None, help="Run model-written code with no sandbox.")
+@click.option(
+    "--allow-few-cases", is_flag=True, default=None, help="Search on under six cases, for gains on them alone."
+)
 def command(queue: bool, **flags: Any) -> None:
     """Have a model rewrite a pipeline, and keep each change that unseen tuning questions confirm.
 

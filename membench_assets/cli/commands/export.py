@@ -16,7 +16,12 @@ from membench_assets.cli import options
 )
 @options.split
 @click.option("--with-source", is_flag=True, help="Put the code of your own systems in the bundle.")
-def command(folder: Path, form: str, split: str | None, with_source: bool) -> None:
+@click.option(
+    "--with-recalled-text",
+    is_flag=True,
+    help="For `membench restore`, also put in recalls that hold text, which may quote the dataset.",
+)
+def command(folder: Path, form: str, split: str | None, with_source: bool, with_recalled_text: bool) -> None:
     """Write the results to FOLDER (default: export), to publish or to hand to another tool.
 
     A bundle holds the config, locks, ledger, answers, grades, trials, manifests and tables, and no dataset.
@@ -27,8 +32,9 @@ def command(folder: Path, form: str, split: str | None, with_source: bool) -> No
 
     graph, form = load_graph(), form.lower()
     if form != "bundle":
-        if with_source:
-            raise click.UsageError("Only a bundle can hold source. Leave out --with-source or --format.")
+        if with_source or with_recalled_text:
+            what, flag = ("source", "--with-source") if with_source else ("recalls", "--with-recalled-text")
+            raise click.UsageError(f"Only a bundle can hold {what}. Leave out {flag} or --format.")
         from membench_assets.workflows.exports import export_answers
 
         for path in export_answers(graph, form, folder, split):
@@ -41,7 +47,7 @@ def command(folder: Path, form: str, split: str | None, with_source: bool) -> No
     from membench_assets.workflows.bundle import export_bundle
 
     found = audit(graph)
-    index = export_bundle(graph, found, folder, with_source=with_source)
+    index = export_bundle(graph, found, folder, with_source=with_source, with_recalled_text=with_recalled_text)
     click.echo(folder)
     if index.missing:
         say(f"warning: the bundle lists {len(index.missing):,} results as left out. `membench run` makes them.")

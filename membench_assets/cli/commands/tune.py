@@ -1,3 +1,5 @@
+import textwrap
+
 import click
 
 from membench_assets.cli import options
@@ -9,7 +11,7 @@ from membench_assets.cli import options
     "--grid",
     multiple=True,
     metavar="KEY=A,B",
-    help="Values to try for a recall setting, in place of `tune:`. Repeatable.",
+    help="Values to try for a setting, in place of `tune:`. KEY may start with `ingest.`. Repeatable.",
 )
 @click.option(
     "--max-tokens",
@@ -19,6 +21,8 @@ from membench_assets.cli import options
 @click.option("--all", "everything", is_flag=True, help="List every setting, not just the Pareto front.")
 @click.option("--history", is_flag=True, help="List the searches made so far, and make no new one.")
 @options.form
+@options.max_calls
+@options.max_cost
 def command(
     systems: tuple[str, ...],
     grid: tuple[str, ...],
@@ -26,14 +30,17 @@ def command(
     everything: bool,
     history: bool,
     form: options.Format,
+    max_calls: int | None,
+    max_cost: float | None,
 ) -> None:
-    """Search recall settings on the tuning split, by evidence recall against tokens. No language model is asked.
+    """Search settings on the tuning split, by evidence recall against tokens. No reader or judge is asked.
 
-    With no SYSTEMS, it searches those under `tune:` in the config, or else every one that can be searched.
+    With no SYSTEMS, it searches those under `tune:` in the config, or else every built-in one that can be.
     """
     from membench_assets.adhoc.searches import open_grids
     from membench_assets.cli.searches import SearchResults, format_searches
     from membench_assets.defs import materialize
+    from membench_assets.engine.steps import Launch
     from membench_assets.errors import MembenchError, raise_if_any
     from membench_assets.progress import say
     from membench_assets.tuning.grid.artifacts import GridSearch
@@ -52,7 +59,7 @@ def command(
             raise MembenchError("There has been no search yet. Make one with `membench tune`.")
         click.echo(format_searches(past, form, everything))
         return
-    raise_if_any(refresh(graph, materialize, targets=artifacts))
+    raise_if_any(refresh(graph, materialize, Launch(max_calls=max_calls, max_cost=max_cost), targets=artifacts))
     click.echo(format_searches([SearchResults(artifact, artifact.rows()) for artifact in artifacts], form, everything))
     for artifact in artifacts:
         say(f"Plot: {graph.workspace.shown(artifact.plot)}")
@@ -60,4 +67,4 @@ def command(
         limit = max_tokens or grids[name].system.recall.budget_tokens
         best = own[0].pasted(winner([artifact.rows() for artifact in own], limit))
         within = f" within {limit:,} tokens" if limit else ""
-        click.echo(f"\nBest for `{name}`{within}:\n\n    {best}", err=form in ("csv", "json"))
+        click.echo(f"\nBest for `{name}`{within}:\n\n{textwrap.indent(best, '    ')}", err=form in ("csv", "json"))

@@ -48,6 +48,15 @@ def causes(gold: Sequence[Gold], entry: Entry, reading: Reading, grading: Gradin
     return [cause(index, grade) if passed(grade) is False else None for index, grade in enumerate(grading.grades)]
 
 
+def recall_cause(gold: Gold, recall: Recall, evidence: Grade) -> WrongAnswerCause | None:
+    """Why a recall lacks some of its evidence. None if it has all, or has no grade."""
+    if evidence.score is None or evidence.score == 1:
+        return None
+    held = [{*passage.sources, passage.item} for passage in recall.passages]
+    returned = set(gold.evidence) <= set(recall.over_budget).union(*held)
+    return WrongAnswerCause.CUT if returned else WrongAnswerCause.NOT_RECALLED
+
+
 def count_causes(gold: Sequence[Gold], entry: Entry, reading: Reading, grading: Grading) -> Counter[WrongAnswerCause]:
     """How many headline questions each cause lost."""
     found = causes(gold, entry, reading, grading)
@@ -55,9 +64,5 @@ def count_causes(gold: Sequence[Gold], entry: Entry, reading: Reading, grading: 
 
 
 def _from_evidence(gold: Gold, recall: Recall, evidence: Grade, answer: Answer) -> WrongAnswerCause:
-    wanted = set(gold.evidence)
-    held = [{*passage.sources, passage.item} for passage in recall.passages]
-    if not wanted <= set(recall.over_budget).union(*held):
-        return WrongAnswerCause.NOT_RECALLED
-    read = evidence.score == 1 and not dropped_evidence(gold, recall, answer)
-    return WrongAnswerCause.MISREAD if read else WrongAnswerCause.CUT
+    dropped = dropped_evidence(gold, recall, answer)
+    return recall_cause(gold, recall, evidence) or (WrongAnswerCause.CUT if dropped else WrongAnswerCause.MISREAD)

@@ -21,6 +21,7 @@ from membench_assets.reporting.statistics.measures import (
     prompt_tokens,
     question_cost,
 )
+from membench_assets.reporting.statistics.repeats import count_repeats, missing_repeats, shared_noise
 from membench_assets.reporting.statistics.sides import Selector, Side, pair_up
 from membench_assets.reporting.statistics.slices import case_numbers, slices
 from membench_assets.store.files import fingerprint
@@ -58,6 +59,8 @@ class Comparison(Struct, frozen=True, kw_only=True):
     changes: tuple[str, ...]  # the settings that differ between two versions of one system
     warnings: tuple[str, ...]
     estimated_price: bool = False  # a cost uses a vendor's price for a model on another host
+    repeats_a: int = 1  # the independent runs that `value_a` is the mean of
+    repeats_b: int = 1
 
 
 def compare(sides: Sequence[Side], a: str, b: str, *, metric: str | None = None) -> list[Comparison]:
@@ -106,7 +109,9 @@ def _compare_pair(a: Side, b: Side, metric: str | None) -> Iterator[Comparison]:
         members = part.members & both
         if part.strata is not None or part.group == "distance" or not members.any():
             continue
-        test = paired((first - second)[members], cases[members])
+        of_b = np.isin(np.arange(len(b.results.gold)), order[members])
+        noise = [*shared_noise(metrics_a[name_a], members), *shared_noise(metrics_b[name_b], of_b)]
+        test = paired((first - second)[members], cases[members], noise)
         won, lost = (tuple(ids[members & (sign * better > 1e-9)]) for sign in (1, -1))
         yield Comparison(
             benchmark=a.results.benchmark,
@@ -138,6 +143,8 @@ def _compare_pair(a: Side, b: Side, metric: str | None) -> Iterator[Comparison]:
             changes=changes,
             warnings=warnings,
             estimated_price=estimated,
+            repeats_a=count_repeats(metrics_a[name_a]),
+            repeats_b=count_repeats(metrics_b[name_b]),
         )
 
 
@@ -190,6 +197,8 @@ def _warnings(a: Side, b: Side, metric_a: str, metric_b: str, scores: Sequence[S
     for label, side, found in zip("AB", (a, b), scores, strict=True):
         if gaps := sum(bool(gap) and gold.headline for gap, gold in zip(found.gaps, side.results.gold, strict=True)):
             yield f"INCOMPLETE: {label} has no score for {plural(gaps, 'question')}, left out of both sides."
+        for reader, has, wanted in missing_repeats(side.entry):
+            yield from [f"INCOMPLETE: {label} has {has} of {wanted} repeats."] * (reader == side.reader)
         for reader, count in _dropped(side).items():
             yield f"The window of {reader} dropped evidence that {label} recalled, for {plural(count, 'question')}."
         if side.entry.ceiling:

@@ -8,7 +8,7 @@ agree. Nothing is random, so equal results give equal intervals.
 
 import math
 from collections.abc import Sequence
-from functools import cache
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -29,26 +29,38 @@ class MeanEstimate(NamedTuple):
     high: float | None
 
 
+class Variance(NamedTuple):
+    """Of an estimate, with its degrees of freedom."""
+
+    value: float
+    df: float
+
+
 class Difference(NamedTuple):
     """The mean of paired differences between scores."""
 
     value: float
     low: float
     high: float
-    p: float
-    p_questions: float  # treats questions as independent, so it holds for these cases only
+    p: float  # of no difference on other histories like these
+    p_questions: float  # of none on these very histories: it treats questions as independent
     detectable: float  # the smallest true difference that would be significant four times in five
 
+    def p_above(self, *, these_histories: bool) -> float:
+        """The one-sided p of a difference above zero."""
+        tail = (self.p_questions if these_histories else self.p) / 2
+        return tail if self.value > 0 else 1 - tail
 
-def t_tail(t: float, df: int) -> float:
+
+def t_tail(t: float, df: float) -> float:
     """P(|T| > t) for Student's t."""
     from scipy.special import stdtr  # imports in a quarter of the time that scipy.stats takes
 
     return 2 * float(stdtr(df, -abs(t)))
 
 
-@cache
-def t_critical(df: int, tail: float = ALPHA) -> float:
+@lru_cache(maxsize=4096)
+def t_critical(df: float, tail: float = ALPHA) -> float:
     """The t that leaves `tail` outside, on both sides together."""
     from scipy.special import stdtrit
 
@@ -157,12 +169,34 @@ def quantile(values: Floats, cases: Ints, share: float) -> MeanEstimate:
     return MeanEstimate(at(share), low, high)
 
 
-def paired(differences: Floats, cases: Ints) -> Difference:
-    """Test the mean of differences between two scores of the same questions."""
+def _with_noise(error: float, df: float, noise: Sequence[Variance]) -> tuple[float, float]:
+    """A standard error with further variances added, and Satterthwaite's degrees of freedom."""
+    if not noise:
+        return error, df
+    parts = [Variance(error**2, df), *noise]
+    total = sum(part.value for part in parts)
+    return math.sqrt(total), total**2 / sum(part.value**2 / part.df for part in parts)
+
+
+def widened(score: MeanEstimate, noise: Sequence[Variance]) -> MeanEstimate:
+    """The interval of a score, with variances that it did not allow for."""
+    if not noise or score.low is None or score.high is None:
+        return score
+
+    def margin(own: float) -> float:
+        error, df = _with_noise(own / _Z, math.inf, noise)
+        return t_critical(df) * error
+
+    low, high = score.value - margin(score.value - score.low), score.value + margin(score.high - score.value)
+    return MeanEstimate(score.value, max(low, 0.0), min(high, 1.0))
+
+
+def paired(differences: Floats, cases: Ints, noise: Sequence[Variance] = ()) -> Difference:
+    """Test the mean of differences between two scores of the same questions. `noise` is that of their repeats."""
     value = float(differences.mean())
     squares = float(((differences - value) ** 2).sum())
 
-    def independent(size: int) -> tuple[float, int]:
+    def independent(size: int) -> tuple[float, float]:
         # One imagined win and one loss: with them, few disagreements give what McNemar's exact test does.
         return math.sqrt((squares + 2) / (size + 2) / size), max(size - 1, 1)
 
@@ -170,6 +204,7 @@ def paired(differences: Floats, cases: Ints) -> Difference:
     error, count = _mean_error(differences, cases)
     if count > 1:
         views.append((error, count - 1) if squares > 1e-12 else independent(count))
+    views = [_with_noise(*view, noise) for view in views]
     margin = max(t_critical(df) * spread for spread, df in views)
     p_values = [t_tail(value / spread, df) if spread else 0.0 for spread, df in views]
     detectable = max((t_critical(df) + t_critical(df, 0.4)) * spread for spread, df in views)

@@ -38,6 +38,7 @@ class Scores:
     values: Floats
     gaps: Mask
     grades: Sequence[Grade]
+    repeats: Floats | None = None  # a row for each, if `values` is their mean
 
     @classmethod
     def by_metric(cls, grades: Sequence[Grade], main: str | None = None) -> dict[str, Self]:

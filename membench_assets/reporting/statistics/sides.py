@@ -10,7 +10,8 @@ from membench_assets.batching import grouped
 from membench_assets.errors import MembenchError
 from membench_assets.registry import unknown
 from membench_assets.reporting.results import Entry, Grading, Reading, SplitResults
-from membench_assets.reporting.statistics.measures import Scores, evidence_scores, read_scores
+from membench_assets.reporting.statistics.measures import Scores
+from membench_assets.reporting.statistics.repeats import evidence_of_repeats, grades_of_repeats, read_of_repeats
 from membench_assets.store.files import fingerprint
 
 _AXES = ("system", "reader", "judge")
@@ -59,11 +60,11 @@ class Side:
 
     def metrics(self) -> dict[str, Scores]:
         """Its scores by metric, the main one first."""
-        if self.grading:
-            return Scores.by_metric(self.grading.grades, self.grading.metric)
+        if self.reading and self.grading:
+            return grades_of_repeats(self.entry, self.reading, self.grading)
         if self.reading:
-            return read_scores(self.results.gold, self.entry, self.reading)
-        return evidence_scores(self.results.gold, self.entry)
+            return read_of_repeats(self.results.gold, self.entry, self.reading)
+        return evidence_of_repeats(self.results.gold, self.entry)
 
 
 @dataclass(frozen=True)

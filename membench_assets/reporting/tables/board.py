@@ -266,6 +266,9 @@ class Board:
             protocol = f"protocol {measure.protocol} ({(measure.protocol_hash or '')[:8]})"
             lower = "; lower is better" if measure.metric in LOWER_IS_BETTER else ""
             yield f"{measure.name}: {model + ', ' if model else ''}{protocol}{lower}."
+        counts = {(row.label, row.reader): row.repeats for row in self.rows if row.repeats > 1}
+        if repeated := [f"{' / '.join(filter(None, line))} {counts[line]}" for line in self.lines if line in counts]:
+            yield f"± is the standard deviation between repeats, and the score is their mean: {', '.join(repeated)}."
         if self.leaks:
             yield "A leak is a recall with something forbidden, forgotten or another user's in it. Lower is better."
         if self.official:

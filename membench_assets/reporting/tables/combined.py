@@ -40,6 +40,7 @@ def _joined(first: Sequence[T], second: Sequence[T]) -> list[T]:
 def _entry(first: Entry, second: Entry) -> Entry:
     return replace(
         second,
+        further=[_entry(one, other) for other in second.further for one in first.further if one.repeat == other.repeat],
         ingest_usage=_joined(first.ingest_usage, second.ingest_usage),
         recalls=_joined(first.recalls, second.recalls),
         recall_usage=_joined(first.recall_usage, second.recall_usage),

@@ -5,7 +5,7 @@ from itertools import groupby
 from textwrap import shorten
 
 from membench_assets.reporting import formats
-from membench_assets.reporting.formats import Format, p_value, percent, plural, signed
+from membench_assets.reporting.formats import Format, p_value, percent, signed
 from membench_assets.reporting.statistics.compare import Comparison
 from membench_assets.reporting.statistics.intervals import ALPHA
 from membench_assets.reporting.text import Table, render
@@ -43,28 +43,38 @@ def _table(rows: Sequence[Comparison], questions: dict[tuple[str, str], str]) ->
 
 
 def _reading_of(row: Comparison) -> Iterator[str]:
-    size = f"{percent(abs(row.difference))} points"
     if not row.won + row.lost:
         yield "A and B have the same score on every question."
-    elif row.p_adjusted < ALPHA:
-        yield f"A is {size} {'above' if row.difference > 0 else 'below'} B, which is more than chance."
     else:
-        yield (
-            f"The difference of {size} could be chance. With {plural(row.cases, 'case')}, "
-            f"only one of {percent(row.detectable)} points or more would be found reliably."
-        )
+        yield from _two_questions(row)
     if row.changes:
         yield f"Settings: {'; '.join(row.changes)}."
-    if row.cases == 1:
-        yield "With one case, the test describes its questions only, not other histories."
-    elif row.cases < formats.FEW_CASES and row.won + row.lost:
-        yield f"For more questions about these same {row.cases} cases, p is {p_value(row.p_questions)} (uncorrected)."
+    if row.repeats_a + row.repeats_b > 2:
+        yield f"Scores are means over repeats (A {row.repeats_a}, B {row.repeats_b}), whose noise the tests allow for."
     if row.tokens_a is not None and row.tokens_b is not None:
         spend = f"Tokens per question: A {row.tokens_a:,.0f}, B {row.tokens_b:,.0f}."
         if row.cost_a is not None and row.cost_b is not None and row.cost_a + row.cost_b:
             spend += f" Cost per 1,000: A ${1000 * row.cost_a:,.2f}, B ${1000 * row.cost_b:,.2f}."
             spend += " That is an estimate, at the vendor's price on another host." * row.estimated_price
         yield spend
+
+
+def _two_questions(row: Comparison) -> Iterator[str]:
+    """What each of the two tests answers."""
+    size = f"{percent(abs(row.difference))} points"
+    real = f"A is {size} {'above' if row.difference > 0 else 'below'} B, which is more than chance"
+    here = real if row.p_questions < ALPHA else f"the difference of {size} could be chance"
+    histories = "this history" if row.cases == 1 else f"these {row.cases:,} histories"
+    yield f"On {histories}: {here} (paired by question, p {p_value(row.p_questions)}, uncorrected)."
+    if row.cases == 1:
+        yield "On other histories: one case cannot tell."
+    elif row.p_adjusted < ALPHA:
+        yield "On other histories: it should carry over. The table's p and interval answer this, by resampling cases."
+    else:
+        yield (
+            "On other histories: not shown. The table's p and interval answer this, by resampling cases. With "
+            f"{row.cases:,}, only a difference of {percent(row.detectable)} points or more would be found reliably."
+        )
 
 
 def _listed(row: Comparison, questions: dict[tuple[str, str], str]) -> Iterator[str]:

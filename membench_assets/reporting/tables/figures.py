@@ -12,6 +12,7 @@ from membench_assets.reporting.rows import LeaderboardRow, Unit
 from membench_assets.reporting.statistics import intervals
 from membench_assets.reporting.statistics.intervals import Floats, Ints, Mask, MeanEstimate
 from membench_assets.reporting.statistics.measures import Scores
+from membench_assets.reporting.statistics.repeats import count_repeats, shared_noise
 from membench_assets.reporting.statistics.slices import Slice
 from membench_assets.types import Status
 
@@ -44,19 +45,24 @@ class Figures:
             known, gaps = members & scored, members & scores.gaps
             if not members.any():
                 continue
-            estimate = self._mean(part, scores.values, known) if known.any() else (None, None, None)
+            repeated = self.under(repeats=count_repeats(scores)) if scores.repeats is not None else self
             if not gaps.any():
-                yield self._row(metric, "score", part, estimate, members, known)
+                estimate = intervals.widened(self._mean(part, scores.values, known), shared_noise(scores, known))
+                if scores.repeats is not None:
+                    means = [self._mean(part, one, known).value for one in scores.repeats]
+                    repeated = repeated.under(spread=_rounded(float(np.std(means, ddof=1))))
+                yield repeated._row(metric, "score", part, estimate, members, known)
                 continue
             worst, best = (self._mean(part, np.where(gaps, fill, scores.values), members) for fill in (0.0, 1.0))
             lacking = (scores.grades[index].status for index in np.flatnonzero(gaps).tolist())
             statuses = Counter(Status.UNSCORABLE if status is Status.OK else status for status in lacking)
-            bounded = self.under(
+            bounded = repeated.under(
                 bound_low=_rounded(worst.value),
                 bound_high=_rounded(best.value),
                 gaps=", ".join(f"{count} {status}" for status, count in statuses.most_common()),
             )
-            yield bounded._row(metric, "score", part, (estimate[0], worst.low, best.high), members, known)
+            value = self._mean(part, scores.values, known).value if known.any() else None
+            yield bounded._row(metric, "score", part, (value, worst.low, best.high), members, known)
 
     def amount(self, metric: str, unit: Unit, values: Floats) -> Iterator[LeaderboardRow]:
         """A mean of tokens, money or time."""

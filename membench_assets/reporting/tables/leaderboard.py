@@ -1,7 +1,8 @@
 """The leaderboard: every figure of every system, reader and judge."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 
 import numpy as np
 from msgspec.structs import replace
@@ -12,6 +13,12 @@ from membench_assets.reporting.rows import COMBINED, OVERALL, LeaderboardRow, sy
 from membench_assets.reporting.statistics import measures
 from membench_assets.reporting.statistics.intervals import Floats
 from membench_assets.reporting.statistics.measures import Scores, column, from_usage, passed
+from membench_assets.reporting.statistics.repeats import (
+    evidence_of_repeats,
+    grades_of_repeats,
+    missing_repeats,
+    read_of_repeats,
+)
 from membench_assets.reporting.statistics.slices import Slice, case_numbers, prefixes, slices
 from membench_assets.reporting.tables.blind import blind_rows
 from membench_assets.reporting.tables.board import format_rows
@@ -21,6 +28,7 @@ from membench_assets.types import Status
 
 Row = LeaderboardRow  # its released name
 
+_PASSES = ""  # no metric has this name
 _OF_ENTRY = ("system", "round", "attempt", "ceiling", "imported", "closed", "closed_by")
 
 __all__ = ["LeaderboardRow", "Row", "format_rows", "leaderboard", "leaderboards"]
@@ -40,7 +48,7 @@ def leaderboards(splits: Sequence[SplitResults], threshold: float | None = None)
 
 def leaderboard(results: SplitResults, threshold: float | None = None) -> list[LeaderboardRow]:
     """The rows of one split. `threshold` is the score that counts as a pass."""
-    notes = tuple(dict.fromkeys((*results.spec.notes, *results.notes, *_unsupported(results))))
+    notes = tuple(dict.fromkeys((*results.spec.notes, *results.notes, *_unsupported(results), *_unrepeated(results))))
     shared = {"benchmark": results.benchmark, "split": results.split, "looks": results.looks, "notes": notes}
     split = Figures(slices(results), case_numbers(results), shared)
     rows: list[LeaderboardRow] = []
@@ -64,8 +72,14 @@ def _unsupported(results: SplitResults) -> Iterator[str]:
             yield f"{system_label(entry)} does not support {lacking}, so it lacks {plural(len(skipped), 'score')}."
 
 
+def _unrepeated(results: SplitResults) -> Iterator[str]:
+    for entry in results.entries:
+        for reader, found, wanted in missing_repeats(entry):
+            yield f"Incomplete: {' / '.join(filter(None, (system_label(entry), reader)))} has {found} of {wanted} repeats."
+
+
 def _recall_rows(figures: Figures, results: SplitResults, entry: Entry) -> Iterator[LeaderboardRow]:
-    for metric, scores in measures.evidence_scores(results.gold, entry).items():
+    for metric, scores in evidence_of_repeats(results.gold, entry).items():
         yield from figures.score(metric, scores)
     if entry.recalls:
         recalled = np.array([recall.status == Status.OK for recall in entry.recalls])
@@ -105,12 +119,13 @@ def _reading_rows(
             protocol=grading.protocol,
             protocol_hash=grading.protocol_hash,
         )
-        for row in _grading_rows(by_judge, grading, tokens, cost, threshold):
+        metrics = grades_of_repeats(entry, reading, grading, partial(_scores, threshold))
+        for row in _grading_rows(by_judge, grading, metrics, tokens, cost, threshold):
             yield replace(row, estimated_price=estimated) if row.unit == "usd" else row
         if grading.model:
             priced = by_judge.under(estimated_price=measures.has_estimated_price(grading.usage))
             yield from priced.amount("judge_cost", "usd", from_usage(results.gold, grading.usage, lambda u: u.cost))
-    for metric, scores in measures.read_scores(results.gold, entry, reading).items():
+    for metric, scores in read_of_repeats(results.gold, entry, reading).items():
         yield from figures.score(metric, scores)
     yield from figures.amount("prompt_tokens", "tokens", tokens)
     yield from figures.under(estimated_price=estimated).amount("cost", "usd", cost)
@@ -120,26 +135,37 @@ def _reading_rows(
         yield from figures.saving("compression_ratio", tokens, measures.received_tokens(results.gold, reading))
 
 
-def _grading_rows(
-    figures: Figures, grading: Grading, tokens: Floats, cost: Floats, threshold: float | None
-) -> Iterator[LeaderboardRow]:
+def _scores(threshold: float | None, grading: Grading) -> dict[str, Scores]:
     metrics = Scores.by_metric(grading.grades, grading.metric)
     if grading.metric != "pass_rate":
-        metrics.pop("pass_rate", None)  # it is computed below, where a threshold can override the protocol's
-    for metric, scores in metrics.items():
-        yield from figures.under(main=metric == grading.metric).score(metric, scores)
+        metrics.pop("pass_rate", None)  # a threshold can override the protocol's
+    if grading.rates_correctness:
+        passes = column(passed(grade, threshold) for grade in grading.grades)
+        metrics[_PASSES] = Scores(passes, metrics[grading.metric].gaps, grading.grades)
+    return metrics
+
+
+def _grading_rows(
+    figures: Figures,
+    grading: Grading,
+    metrics: Mapping[str, Scores],
+    tokens: Floats,
+    cost: Floats,
+    threshold: float | None,
+) -> Iterator[LeaderboardRow]:
+    for metric in (metric for metric in metrics if metric != _PASSES):
+        yield from figures.under(main=metric == grading.metric).score(metric, metrics[metric])
     if not grading.rates_correctness:
         return
-    main = metrics[grading.metric]
-    passes = column(passed(grade, threshold) for grade in grading.grades)
+    passes = metrics[_PASSES].values
     if threshold is None and not any(isinstance(grade.label, bool) for grade in grading.grades):
         threshold = measures.PASS_THRESHOLD
     by_pass = figures.under(threshold=threshold)
     if "pass_rate" not in metrics:
-        yield from by_pass.score("pass_rate", Scores(passes, main.gaps, grading.grades))
+        yield from by_pass.score("pass_rate", metrics[_PASSES])
     yield from by_pass.ratio("cost_per_pass", "usd", cost, passes)
     yield from by_pass.ratio("tokens_per_pass", "tokens", tokens, passes)
-    yield from figures.ratio("token_efficiency", "ratio", main.values, tokens / 1000)
+    yield from figures.ratio("token_efficiency", "ratio", metrics[grading.metric].values, tokens / 1000)
 
 
 def _pareto_rows(rows: Sequence[LeaderboardRow]) -> Iterator[LeaderboardRow]:

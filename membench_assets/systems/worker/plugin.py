@@ -82,6 +82,10 @@ class Plugin(InOwnProcess):
     def features(self, workspace: Workspace) -> list[Feature]:
         return [feature for feature in EVERY_FEATURE if f"<{feature}>" in self._attributes(workspace)]
 
+    def named_limits(self, workspace: Workspace) -> set[str]:
+        """Those of `k` and `budget_tokens` that its constructor takes."""
+        return {name for name in ("k", "budget_tokens") if f"({name})" in self._attributes(workspace)}
+
     def predictable(self, workspace: Workspace) -> bool:
         """Only running a class would show how often it asks a model."""
         return super().predictable(workspace) and not self._code(workspace).mentions("ask", "ask_all")

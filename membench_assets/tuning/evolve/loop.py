@@ -24,7 +24,7 @@ from membench_assets.tuning.evolve.record import (
 )
 from membench_assets.tuning.evolve.search import Search
 from membench_assets.tuning.evolve.sides import TuningQuestion
-from membench_assets.tuning.evolve.stops import Outage, Rejected, time_limit
+from membench_assets.tuning.evolve.stops import Outage, Rejected, TooFewCases, time_limit
 from membench_assets.tuning.evolve.vetting import check_for_gold, program_hash
 
 _OUTAGES = 3  # in one candidate's evaluation; after that, its own requests are the likely cause
@@ -60,6 +60,9 @@ class SearchLoop:
 
     def _baseline(self) -> SearchState:
         source, metric, (shown, unseen) = self._search.start.source, self._search.objective.metric, self._sides
+        cases = len({one.case.id for one in unseen})
+        if cases < rule.MIN_CASES and not self._settings.allow_few_cases:
+            raise TooFewCases(len({one.case.id for one in (*shown, *unseen)}))
         if not self._sandboxed:
             self._record.report("warning: there is no sandbox. Candidates can read gold answers, keys and your files.")
         try:
@@ -74,7 +77,6 @@ class SearchLoop:
         state.tried.append(program_hash(source))
         state.prompt_version = PROMPT_VERSION
         self._record.put_state(state)
-        cases = len({one.case.id for one in unseen})
         self._record.report(
             f"Baseline: {metric} {mean_score(on_shown):.3f} on {len(shown):,} shown questions. Changes are confirmed "
             f"on {len(unseen):,} unseen ones, from {cases:,} case{'s' * (cases > 1)}."
@@ -176,7 +178,8 @@ class SearchLoop:
         with closing(self._evaluation.batches(source, chosen, deadline, explained=explained)) as batches:
             for batch in batches:
                 results += batch
-                found = rule.compare([result.score for result in results], old[: len(results)], cases[: len(results)])
+                scores, least = [result.score for result in results], rule.SCREEN_CASES if explained else rule.MIN_CASES
+                found = rule.compare(scores, old[: len(results)], cases[: len(results)], least)
                 if rule.clearly_loses(found):
                     break
         return results, found

@@ -9,7 +9,8 @@ from membench_assets.reporting.statistics.intervals import paired
 
 SCREEN_LEVEL = 0.1  # it only decides what is worth a confirmation, so it can be lenient
 STOP_LEVEL = 0.025
-MIN_CASES = 6  # a test between fewer cases has almost no power, so there the questions are the units
+MIN_CASES = 3  # unseen. Fewer cannot show whether a gain carries over, so there the questions are the units
+SCREEN_CASES = 6  # with fewer, a screen between cases would turn away most real gains
 
 Scores = Sequence[float | None]
 
@@ -22,7 +23,7 @@ class GainTest(NamedTuple):
     p_loss: float
 
 
-def compare(candidate: Scores, best: Scores, cases: Sequence[int]) -> GainTest:
+def compare(candidate: Scores, best: Scores, cases: Sequence[int], min_cases: int = MIN_CASES) -> GainTest:
     """Test the gain. A question that only the candidate leaves unscored counts as 0, or dodging hard ones would pay."""
     pairs = [
         ((new or 0.0) - old, case) for new, old, case in zip(candidate, best, cases, strict=True) if old is not None
@@ -31,8 +32,8 @@ def compare(candidate: Scores, best: Scores, cases: Sequence[int]) -> GainTest:
         return GainTest(0.0, 1.0, 1.0)
     differences, numbers = np.array([pair[0] for pair in pairs]), np.array([pair[1] for pair in pairs], np.intp)
     found = paired(differences, numbers)
-    tail = (found.p if len(set(numbers.tolist())) >= MIN_CASES else found.p_questions) / 2
-    return GainTest(found.value, *((tail, 1 - tail) if found.value > 0 else (1 - tail, tail)))
+    p_gain = found.p_above(these_histories=len(set(numbers.tolist())) < min_cases)
+    return GainTest(found.value, p_gain, 1 - p_gain)
 
 
 def clearly_loses(so_far: GainTest) -> bool:

@@ -13,7 +13,7 @@ MIN_QUESTIONS = 5  # on each side: fewer could hardly pass a test
 
 
 class EvolveSettings(Settings):
-    OPERATIONAL = frozenset({"max_calls", "max_cost", "iteration_seconds"})
+    OPERATIONAL = frozenset({"max_calls", "max_cost", "iteration_seconds", "allow_few_cases"})
 
     model: Model | None = None  # the proposer
     benchmark: str | None = None
@@ -32,6 +32,7 @@ class EvolveSettings(Settings):
     max_cost: NonNegativeFloat | None = None
     iteration_seconds: PositiveFloat = Field(default=1800, le=7 * 86_400)
     allow_unsandboxed: bool = False
+    allow_few_cases: bool = False
 
     def start_among(self, systems: Iterable[str]) -> str:
         return self.start or next(iter(systems), "bm25")

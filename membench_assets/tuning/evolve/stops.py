@@ -8,6 +8,8 @@ from typing import Literal
 
 from membench_assets.errors import MembenchError, RunStopped
 from membench_assets.llm import interrupt, resume
+from membench_assets.reporting.formats import plural
+from membench_assets.tuning.evolve.rule import MIN_CASES
 from membench_assets.types import Failure, Status
 
 Reason = Literal[
@@ -29,6 +31,16 @@ class CapReached(MembenchError):
 
     def __init__(self) -> None:
         super().__init__("The cap on spending is reached. To go on, raise it and use --resume.")
+
+
+class TooFewCases(MembenchError):
+    def __init__(self, count: int) -> None:
+        super().__init__(
+            f"The tuning split has {plural(count, 'case')}, too few to tell a real gain from one that only suits these "
+            f"histories. A search needs at least {2 * MIN_CASES}: raise `tuning`, or choose a benchmark with more. "
+            "To confirm most gains of 5 points, it takes about 20 cases and 2,000 questions. If these histories are "
+            "all that matters to you, pass --allow-few-cases."
+        )
 
 
 class Outage(MembenchError):

@@ -48,6 +48,7 @@ def boxes(root):
     (root / "tuning.txt").write_text("oslo\nlima\n")
     (root / "weak.py").write_text(WEAK)
     project.config = {"benchmarks": {"boxes": {"format": "jsonl", "path": "boxes.jsonl", "tuning": "tuning.txt"}}}
+    project.config["evolve"] = {"allow_few_cases": True}
     return project
 
 

@@ -177,7 +177,7 @@ def test_a_kill_loses_nothing(tmp_path):
 
     with OpenAIServer(scripted(pipeline("found"), halfway)) as server:
         model = {"model": "openai:proposer", "base_url": server.url}
-        project.config["evolve"] = {"model": model, "start": "weak.py", "iterations": 2}
+        project.config["evolve"] |= {"model": model, "start": "weak.py", "iterations": 2}
         with project.start("evolve") as process:
             reached = asked.wait(120)
             os.kill(process.pid, signal.SIGKILL)

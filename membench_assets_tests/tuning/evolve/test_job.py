@@ -8,6 +8,7 @@ import dagster as dg
 
 from membench_assets.defs import evolve as job
 from membench_assets.defs.instance import open_instance
+from membench_assets.defs.mount import ALONE
 from membench_assets_tests.servers import OpenAIServer, Response
 from membench_assets_tests.tuning.evolve.kit import boxes, log_of, pipeline, scripted
 
@@ -26,18 +27,24 @@ def test_queued_steps_are_retried_limited_and_marked_as_unsandboxed(tmp_path, mo
 
     with OpenAIServer(scripted(lambda prompt: next(outage, pipeline("found")), never)) as server:
         model = {"model": "openai:proposer", "base_url": server.url, "retries": 0}
-        project.config["evolve"] = {"model": model, "start": "weak.py", "iterations": 2, "iteration_seconds": 600}
+        project.config["evolve"] |= {
+            "allow_few_cases": True,
+            "model": model,
+            "start": "weak.py",
+            "iterations": 2,
+            "iteration_seconds": 600,
+        }
         assert "allow_unsandboxed" in project.cli("evolve", "--queue", exit_code=1).stderr
         project.cli("evolve", "--queue", "--allow-unsandboxed")
 
         with open_instance(project.graph().workspace) as instance:
 
             def run(config):
-                result = job.evolve.execute_in_process(config, instance, raise_on_error=False)
+                result = job.evolve_job(ALONE).execute_in_process(config, instance, raise_on_error=False)
                 return instance.get_run_by_id(result.run_id)
 
             def queued():
-                return [request.run_config for request in job.evolve_queue()]
+                return [request.run_config for request in job.evolve_sensor(job.evolve_job(ALONE), ALONE)()]
 
             [config] = queued()
             assert run(config).is_success  # the baseline

@@ -9,8 +9,14 @@ import pytest
 from membench_assets.tuning.evolve import rule
 
 ALPHA = 0.05
-# Cases, and questions in each, on the unseen side of the tuning splits of LoCoMo and LongMemEval-S, and of ten cases.
-SHAPES = {"1 case of 150": (1, 150), "50 cases of 1": (50, 1), "10 cases of 20": (10, 20)}
+# Cases, and questions in each, on the unseen side: of LoCoMo at `tuning` 0.2 and 0.6, of LongMemEval-S, and larger.
+SHAPES = {
+    "1 case of 150": (1, 150),
+    "3 cases of 150": (3, 150),
+    "50 cases of 1": (50, 1),
+    "10 cases of 20": (10, 20),
+    "10 cases of 100": (10, 100),
+}
 
 
 def kept_share(shape, searches, candidates, gain=0.0, by_case=0.0):
@@ -43,6 +49,14 @@ def test_a_candidate_that_only_suits_some_cases_is_noise_too():
     searches = 400
     margin = 2 * (ALPHA * (1 - ALPHA) / searches) ** 0.5  # of the simulation itself
     assert kept_share(SHAPES["10 cases of 20"], searches, 3, by_case=0.2) <= ALPHA + margin
+
+
+def test_with_the_fewest_cases_allowed_a_gain_of_zero_on_average_is_seldom_kept():
+    assert kept_share((rule.MIN_CASES, 150), 200, 10, by_case=0.1) <= 0.1
+
+
+def test_with_what_the_refusal_calls_enough_five_points_mostly_pass():
+    assert kept_share(SHAPES["10 cases of 100"], 200, 1, gain=0.05) >= 0.65
 
 
 def test_a_true_gain_is_kept():

@@ -22,7 +22,7 @@ def begun(tmp_path_factory):
     project = boxes(tmp_path_factory.mktemp("upgrade") / "project")
     (project.root / "released.py").write_text(RELEASED)
     with OpenAIServer(scripted(pipeline("[]"))) as server:
-        project.config["evolve"] = {"model": {"model": "openai:proposer", "base_url": server.url}, "iterations": 0}
+        project.config["evolve"] |= {"model": {"model": "openai:proposer", "base_url": server.url}, "iterations": 0}
         project.cli("evolve", "--start", "released.py")
         yield SimpleNamespace(project=project, server=server, folder=project.root / "evolve" / "boxes")
 

@@ -2,7 +2,8 @@ import dagster as dg
 import pytest
 
 from membench_assets.defs.instance import open_instance
-from membench_assets.defs.regrade import regrade, regrade_schedules
+from membench_assets.defs.mount import ALONE
+from membench_assets.defs.regrade import regrade_job, regrade_schedules
 from membench_assets.defs.resources import LaunchSettings
 from membench_assets.errors import MembenchError
 from membench_assets_tests.grading.attempts import label
@@ -75,7 +76,7 @@ def test_a_changed_judge_is_regraded_under_the_cap_and_no_reader_is_called(proje
     project.config["regrade"]["max_cost"] = 99
     monkeypatch.setenv("MEMBENCH_PROJECT", str(project.graph().workspace.root))
     with open_instance(project.graph().workspace) as instance:
-        run = regrade.execute_in_process(instance=instance, resources={"launch": LaunchSettings()})
+        run = regrade_job(ALONE).execute_in_process(instance=instance, resources={"launch": LaunchSettings()})
         assert any("answers are outdated: 2" in entry.user_message for entry in instance.all_logs(run.run_id))
     assert (len(judge.requests), reader.requests) == (8, [])
     (new_hash,) = {row["protocol_hash"] for row in project.rows("sample/leaderboard.jsonl") if row["judge"] == "j"}
@@ -92,10 +93,10 @@ def test_regrades_alone_work_through_an_import_under_a_small_cap(project, judge,
 
 
 def test_the_schedule_is_on_when_the_section_is_there(project):
-    (schedule,) = regrade_schedules(project.graph())
+    (schedule,) = regrade_schedules(project.graph(), regrade_job(ALONE), ALONE)
     assert schedule.default_status is dg.DefaultScheduleStatus.STOPPED and "off until" in schedule.description
     project.config["regrade"] = {"cron": "30  4 * * *", "timezone": "europe/lisbon"}
-    (schedule,) = regrade_schedules(project.graph())
+    (schedule,) = regrade_schedules(project.graph(), regrade_job(ALONE), ALONE)
     assert (schedule.cron_schedule, schedule.execution_timezone) == ("30 4 * * *", "Europe/Lisbon")
     assert schedule.default_status is dg.DefaultScheduleStatus.RUNNING
 
@@ -104,4 +105,4 @@ def test_the_schedule_is_on_when_the_section_is_there(project):
 def test_a_faulty_schedule_is_refused_with_its_line(project, settings):
     project.config["regrade"] = settings
     with pytest.raises(MembenchError, match=rf"membench\.yaml:6: regrade\.{next(iter(settings))}: "):
-        regrade_schedules(project.graph())
+        regrade_schedules(project.graph(), regrade_job(ALONE), ALONE)

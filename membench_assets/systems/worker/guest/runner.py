@@ -6,6 +6,7 @@ import importlib
 import inspect
 import sys
 import traceback
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -67,6 +68,8 @@ class Runner:
         classes = [key for key, value in vars(self._module).items() if inspect.isclass(value)]
         functions = [key for key, value in vars(self._module).items() if inspect.isfunction(value)]
         attributes = [*dir(found), *(f"<{feature}>" for feature in features_of(found))]
+        with suppress(TypeError, ValueError):  # it is no class, or has no signature
+            attributes += [f"({name})" for name in inspect.signature(found).parameters]  # type: ignore[arg-type]
         return {"attributes": attributes if callable(found) else None, "classes": classes, "functions": functions}
 
     def _make(self, name: str, given: dict[str, Any], offered: dict[str, Any], returns: str, system: Any) -> Any:
