@@ -156,7 +156,7 @@ def _columns(splits: Iterable[SplitResults]) -> Iterator[tuple[str, str]]:
     """Each column of a round that has a score: its name, and a hash of its grades."""
     for split in splits:
         yield from _columns(split.earlier)
-        for entry in (one for entry in split.entries if not entry.imported for one in (entry, *entry.further)):
+        for entry in (one for first in split.entries if not first.imported for one in (first, *first.further)):
             name = f"{split.benchmark}/{system_label(replace(entry, closed=False))}"
             name += f"/{repeat_name(entry.repeat)}" if entry.repeat > 1 else ""
             graded = [(f"{name}/{one.reader}/{grading.protocol}", grading.grades) for one, grading in entry.graded()]

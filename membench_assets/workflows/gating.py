@@ -93,7 +93,7 @@ def _amounts(pairs: Sequence[tuple[Side, Side]], thresholds: Thresholds) -> Iter
         keys = [key for key in old | new if key[-1] in AMOUNTS[name]]
         yield from (check_amount(old.get(key), new.get(key), percent) for key in keys)
         # A reader whose price is not known has no cost on either side, and that must not pass.
-        lacking = {side.place + (side.system, side.reader): side for side, _ in pairs if side.reader or not keys}
+        lacking = {(*side.place, side.system, side.reader): side for side, _ in pairs if side.reader or not keys}
         for line, side in lacking.items():
             if not any(key[:-1] == line for key in keys):
                 yield cannot_tell(side, "it is not known on either side", AMOUNTS[name][bool(side.reader)])

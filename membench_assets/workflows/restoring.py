@@ -11,12 +11,14 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from membench_assets.assets.graph import Graph
+from membench_assets.assets.project import Project
 from membench_assets.config import Workspace
 from membench_assets.engine.artifact import Artifact, RowsArtifact
 from membench_assets.engine.state import States, own_recipe_change
 from membench_assets.engine.steps import Launch, run_step, step_guard
 from membench_assets.errors import MembenchError
 from membench_assets.hygiene.bundle import REPLIES, BundleIndex, inside
+from membench_assets.hygiene.splits import split_path
 from membench_assets.hygiene.verify import MAX_FILE_BYTES, verified
 from membench_assets.llm.providers.base import Completion
 from membench_assets.llm.replay import add_replies
@@ -57,6 +59,11 @@ def _add_records(workspace: Workspace, bundle: Path, index: BundleIndex) -> None
     """Add what `splits/` lacks, as a merge in git would: manifests name entries of the ledger."""
     names = [name for name in index.files if name.startswith("splits/")]
     places = {name: inside(workspace.root, name) for name in names}
+    project = Project(workspace, benchmarks_only=True)
+    held_out = {split_path(workspace, name) for name in project.benchmarks if project.is_split}
+    new = (name for name, path in places.items() if not path.exists() and path not in held_out)
+    if strange := [name for name in new if name.endswith(".split.json")]:
+        raise MembenchError(f"{bundle} has {strange[0]}, a split that the config lacks. Is it another project's bundle?")
     for name, path in places.items():
         if path.exists() and file_hash(path) != index.files[name] and not name.endswith(".split.json"):
             raise MembenchError(f"{name} differs between the project and {bundle}. Is it another project's bundle?")
@@ -99,7 +106,7 @@ def _contents(
         if not (stamp and index.files.keys() & {plain, zipped}):
             continue
         try:
-            with open(bundle / plain, "rb") if plain in index.files else gzip.open(bundle / zipped) as file:
+            with (bundle / plain).open("rb") if plain in index.files else gzip.open(bundle / zipped) as file:
                 content = file.read(min(stamp.size, MAX_FILE_BYTES))
         except (gzip.BadGzipFile, EOFError, zlib.error):
             content = b""

@@ -172,8 +172,8 @@ def test_a_run_whose_leaderboard_fails_does_not_print_the_old_one(project, monke
         raise OSError("No space left on device")
 
     project.config["systems"] = {"bm25": {"recall": {"k": 1}}}
-    assert "bm25" in project.cli("run").stdout
+    old = project.cli("run").stdout
     project.config["systems"]["bm25"]["recall"]["k"] = 5
     monkeypatch.setattr("membench_assets.assets.leaderboard.keep_trials", full_disk)
     failed = project.cli("run", exit_code=1)
-    assert (failed.stdout, "No space left" in failed.stderr) == ("", True)
+    assert old != failed.stdout == project.cli("leaderboard").stdout and "No space left" in failed.stderr

@@ -103,7 +103,9 @@ def test_a_new_build_of_their_index_outdates_its_scores_and_closes_its_round(loc
     assert location.score() == 1
     location.run("bench_first_lock")
     assert "bench/first/heldout/mine/round-1/evidence" in location.run("bench_first_refresh")
-    assert location.instance.get_latest_materialization_event(dg.AssetKey("bench first locks mine round-1".split()))
+    assert location.instance.get_latest_materialization_event(
+        dg.AssetKey.from_user_string("bench/first/locks/mine/round-1")
+    )
 
     location.depth = 0
     location.materialize(dg.AssetSelection.assets(["search", "index"]))

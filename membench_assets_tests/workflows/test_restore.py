@@ -90,8 +90,12 @@ def test_recalled_text_travels_only_on_request(project, server, flags):
     assert not server.requests
 
 
-def test_a_changed_bundle_is_refused(project, server):
+def test_a_changed_bundle_or_another_projects_is_refused(project, server):
     clone = clone_of(project, server)
+    stranger = Project(project.root / "stranger")
+    assert "another project's" in stranger.cli("restore", project.root / "bundle", exit_code=1).stderr
+    assert not (stranger.root / "splits").exists()
+
     name = "restore/sample/tuning/mine/recalls.jsonl.gz"
     (project.root / "bundle" / name).write_bytes(gzip.compress(b"{}"))
     assert "does not verify" in clone.cli("restore", project.root / "bundle", exit_code=1).stderr

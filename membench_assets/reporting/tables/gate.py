@@ -16,8 +16,8 @@ _HEADLINES = {
     Outcome.UNKNOWN: "Cannot tell whether something is worse than the baseline",
 }
 _TEST = (
-    "p is one-sided and paired by question, with Holm's correction. It answers whether the change made a score worse on "
-    "these histories. `membench compare` says whether a difference carries over to others."
+    "p is one-sided and paired by question, with Holm's correction. It answers whether the change made a score worse "
+    "on these histories. `membench compare` says whether a difference carries over to others."
 )
 _NOT_IN_XML = re.compile("[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
 

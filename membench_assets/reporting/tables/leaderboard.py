@@ -75,7 +75,8 @@ def _unsupported(results: SplitResults) -> Iterator[str]:
 def _unrepeated(results: SplitResults) -> Iterator[str]:
     for entry in results.entries:
         for reader, found, wanted in missing_repeats(entry):
-            yield f"Incomplete: {' / '.join(filter(None, (system_label(entry), reader)))} has {found} of {wanted} repeats."
+            line = " / ".join(filter(None, (system_label(entry), reader)))
+            yield f"Incomplete: {line} has {found} of {wanted} repeats."
 
 
 def _recall_rows(figures: Figures, results: SplitResults, entry: Entry) -> Iterator[LeaderboardRow]:

@@ -30,7 +30,7 @@ VERSION = 1
 _Measures = tuple[float, ...]  # the tokens; all, share and cut; and whether those are of sources
 
 
-class SearchRow(Struct, frozen=True):
+class SearchRow(Struct, frozen=True, omit_defaults=True):
     """One setting's means over the headline questions that have evidence, as a run with it would report them."""
 
     recall: dict[str, Any]

@@ -42,11 +42,13 @@ def test_a_real_difference_with_its_wins_losses_and_price():
     assert json.loads(format_comparisons(rows, "json", {}))[0]["a"] == "new"
 
 
-def test_the_same_difference_in_two_cases_could_be_chance():
+def test_the_same_difference_in_two_cases_is_shown_for_those_two_only():
     scores = [[int(number % 2 == 0 or number < 10) for number in range(60)], [0] * 60]
     rows = compared(split(GOLD, [entry("a", GOLD, scores[0]), entry("b", GOLD, scores[1])], cases=2), "a", "b")
     assert headline(rows).p > 0.05 > headline(rows).p_questions
-    assert "could be chance. With 2 cases" in shown(rows)
+    told = " ".join(shown(rows).split())
+    assert "On these 2 histories: A is 58.3 points above B, which is more than chance" in told
+    assert "On other histories: not shown." in told
 
 
 def test_readers_and_judges_by_bare_name():

@@ -200,7 +200,9 @@ def test_outside_a_project_the_cap_holds_over_a_resume(tmp_path, monkeypatch):
 
     with OpenAIServer("not Python (") as server:
         flags = ("--dataset", "boxes.jsonl", "--objective", "evidence", "--model", "m", "--relay", server.url)
-        capped = evolve(*flags, "--iterations", "3", "--max-calls", "1")
+        refused = evolve(*flags)
+        assert (refused.exit_code, "has 2 cases" in refused.stderr, "at least 6" in refused.stderr) == (1, True, True)
+        capped = evolve(*flags, "--allow-few-cases", "--iterations", "3", "--max-calls", "1")
         assert (capped.exit_code, "cap on spending" in capped.stderr) == (1, True), capped.output
         assert evolve("--resume", "--max-calls", "2").exit_code == 1
     assert len(server.requests) == len(log_of(tmp_path / "out")) == 2

@@ -51,7 +51,8 @@ def recalled(system, memory):
         memory.reset()
         memory.ingest(HISTORY)
         memory.expect([QUESTION.query])
-        return hold(system, Context(HISTORY), QUESTION, memory.query(QUESTION.query, system.recall.budget_tokens))
+        recalled = memory.query(QUESTION.query, system.recall.budget_tokens)
+        return hold(system, Context(HISTORY), QUESTION, recalled, HISTORY)
 
 
 def membench_modules(text):

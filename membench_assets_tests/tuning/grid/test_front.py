@@ -16,7 +16,7 @@ def test_the_front_holds_what_nothing_cheaper_or_equal_beats():
 
 def test_the_winner_has_the_best_mean_over_benchmarks_and_then_the_fewest_tokens():
     one, other = rows((100, 0.75), (300, 0.5), (200, 0.5)), rows((100, 0.25), (300, 0.75), (250, 0.75))
-    assert winner([one, other]) == {"k": 2}
-    assert winner([one, other], max_tokens=200) == {"k": 0}
+    assert winner([one, other]).recall == {"k": 2}
+    assert winner([one, other], max_tokens=200).recall == {"k": 0}
     with pytest.raises(MembenchError, match="The smallest takes 100"):
         winner([one, other], max_tokens=99)
