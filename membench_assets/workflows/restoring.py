@@ -63,7 +63,9 @@ def _add_records(workspace: Workspace, bundle: Path, index: BundleIndex) -> None
     held_out = {split_path(workspace, name) for name in project.benchmarks if project.is_split}
     new = (name for name, path in places.items() if not path.exists() and path not in held_out)
     if strange := [name for name in new if name.endswith(".split.json")]:
-        raise MembenchError(f"{bundle} has {strange[0]}, a split that the config lacks. Is it another project's bundle?")
+        raise MembenchError(
+            f"{bundle} has {strange[0]}, a split that the config lacks. Is it another project's bundle?"
+        )
     for name, path in places.items():
         if path.exists() and file_hash(path) != index.files[name] and not name.endswith(".split.json"):
             raise MembenchError(f"{name} differs between the project and {bundle}. Is it another project's bundle?")

@@ -11,7 +11,6 @@ from membench_assets.batching import grouped
 from membench_assets.engine.artifact import RowsArtifact
 from membench_assets.errors import MembenchError
 from membench_assets.progress import say
-from membench_assets.registry import unknown
 from membench_assets.reporting.explanations import Explanation, Listed, explain, failures, listed
 from membench_assets.reporting.results import Entry, Results
 from membench_assets.reporting.statistics.causes import verdicts
@@ -37,13 +36,12 @@ class Showing:
     def question(self, question_id: str) -> list[Explanation]:
         """One for each benchmark that has a question of this id."""
         results = view(self.graph, self.benchmarks)
-        known = {gold.question_id: one for one in results.splits for gold in one.gold}
-        if question_id not in known:
-            near = unknown("question", question_id, known) if len(known) < 20 else f"no question `{question_id}`"
-            raise MembenchError(
-                f"There is no result for it: {near}. `membench show` lists the failures, with their ids."
-            )
         having = [one for one in results.splits if any(gold.question_id == question_id for gold in one.gold)]
+        if not having:
+            raise MembenchError(
+                f"No question `{question_id}` has a result. `membench show` lists the failures, with their ids. "
+                "A held-out question has a result only once its round has run."
+            )
         if not self.heldout and not (having := [one for one in having if one.readable]):
             raise MembenchError(f"`{question_id}` is held out. `--heldout` shows it, and counts as a look.")
         found = []

@@ -122,7 +122,7 @@ def test_a_held_out_question_is_shown_only_as_a_counted_look(project):
     assert "is held out" in project.cli("show", "two-key", exit_code=1).stderr
     assert not any(key.startswith("two") for key in causes(project))
     assert "did you mean `mine`" in project.cli("show", "two-key", "--heldout", "--system", "nine", exit_code=1).stderr
-    assert "no result" in project.cli("show", "three-key", "--heldout", exit_code=1).stderr
+    assert "No question" in project.cli("show", "three-key", "--heldout", exit_code=1).stderr
     project.cli("show", "one-key", "--heldout")
     assert not read()
 

@@ -82,7 +82,11 @@ def _values(check: GateCheck) -> tuple[str, str, str]:
     old, new = check.baseline, check.current
     if check.unit == "score":
         return percent(old), percent(new), "-" if old is None or new is None else f"{100 * (new - old):+.1f}"
-    return amount(old, check.unit), amount(new, check.unit), f"{new / old - 1:+.0%}" if old and new is not None else "-"
+    return (
+        amount(old, check.unit),
+        amount(new, check.unit),
+        f"{new / old - 1:+z.0%}" if old and new is not None else "-",
+    )
 
 
 def _why(check: GateCheck) -> Iterator[str]:
