@@ -62,6 +62,7 @@ class Launch:
     stopped: str | None = None  # why no further step may start
     outcomes: dict[Artifact, StepOutcome] = field(default_factory=dict)
     errors: dict[Artifact, str] = field(default_factory=dict)
+    spent: dict[Artifact, Usage] = field(default_factory=dict)  # by steps in this process, also those that failed
     commit: Callable[[Workspace], tuple[str | None, bool | None]] = field(default_factory=lambda: cache(commit_of))
     allowance: str | None = None  # names what the caps are counted against, if that is not `id`
     selected: Collection[Artifact] = ()  # what this process is to build
@@ -70,6 +71,10 @@ class Launch:
     @property
     def cap(self) -> Cap:
         return Cap(self.allowance or self.id, self.max_calls, self.max_cost)
+
+    def usage(self) -> list[Usage]:
+        """Of each step. The calls of one that ended in an error were paid for too."""
+        return list((self.spent | {artifact: outcome.usage for artifact, outcome in self.outcomes.items()}).values())
 
     def stop(self, why: str) -> None:
         """Start no further step, and end the model calls of those that are running. The first reason stands."""
@@ -154,7 +159,10 @@ def run_step(artifact: Artifact, launch: Launch, connect: Connect) -> StepOutcom
             )
             with calls, detailed_by(calls.progress):
                 children = partial(launch.children_elsewhere, artifact)
-                built = artifact.build(BuildContext(calls, states, connect, children))
+                try:
+                    built = artifact.build(BuildContext(calls, states, connect, children))
+                finally:
+                    launch.spent[artifact] = calls.spent
             if not artifact.ACCEPTS_OUTDATED_PARENTS and States().parent_versions(artifact) != inputs:
                 raise MembenchError(
                     f"An edit or another run changed the inputs of {artifact} while it was being built. Run again."

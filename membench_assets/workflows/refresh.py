@@ -46,7 +46,7 @@ def refresh(
         if artifact.asks_again:  # noted now, since this run may end before it reaches the step
             begin_overwrite(artifact.output, launch.id)
     runner(graph, due, launch)
-    usage = [outcome.usage for outcome in launch.outcomes.values()]
+    usage = launch.usage()
     log(f"Model calls: {sum(row.calls for row in usage):,} made, {sum(row.reused for row in usage):,} reused.")
     return left_undone(due, launch) or unscored(judged, launch)
 

@@ -106,7 +106,7 @@ def run_regrade(graph: Graph, runner: Runner, launch: Launch) -> RegradeResult:
     artifacts = [*grades, *tables, *(artifact for artifact in graph.artifacts if isinstance(artifact, Drift))]
     undone = refresh(graph, runner, launch, targets=artifacts, only=set(artifacts).__contains__, log=silent)
 
-    made = calls.spent.calls + sum(outcome.usage.calls for outcome in launch.outcomes.values())
+    made = calls.spent.calls + sum(row.calls for row in launch.usage())
     summary = f"Judges rechecked: {len(rechecks)}. Steps to regrade: {len(grades):,}. Model calls: {made:,}."
     if skipped := [
         one for one in graph.artifacts if isinstance(one, Grades) and states[one].outdated and one not in grades

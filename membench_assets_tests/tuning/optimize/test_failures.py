@@ -1,5 +1,6 @@
 """A search that a cap, a failure or a kill cuts short scores nothing and loses nothing."""
 
+import re
 import threading
 from collections import Counter
 
@@ -106,6 +107,13 @@ def test_a_proposal_in_the_wrong_form_is_asked_for_again_and_not_kept(project, s
     server.reply = slips_once
     [artifact] = search(project, {"optimizers": "copro"})
     assert lockers.BRIEF in artifact.prompt()
+
+
+def test_the_calls_of_a_search_that_stopped_are_counted(project, server):
+    server.reply = lambda prompt: "Be brief!" if lockers.is_proposal(prompt) else lockers.model(prompt)
+    stopped = project.cli("optimize", "--optimizer", "copro", exit_code=1)
+    made = int(re.search(r"Model calls: (\d+) made", stopped.stderr)[1])
+    assert made == len(server.prompts) > 0
 
 
 def test_a_prompt_whose_answers_are_cut_off_has_no_mean_and_is_not_picked(project, server):
