@@ -22,23 +22,21 @@ def measure(quick: bool) -> Iterator[Figure]:
         run(folder)
         recalls = load_graph(folder).systems[0].recalls
         questions, system = recalls.on_split.questions.read(), recalls.system
-        trials = Grid.of(system, {}).settings()
+        grid, ingesting = Grid.of(system, {}), recalls.memories.ingesting
         with ModelClient(recalls.workspace) as calls:
-            memory = system.open(Services(recalls.workspace, calls))
-
-            def playbacks(cases: Sequence[CaseEntry]) -> Iterator[Playback]:
-                for one in recalls.memories.ingesting.timelines(cases):
-                    yield Playback(memory, one, questions.history(one.cases[0]), calls, recalls.memories.store)
+            services = Services(recalls.workspace, calls)
+            memory = system.open(services)
 
             def recall(cases: Sequence[CaseEntry]) -> None:
-                for playback in playbacks(cases):
+                for one in ingesting.timelines(cases):
+                    playback = Playback(memory, one, questions.history(one.cases[0]), calls, ingesting.store)
                     list(recall_timeline(system, playback))
 
             recall(questions.cases[:1])  # warms up
             started = time.perf_counter()
             recall(questions.cases)
             one_pass = time.perf_counter() - started
-            search(questions, playbacks, trials, "search")
-            grid = time.perf_counter() - started - one_pass
-    detail = f"{grid:.2f} s against {one_pass:.2f} s"
-    yield Figure(f"{len(trials)} settings / one recall pass", grid / one_pass, detail, at_most=5)
+            rows = search(questions, grid, services, "search")
+            searched = time.perf_counter() - started - one_pass
+    detail = f"{searched:.2f} s against {one_pass:.2f} s"
+    yield Figure(f"{len(rows)} settings / one recall pass", searched / one_pass, detail, at_most=5)
