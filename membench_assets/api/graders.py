@@ -77,12 +77,13 @@ class ChosenGraders:
     ) -> Iterator[Grade]:
         rows = zip(attempts, recalls, strict=True)
         for case in self._loaded.questions.cases:
-            context = Context(self._loaded.questions.history(case))
+            context, whole, rendered_for = Context(self._loaded.questions.history(case)), "", None
             for _, (attempt, recall) in zip(case.questions, rows, strict=False):
                 if why := unanswered(attempt):
                     yield unscored(attempt.gold, why)
                     continue
-                whole = context.render(self._loaded.questions.visible(case, attempt.question))
+                if (view := (case.prefix_of(attempt.question), attempt.question.user)) != rendered_for:
+                    whole, rendered_for = context.render(self._loaded.questions.visible(case, attempt.question)), view
                 original = _example(attempt, whole, self._loaded.own_rows.get(case.id, {}))
                 processed = {
                     **original,

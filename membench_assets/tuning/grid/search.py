@@ -91,10 +91,11 @@ def _one_pass(
             playback = Playback(memory, timeline, history, services.calls, ingesting.store, check=ingesting.check_code)
             context = Context(history)
             for prefix, asked in playback:
+                held = history[: prefix.items]
                 memory.expect([question.query for question in asked])
                 for one in asked:
                     with Meter(one.id, services.calls) as meter:
-                        recalled = _recalled(memory, one.query, trials, history[: prefix.items])
+                        recalled = _recalled(memory, one.query, trials, held)
                     if meter.failure:
                         raise _failed(label, system, f"{one.id} has no recall: {meter.failure.error}")
                     measured[one.id] = np.array(list(_measure(golds[one.id], context, trials, recalled)))
