@@ -14,7 +14,7 @@ from msgspec import Meta, Struct
 from membench_assets.benchmarks.base import BenchmarkSpec
 from membench_assets.benchmarks.beam_files import natural_order
 from membench_assets.benchmarks.dates import read_date
-from membench_assets.benchmarks.sources import OwnFile, Scalar, as_text
+from membench_assets.benchmarks.sources import OwnFile, Scalar, as_text, plain_or_gzipped
 from membench_assets.config import Workspace
 from membench_assets.errors import MembenchError
 from membench_assets.progress import say
@@ -107,9 +107,8 @@ class LifeBench(OwnFile):
 
 
 def _file(user: Path, name: str) -> Path:
-    for path in (user / f"{name}.json", user / f"{name}.json.gz"):
-        if path.is_file():
-            return path
+    if path := plain_or_gzipped(user / f"{name}.json"):
+        return path
     raise MembenchError(f"{user} has no {name}.json, gzipped or not.")
 
 

@@ -17,21 +17,26 @@ _DETAILS = ("title", "platform", "channel", "type", "key")
 Ids = Scalar | list[Scalar | None] | None
 
 
-class Entry(Struct):
+class BasicEntry(Struct):
+    """The fields that drafting reads too."""
+
     text: Scalar | None = None
-    kind: Literal["turn", "chunk", "event", "declaration", "forget"] = "turn"
     id: Scalar | None = None
     session: Scalar | None = None
     speaker: Scalar | None = None
     role: str | None = None
     date: str | None = None
     title: str | None = None
+    user: Scalar | None = None
+    forget: Ids = None
+
+
+class Entry(BasicEntry):
+    kind: Literal["turn", "chunk", "event", "declaration", "forget"] = "turn"
     platform: str | None = None
     channel: str | None = None
     type: str | None = None
     key: str | None = None
-    user: Scalar | None = None
-    forget: Ids = None
 
 
 class OwnHistory:

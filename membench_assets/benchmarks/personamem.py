@@ -15,7 +15,7 @@ from membench_assets.batching import grouped
 from membench_assets.benchmarks.base import BenchmarkSpec
 from membench_assets.benchmarks.left_out import LeftOut
 from membench_assets.benchmarks.links import link
-from membench_assets.benchmarks.sources import OwnFile, as_text
+from membench_assets.benchmarks.sources import OwnFile, as_text, plain_or_gzipped
 from membench_assets.config import Workspace
 from membench_assets.errors import MembenchError
 from membench_assets.store.records import Record, read_records
@@ -91,9 +91,8 @@ def _contexts_file(questions: Path) -> Path:
     if not (named := _QUESTIONS.fullmatch(questions.name)):
         raise MembenchError(f"{questions}: name PersonaMem's folder, or a file in it such as questions_32k.csv.")
     plain = questions.with_name(f"shared_contexts{named[1]}.jsonl")
-    for path in (plain, plain.with_suffix(".jsonl.gz")):
-        if path.is_file():
-            return path
+    if path := plain_or_gzipped(plain):
+        return path
     raise MembenchError(f"{questions} has no {plain.name} beside it.")
 
 

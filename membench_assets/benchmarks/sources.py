@@ -28,6 +28,10 @@ def as_texts(value: Scalar | Sequence[Scalar | None] | None) -> tuple[str, ...]:
     return tuple(filter(None, map(as_text, values)))
 
 
+def plain_or_gzipped(path: Path) -> Path | None:
+    return next((one for one in (path, path.with_name(f"{path.name}.gz")) if one.is_file()), None)
+
+
 def checked_cases(cases: Iterable[tuple[Record, Case]], if_none: Callable[[], str]) -> Iterator[Case]:
     """Raise at the record of an id that is empty or repeated, or of an empty question."""
     places: dict[tuple[str, str], str] = {}

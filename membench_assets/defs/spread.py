@@ -47,8 +47,7 @@ def spread_by_case(asset: Asset, parents: Sequence[dg.AssetKey], spec: Mapping[s
         share = set(case_ids)
         cases = [case for case in artifact.on_split.questions.read().cases if case.id in share]
         building = artifact.keeper.building(artifact, reveal=launch.reveal)
-        client = launch.calls(artifact.workspace, artifact.output, artifact.repeat)
-        with noting_errors(artifact, launch), building, client as calls:
+        with noting_errors(artifact, launch), building, launch.calls_for(artifact) as calls:
             with listening(context.log.info), detailed_by(calls.progress):
                 artifact.ingest(cases, calls)  # a case that fails is tried once more, and reported, by the last step
             return calls.spent.calls

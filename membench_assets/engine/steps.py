@@ -87,6 +87,9 @@ class Launch:
         overwrite = unfinished.run if unfinished else self.overwrite and self.id
         return ModelClient(workspace, cap=self.cap, overwrite=overwrite, repeat=repeat)
 
+    def calls_for(self, artifact: Artifact) -> ModelClient:
+        return self.calls(artifact.workspace, artifact.output, artifact.repeat)
+
     def children_elsewhere(self, parent: Artifact) -> dict[Artifact, ModelClient]:
         """The selected children whose endpoints would be idle meanwhile, each with the client for its step."""
         clients = {}
@@ -94,7 +97,7 @@ class Launch:
             if parent in child.parents and child.endpoint not in (HERE, parent.endpoint) and not child.refusal:
                 if self.overwrite:
                     begin_overwrite(child.output, self.id)
-                clients[child] = self.ahead[child] = self.calls(child.workspace, child.output, child.repeat)
+                clients[child] = self.ahead[child] = self.calls_for(child)
         return clients
 
     def close(self) -> None:
@@ -152,11 +155,9 @@ def run_step(artifact: Artifact, launch: Launch, connect: Connect) -> StepOutcom
             return StepOutcome(state.manifest)
 
         started, inputs = time.monotonic(), states.parent_versions(artifact)
-        sources = _stamps(artifact, [path for path in artifact.sources if path.is_file()])
+        sources = stamps_of(artifact, [path for path in artifact.sources if path.is_file()])
         with artifact.keeper.building(artifact, reveal=launch.reveal):
-            calls = launch.ahead.pop(artifact, None) or launch.calls(
-                artifact.workspace, artifact.output, artifact.repeat
-            )
+            calls = launch.ahead.pop(artifact, None) or launch.calls_for(artifact)
             with calls, detailed_by(calls.progress):
                 children = partial(launch.children_elsewhere, artifact)
                 try:
@@ -183,7 +184,7 @@ def run_step(artifact: Artifact, launch: Launch, connect: Connect) -> StepOutcom
 def _manifest(
     artifact: Artifact, built: BuildResult, inputs: dict[str, str | None], sources: dict[str, Stamp], launch: Launch
 ) -> Manifest:
-    files = _stamps(artifact, [artifact.output, *built.files])
+    files = stamps_of(artifact, [artifact.output, *built.files])
     return Manifest(
         asset=artifact.name,
         benchmark=artifact.benchmark,
@@ -192,7 +193,7 @@ def _manifest(
         inputs=inputs,
         sources=sources,
         files=files,
-        side_files=_stamps(artifact, list(built.side_files)),
+        side_files=stamps_of(artifact, list(built.side_files)),
         version=fingerprint([stamp.sha256 for stamp in files.values()]),
         rows=built.rows,
         gaps=dict(built.gaps),
@@ -203,5 +204,5 @@ def _manifest(
     )
 
 
-def _stamps(artifact: Artifact, paths: list[Path]) -> dict[str, Stamp]:
+def stamps_of(artifact: Artifact, paths: list[Path]) -> dict[str, Stamp]:
     return {artifact.workspace.shown(path): Stamp.of(path) for path in paths}

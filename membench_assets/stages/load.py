@@ -8,6 +8,7 @@ import msgspec
 from msgspec.structs import replace
 
 from membench_assets.errors import MembenchError
+from membench_assets.stages.timeline import NOTHING
 from membench_assets.store.files import fingerprint
 from membench_assets.systems.context import Context
 from membench_assets.tokens import count_tokens
@@ -64,7 +65,7 @@ def _point(case: Case, question: Question) -> tuple[int, int]:
 
 def _prefixes(case: Case) -> Iterator[Prefix]:
     """A prefix's hash leaves out all that follows, so its memory and recalls are kept when the history grows."""
-    context, held = Context(case.history), Prefix(0, 0, "", 0)
+    context, held = Context(case.history), NOTHING
     of_items, of_forgets = hashlib.sha256(), hashlib.sha256()
     for items, forgets in sorted({_point(case, question) for question in case.questions}):
         of_items.update(b"".join(map(msgspec.json.encode, case.history[held.items : items])))

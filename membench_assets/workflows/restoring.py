@@ -15,7 +15,7 @@ from membench_assets.assets.project import Project
 from membench_assets.config import Workspace
 from membench_assets.engine.artifact import Artifact, RowsArtifact
 from membench_assets.engine.state import States, own_recipe_change
-from membench_assets.engine.steps import Launch, run_step, step_guard
+from membench_assets.engine.steps import Launch, run_step, stamps_of, step_guard
 from membench_assets.errors import MembenchError
 from membench_assets.hygiene.bundle import REPLIES, BundleIndex, inside
 from membench_assets.hygiene.splits import split_path
@@ -23,7 +23,7 @@ from membench_assets.hygiene.verify import MAX_FILE_BYTES, verified
 from membench_assets.llm.providers.base import Completion
 from membench_assets.llm.replay import add_replies
 from membench_assets.store.files import file_hash, read_packed, write_bytes, write_json
-from membench_assets.store.manifest import Manifest, Stamp, manifest_path, read_manifest
+from membench_assets.store.manifest import Manifest, manifest_path, read_manifest
 from membench_assets.workflows.bundle import in_bundle
 from membench_assets.workflows.loading import load_graph
 from membench_assets.workflows.restorable import open_artifacts, own_files, packed_name
@@ -92,8 +92,8 @@ def _take(graph: Graph, artifact: Artifact, bundle: Path, index: BundleIndex) ->
         write_bytes(path, content)
     for path in {*files, artifact.errors_path} - contents.keys():
         path.unlink(missing_ok=True)
-    output, *beside = ({graph.workspace.shown(path): Stamp.of(path)} for path in contents)
-    side_files = {name: stamp for one in beside for name, stamp in one.items()}
+    output = stamps_of(artifact, [artifact.output])
+    side_files = stamps_of(artifact, [path for path in contents if path != artifact.output])
     write_json(manifest_path(artifact.output), replace(manifest, files=output, side_files=side_files))
     return None
 

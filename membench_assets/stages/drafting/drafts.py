@@ -7,12 +7,13 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from membench_assets.benchmarks.own_history import BasicEntry
 from membench_assets.benchmarks.sources import Scalar, as_text, as_texts
 from membench_assets.llm import Message, Request
 from membench_assets.llm.messages import NamedSchema
 from membench_assets.phrases import plain
 from membench_assets.stages.drafting.excerpts import REPLY_TOKENS, Excerpt
-from membench_assets.stages.drafting.history import Entry, History
+from membench_assets.stages.drafting.history import History
 from membench_assets.store.files import fingerprint
 from membench_assets.systems.model_memories.asking import readable_as
 
@@ -43,7 +44,7 @@ class Draft:
     history: History
     question: str
     answer: str
-    evidence: list[Entry | None]  # None where the model cites something that it was not shown
+    evidence: list[BasicEntry | None]  # None where the model cites something that it was not shown
 
     @property
     def id(self) -> str:

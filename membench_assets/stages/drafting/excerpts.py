@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
+from membench_assets.benchmarks.own_history import BasicEntry
 from membench_assets.benchmarks.sources import as_text
 from membench_assets.errors import MembenchError
 from membench_assets.llm import Message, ModelSettings, window
-from membench_assets.stages.drafting.history import Entry, History
+from membench_assets.stages.drafting.history import History
 from membench_assets.stages.readers import built_in_prompt
 from membench_assets.templates import fill
 from membench_assets.tokens import count_tokens
@@ -26,7 +27,7 @@ _SHARE_OF_WINDOW = 0.8  # the model's own tokenizer may count more than ours
 @dataclass(frozen=True)
 class Excerpt:
     history: History
-    entries: Sequence[Entry]  # the prompt numbers them from 1, as models copy long ids badly
+    entries: Sequence[BasicEntry]  # the prompt numbers them from 1, as models copy long ids badly
     count: int  # of the questions asked for
     prompt: str
 
@@ -55,7 +56,7 @@ class Excerpts:
                 lines.pop()
             yield Excerpt(history, entries[start : start + len(lines)], count, self._prompt(lines, count))
 
-    def _lines(self, entries: Sequence[Entry]) -> Iterator[str]:
+    def _lines(self, entries: Sequence[BasicEntry]) -> Iterator[str]:
         room, most = self._room, self._room // _FEWEST_ITEMS
         for number, entry in enumerate(entries, start=1):
             line = _line(number, entry, most)
@@ -71,13 +72,13 @@ class Excerpts:
         return self._window is None or self._window.count((Message("user", prompt),)) <= self._window.limit
 
 
-def _session_start(entries: Sequence[Entry], start: int, end: int) -> int:
+def _session_start(entries: Sequence[BasicEntry], start: int, end: int) -> int:
     """Where a session begins in the stretch's first half, or else the stretch's start."""
     places = range(start, (start + end + 1) // 2)
     return next((at for at in places if at == 0 or entries[at].session != entries[at - 1].session), start)
 
 
-def _line(number: int, entry: Entry, tokens: int) -> str:
+def _line(number: int, entry: BasicEntry, tokens: int) -> str:
     whole = as_text(entry.text)
     text = whole[: 8 * tokens]
     while (counted := count_tokens(text)) > tokens:

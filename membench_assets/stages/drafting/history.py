@@ -4,25 +4,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from msgspec import Struct
-
 from membench_assets.benchmarks.left_out import LeftOut
 from membench_assets.benchmarks.own_case import own_case
-from membench_assets.benchmarks.sources import Scalar, as_text, as_texts
+from membench_assets.benchmarks.own_history import BasicEntry
+from membench_assets.benchmarks.sources import as_text, as_texts
 from membench_assets.store.records import Record, respelt
 from membench_assets.types import Case
-
-
-class Entry(Struct):
-    id: Scalar | None = None
-    text: Scalar | None = None
-    session: Scalar | None = None
-    date: str | None = None
-    speaker: Scalar | None = None
-    role: str | None = None
-    title: str | None = None
-    user: Scalar | None = None
-    forget: Scalar | list[Scalar | None] | None = None
 
 
 @dataclass
@@ -48,10 +35,10 @@ class History:
         return own_case(Record(self.with_questions([]), self.record.place), self.number, LeftOut())
 
     @cached_property
-    def entries(self) -> list[Entry]:
+    def entries(self) -> list[BasicEntry]:
         """Those that a question at the history's end may rest on: they have text, and are not forgotten."""
-        written = (respelt(one or {}, Entry.__struct_fields__) for one in self.record.fields["history"] or ())
-        entries = [Record(fields, self.record.place).shaped(Entry) for fields in written]
+        written = (respelt(one or {}, BasicEntry.__struct_fields__) for one in self.record.fields["history"] or ())
+        entries = [Record(fields, self.record.place).shaped(BasicEntry) for fields in written]
         for index, entry in enumerate(entries):
             entry.id = as_text(index if entry.id is None else entry.id)
         forgotten = {name for entry in entries for name in as_texts(entry.forget)}
