@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from msgspec import structs
 
@@ -18,7 +19,7 @@ from membench_assets.reporting.marks import drafted_notes, partial_note
 from membench_assets.reporting.results import Entry, Grading, Reading, SplitResults, aligned
 from membench_assets.stages.select import selection_recipe
 from membench_assets.store.files import read_rows
-from membench_assets.store.manifest import read_manifest
+from membench_assets.store.manifest import Manifest, read_manifest
 from membench_assets.types import Answer, Gold, Grade, Recall, Usage
 
 
@@ -33,9 +34,19 @@ def split_sheet(questions: Questions) -> SplitResults:
         notes.append(f"rows from the mirror file {mirror}, which may hold only part of the set")
     notes += drafted_notes(chosen.gold, questions.split)
     notes += [partial_note(questions.limit)] if questions.limit else []
-    return SplitResults(
-        dataset.benchmark, questions.split, dataset.spec, chosen.cases, chosen.gold, chosen.history, (), notes=notes
+    sheet = SplitResults(
+        dataset.benchmark, questions.split, dataset.spec, chosen.cases, chosen.gold, chosen.history, ()
     )
+    own = read_manifest(questions.output)
+    return replace(
+        sheet, notes=notes, version=own.version if own else "", source=source_of(manifest) if manifest else {}
+    )
+
+
+def source_of(dataset: Manifest) -> dict[str, str]:
+    """Which copy of a dataset was read: a hash or revision, by address or file."""
+    files = {Path(path).as_posix(): f"sha256:{stamp.sha256}" for path, stamp in dataset.sources.items()}
+    return {**dataset.facts.get("source", {}), **files}
 
 
 def gather_entry(system: SystemArtifacts, states: States, gold: Sequence[Gold]) -> Entry | None:

@@ -1,17 +1,21 @@
 """Says how many of an artifact's rows have no result, and why. Checks, failed steps and commands all tell it so."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
 from msgspec import Struct
 
+from membench_assets.assets.graph import Graph
 from membench_assets.assets.imported_questions import IMPORTED
 from membench_assets.batching import grouped
 from membench_assets.engine.artifact import Artifact, RowsArtifact
 from membench_assets.hygiene.gate import withheld_error
+from membench_assets.llm.credentials import masked
+from membench_assets.reporting.explanations import StepError
+from membench_assets.reporting.results import Entry, SplitResults
 from membench_assets.reporting.text import one_line
 from membench_assets.store.files import iter_rows
 from membench_assets.store.manifest import Manifest, read_manifest
@@ -72,6 +76,21 @@ def explain(artifact: Artifact, gaps: Gaps, *, reveal: bool = False) -> str:
     return " ".join([f"{gaps.results:,} of {gaps.expected:,} have a result.", *told])
 
 
+def errors_of(graph: Graph, results: SplitResults, entry: Entry) -> dict[str, list[StepError]]:
+    """The errors of an entry of readable results, by their question, or by the case whose ingest failed."""
+    errors = defaultdict(list)
+    for system in graph.systems_on(results.benchmark, results.split) if entry.attempt == 1 else ():
+        if (system.name, system.round) == (entry.system, entry.round):
+            readers: dict[Artifact, str] = {reader.answers: reader.name for reader in system.readers}
+            readers |= {one: reader.name for reader in system.readers for one in reader.grades}
+            for artifact in dict.fromkeys(one for own in system.artifacts for one in (*own.parents, own)):
+                whole = results.revealed or not _spans_splits(artifact)
+                for failure in _failures(artifact):
+                    text = masked(failure.error) if whole else withheld_error(failure.error, revealed_by=None)
+                    errors[failure.id].append(StepError(artifact.name, readers.get(artifact), text))
+    return errors
+
+
 def cap_reached(left: int) -> str:
     return f"The cap was reached with {left:,} left to ask. Run again to go on."
 
@@ -94,9 +113,13 @@ def _kind(error: str) -> str:
     return found[0] if (found := _KIND.search(error)) else re.sub(r"\d+", "", error[:40])
 
 
+def _spans_splits(artifact: Artifact) -> bool:
+    """An import is graded on the questions of both splits at once, so an error on one may quote the other."""
+    return artifact.key[0] == IMPORTED and any(one.key[0] == "heldout" for one in artifact.ancestors)
+
+
 def _told(artifact: Artifact, error: str, reveal: bool) -> str:
     example = one_line(error[:_EXAMPLE_CHARACTERS])
-    # An import is graded on the questions of both splits at once.
-    if artifact.key[0] == IMPORTED and any(one.key[0] == "heldout" for one in artifact.ancestors):
+    if _spans_splits(artifact):
         return withheld_error(example, revealed_by=None)
     return artifact.keeper.told(example, reveal=reveal)

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
+from typing import Any
 
 from membench_assets.assets.entries import at_present_prices, gather_entry, on_older_data, split_sheet
 from membench_assets.assets.graph import Graph, SystemArtifacts
@@ -35,7 +37,7 @@ def gather(graph: Graph, states: States, benchmarks: Iterable[str] | None = None
             if results := _split_results(graph, benchmark, split, states, ledger):
                 splits.append(withhold(with_looks(results, ledger, dataset.identity() if dataset else "")))
             missing += dict.fromkeys(_missing(graph.systems_on(benchmark, split), states))
-    return Results(splits, missing)
+    return Results(splits, missing, graph.system_names)
 
 
 def reveal(graph: Graph, results: SplitResults) -> SplitResults:
@@ -59,6 +61,13 @@ def _missing(systems: Sequence[SystemArtifacts], states: States) -> Iterator[str
                 yield f"{artifact}: {'its round ran elsewhere' if elsewhere else 'not made before its round closed'}"
 
 
+def _pending(systems: Sequence[SystemArtifacts], states: States) -> Iterator[str]:
+    """The first asset that each ranked system lacks."""
+    for system in (system for system in systems if not system.ceiling):
+        held, outdated = round_of(system), (one for one in system.artifacts if states[one].outdated)
+        yield from islice((one.name for one in outdated if not (held and held.has_score(one))), 1)
+
+
 def _split_results(graph: Graph, benchmark: str, split: Split, states: States, ledger: Ledger) -> SplitResults | None:
     systems, present = graph.systems_on(benchmark, split), None
     if systems and (questions := states.made(systems[0].questions)):
@@ -70,21 +79,19 @@ def _split_results(graph: Graph, benchmark: str, split: Split, states: States, l
                 entries.append(entry)
         notes = [*sheet.notes, *_notes(systems, states)]
         present = Present(replace(sheet, entries=entries, notes=notes), questions.version, scores)
+    grades = [(system, one) for system in systems for reader in system.readers for one in reader.grades]
+    settings = {one.judge_name: one.recipe["judge"] for _, one in grades if "judge" in one.recipe}
+    now: dict[str, Any] = {"judges": settings, "pending": list(dict.fromkeys(_pending(systems, states)))}
     if split != "heldout":
-        return each_ingest_once(present.results) if present else None
-    judges = {
-        one.judge_name: one.grader_hash
-        for system in systems
-        for reader in (() if system.imported else system.readers)
-        for one in reader.grades
-    }
+        return replace(each_ingest_once(present.results), **now) if present else None
+    judges = {one.judge_name: one.grader_hash for system, one in grades if not system.imported}
     if not (results := recorded_results(ledger, benchmark, present, judges)):
         return None
 
     def as_now(results: SplitResults, *, earlier: bool) -> SplitResults:
         return replace(results, entries=[_as_now(one, systems, states, earlier=earlier) for one in results.entries])
 
-    results = each_ingest_once(results)
+    results = replace(each_ingest_once(results), **now)
     return replace(as_now(results, earlier=False), earlier=[as_now(one, earlier=True) for one in results.earlier])
 
 

@@ -99,6 +99,11 @@ class Graph:
         return list(self._artifacts.values())
 
     @property
+    def system_names(self) -> list[str]:
+        """The config's systems in its order, then imports and the systems that only locks name."""
+        return list(dict.fromkeys([*self.project.systems, *(system.name for system in self.systems)]))
+
+    @property
     def upstream(self) -> list[str]:
         """The keys of the user's own assets that the config, or a round that is open, depends on."""
         named = (*(one.upstream for one in self.artifacts), *(one.upstream for one in self.project.systems.values()))

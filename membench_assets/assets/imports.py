@@ -14,6 +14,7 @@ from membench_assets.engine.artifact import BuildContext, BuildResult, RowsArtif
 from membench_assets.engine.planning import Planning, Previewable
 from membench_assets.errors import MembenchError
 from membench_assets.progress import say
+from membench_assets.reporting.results import PUBLISHED_BY
 from membench_assets.stages import imports
 from membench_assets.stages.imports import Import, Imported, import_answers
 from membench_assets.stages.question_set import QuestionSet
@@ -68,7 +69,7 @@ class PublishedGrades(Grades):
         self._imported = answers
         self.sources = answers.sources
         # Nothing says that two files were graded alike, so each is a protocol of its own.
-        self.protocol = f"published by {answers.import_name}"
+        self.protocol = PUBLISHED_BY + answers.import_name
         self.protocol_hash = fingerprint([self.protocol, judge])
 
     @property

@@ -20,7 +20,7 @@ from membench_assets.reporting.rows import COMBINED, LeaderboardRow
 from membench_assets.store.files import fingerprint, write_text
 from membench_assets.store.manifest import Manifest
 
-VERSION = 2
+VERSION = 3
 
 
 class Leaderboard(RowsArtifact[LeaderboardRow]):
@@ -43,7 +43,7 @@ class Leaderboard(RowsArtifact[LeaderboardRow]):
         readers = [reader for system in systems for reader in system.readers]
         prices = [reader.price for reader in readers] + [one.price for reader in readers for one in reader.grades]
         prices += [system.price for system in systems]
-        self._prices = fingerprint([one and one.model_dump() for one in prices]) if any(prices) else None
+        self.prices = fingerprint([one and one.model_dump() for one in prices]) if any(prices) else None
         output: Path = self._dataset.folder / "leaderboard.jsonl"
         super().__init__(graph.workspace, ("leaderboards",), benchmark, output, recipe, [self._dataset, *parents])
 
@@ -52,7 +52,7 @@ class Leaderboard(RowsArtifact[LeaderboardRow]):
 
         keep_trials(self._graph, step.states, self.benchmark)
         results = gather(self._graph, step.states, [self.benchmark])
-        prices = {"prices": self._prices} if self._prices else {}
+        prices = {"prices": self.prices} if self.prices else {}
         built = self.write(leaderboards(results.splits), facts={"missing": list(results.missing), **prices})
         return replace(built, side_files=[path for split in results.splits for path in self._needle_files(split)])
 
@@ -69,14 +69,14 @@ class Leaderboard(RowsArtifact[LeaderboardRow]):
         """Its rows, computed again if it is outdated or a price has changed."""
         from membench_assets.reporting.tables.leaderboard import leaderboards
 
-        if (manifest := states.made(self)) and manifest.facts.get("prices") == self._prices:
+        if (manifest := states.made(self)) and manifest.facts.get("prices") == self.prices:
             return self.rows()
         splits = (gathered or gather(self._graph, states, [self.benchmark])).splits
         return leaderboards([split for split in splits if split.benchmark == self.benchmark])
 
     def metadata(self, manifest: Manifest) -> dict[str, Any]:
         """The table, a chart, and each score as a number, which Dagster plots over time."""
-        from membench_assets.reporting.charts import to_png
+        from membench_assets.reporting.charts import Palette, to_png
         from membench_assets.reporting.page.plots import ranking
         from membench_assets.reporting.tables.board import boards, format_rows
 
@@ -84,7 +84,7 @@ class Leaderboard(RowsArtifact[LeaderboardRow]):
         shown = {**manifest.facts, "scores": Markdown(format_rows(rows, "md"))}
         for board in boards(row for row in rows if row.split != COMBINED):
             split, measures = board.rows[0].split, [*board.scores, *board.evidence]
-            if measures and (chart := ranking(board, measures[0])):
+            if measures and (chart := ranking(board, measures[0], Palette(self._graph.system_names))):
                 picture = base64.b64encode(to_png(chart, scale=1)).decode()
                 shown[f"chart of {split}"] = Markdown(f"![Scores with 95% intervals](data:image/png;base64,{picture})")
             for line, measure in product(board.lines, measures):
@@ -93,14 +93,15 @@ class Leaderboard(RowsArtifact[LeaderboardRow]):
         return shown
 
     def _needle_files(self, results: SplitResults) -> Iterator[Path]:
-        from membench_assets.reporting.charts import save_chart
+        from membench_assets.reporting.charts import Palette, save_chart
         from membench_assets.reporting.needles import chapter, records
 
         folder = self._dataset.folder / results.split
         for name, text in records.files(results).items():
             write_text(folder / name, text)
             yield folder / name
-        for name, chart in (pair for section in chapter.sections(results) for pair in section.charts.items()):
+        sections = chapter.sections(results, Palette(self._graph.system_names))
+        for name, chart in (pair for section in sections for pair in section.charts.items()):
             save_chart(chart, folder / f"{name}.png")
             yield folder / f"{name}.png"
 

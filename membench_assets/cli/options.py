@@ -4,11 +4,12 @@ import math
 from collections.abc import Callable
 from functools import reduce
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import click
 
 Format = Literal["table", "md", "csv", "json"]
+FORMATS = get_args(Format)
 Decorator = Callable[[Any], Any]
 
 
@@ -50,9 +51,7 @@ benchmarks = click.option("--benchmark", "benchmarks", multiple=True, metavar="N
 split = click.option(
     "--split", type=click.Choice(["tuning", "heldout", "all"], case_sensitive=False), help="Only this split."
 )
-form = click.option(
-    "--format", "form", type=click.Choice(["table", "md", "csv", "json"], case_sensitive=False), default="table"
-)
+form = click.option("--format", "form", type=click.Choice(FORMATS, case_sensitive=False), default="table")
 heldout = click.option("--heldout", is_flag=True, help="Show held-out questions. The ledger records it as a look.")
 systems = click.option("--system", "systems", multiple=True, metavar="NAME", help="Only this one; repeatable.")
 selection = together(  # the fields of a `Selection`

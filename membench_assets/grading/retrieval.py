@@ -1,7 +1,7 @@
 """Retrieval metrics of one ranking against the units (turns or sessions) that should be in it."""
 
 import math
-from collections.abc import Callable, Sequence, Set
+from collections.abc import Callable, Iterable, Sequence, Set
 
 Discount = Callable[[int], float]
 
@@ -34,3 +34,13 @@ def reciprocal_rank(hits: Sequence[int]) -> float:
 def precision(hits: Sequence[int], depth: int) -> float:
     """As in trec_eval, a ranking that is shorter than `depth` is still divided by `depth`."""
     return sum(rank <= depth for rank in hits) / depth if hits else 0.0
+
+
+def covers(spans: Iterable[tuple[int, int]], text: str) -> bool:
+    """Whether the spans leave out nothing but white space."""
+    reached = 0
+    for start, end in sorted(spans):
+        if text[reached:start].strip():
+            return False
+        reached = max(reached, end)
+    return not text[reached:].strip()

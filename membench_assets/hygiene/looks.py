@@ -9,6 +9,7 @@ from membench_assets.hygiene.ledger import Ledger
 from membench_assets.hygiene.scores import read_score
 from membench_assets.hygiene.tries import tries_of
 from membench_assets.reporting.formats import plural
+from membench_assets.reporting.marks import CONTAMINATED
 from membench_assets.reporting.results import SplitResults
 
 _Looker = tuple[str, str | None, str | None]  # a system, a reader, and what tells a later try from the first
@@ -58,10 +59,10 @@ def heldout_notes(ledger: Ledger, benchmark: str, dataset: str, heldout: Collect
     """What a reader of held-out results must know. `heldout` holds the ids of the cases behind them."""
     tuned = {case for split in ledger.splits(benchmark, dataset) for case in split.tuning}
     if overlap := tuned.intersection(heldout):
-        yield f"contaminated: {len(overlap)} of {len(heldout)} held-out cases were once in a tuning split"
+        yield f"{CONTAMINATED}: {len(overlap)} of {len(heldout)} held-out cases were once in a tuning split"
     looks = ledger.looks(benchmark, dataset)
     if unsplit := count_configurations([look for look in looks if look.split == "all" and look.how == "run"]):
-        yield f"contaminated: {unsplit} configuration{'s' * (unsplit > 1)} ran on these questions with no split"
+        yield f"{CONTAMINATED}: {unsplit} configuration{'s' * (unsplit > 1)} ran on these questions with no split"
     if any(look.how == "read" for look in looks):
         yield "the held-out questions have been shown to a person"
     if unkept := _first_scores_not_kept(ledger, benchmark):

@@ -38,7 +38,7 @@ def recorded_results(
     for (system, number, data), group in sorted(by_round.items(), reverse=True):
         tries = round_entries([score for *_, score in group], names)
         entries[data][:0] = [entry.each(partial(replace, system=system, round=number)) for entry in tries]
-    splits = {data: replace(sheet, entries=entries[data]) for data, sheet in sheets.items()}
+    splits = {data: replace(sheet, entries=entries[data], version=data) for data, sheet in sheets.items()}
     if not splits:
         return None
     main = splits.pop(present.data if present else events[-1].data)

@@ -95,7 +95,8 @@ def _reading(scores: Sequence[Score], judges: Mapping[tuple[str, str], str]) -> 
 
     by_column = sorted(grouped(graded, column).items())
     gradings = [replace(_grading(own), judge=name) for (_, name), own in by_column]
-    return replace(reading(scores[-1]), answers=answers, usage=usage, gradings=gradings)
+    settings = reading(scores[0]).settings  # a round that has closed since no longer knows its prompt
+    return replace(reading(scores[-1]), answers=answers, usage=usage, gradings=gradings, settings=settings)
 
 
 def _was_rescored(score: Score, others: Sequence[Score]) -> bool:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from operator import attrgetter
 from pathlib import Path
 
 from membench_assets.config import Workspace, repeat_name
@@ -11,6 +12,7 @@ from membench_assets.hygiene import bundle
 from membench_assets.hygiene.audit import some
 from membench_assets.hygiene.audit_records import check_ledger, check_locks, edited, stored_results
 from membench_assets.hygiene.bundle import INDEX, LEADERBOARD, RESULTS, SPLITS, BundledSplit, BundleIndex
+from membench_assets.hygiene.bundle_terms import with_terms
 from membench_assets.hygiene.events import Scored
 from membench_assets.hygiene.ledger import Ledger
 from membench_assets.hygiene.locks import read_locks
@@ -25,6 +27,7 @@ from membench_assets.store.manifest import Manifest
 
 MAX_FILE_BYTES = 1 << 30
 
+_models = attrgetter("reader_model", "judge_model", "protocol_hash")
 _FIGURES = ("value", "ci_low", "ci_high", "n", "n_scored", "bound_low", "bound_high", "looks", "repeats", "spread")
 
 
@@ -79,7 +82,10 @@ def _verify(folder: Path) -> Verification:
         # Looks and contamination come from the ledger, not from what the tables claim.
         read, datasets = [split.results(listed) for split in splits], index.datasets
         known = {name: credit.questions for name, credit in datasets.items()}
-        rows = leaderboards([with_looks(one, ledger, known.get(one.benchmark, "")) for one in read])
+        read = [
+            with_terms(with_looks(one, ledger, known.get(one.benchmark, "")), folder, index, ledger) for one in read
+        ]
+        rows = leaderboards(read)
         problems += _unrecorded(read, ledger) if index.format > 1 or ledger.events(Scored) else ()
     except (LookupError, ValueError, ArithmeticError) as error:
         raise MembenchError(f"{folder / SPLITS} is damaged: its lists do not fit together ({error!r:.120}).") from None
@@ -183,7 +189,7 @@ def _differences(published: Sequence[LeaderboardRow], recomputed: Sequence[Leade
     for row in published:
         again = ours.get(_name(row))
         agrees = again and all(_same(getattr(row, figure), getattr(again, figure)) for figure in _FIGURES)
-        if not (again and agrees and set(again.notes) <= set(row.notes)):
+        if not (again and agrees and _models(again) == _models(row) and set(again.notes) <= set(row.notes)):
             wrong.add(_name(row))
     if wrong:
         yield f"{LEADERBOARD} differs from what the grades and the ledger give: {some(wrong)}"

@@ -1,22 +1,43 @@
 """What became of one question under one system, and which questions it failed."""
 
 from collections.abc import Iterator, Sequence
+from enum import StrEnum
 
 from msgspec import Struct
 
 from membench_assets.grading.leaks import LEAKS
+from membench_assets.grading.retrieval import covers
 from membench_assets.reporting.results import Entry, Reading, SplitResults
 from membench_assets.reporting.rows import system_label
 from membench_assets.reporting.statistics.causes import causes, recall_cause, verdicts
 from membench_assets.reporting.statistics.measures import passed
 from membench_assets.reporting.statistics.sides import Side
 from membench_assets.systems.context import Context
-from membench_assets.types import Gold, Passage, Question, Recall, Status
+from membench_assets.types import Gold, Item, Passage, Question, Recall, Status
+
+
+class Fate(StrEnum):
+    RECALLED = "recalled"
+    SOURCE = "a source of the system's text"
+    IN_PART = "recalled in part"
+    OVER_BUDGET = "returned, but over the budget"
+    MISSED = "not recalled"
+    NO_RECALL = "no recall"
+    UNKNOWN = "not known: the system names no sources"
+
+
+class StepError(Struct, frozen=True):
+    asset: str
+    reader: str | None  # None if it arose before any reader
+    text: str
+
+    def __str__(self) -> str:
+        return f"{self.asset}: {self.text}"
 
 
 class EvidencePiece(Struct, frozen=True):
     item: int
-    fate: str
+    fate: Fate
     rank: int | None  # from 1, among the passages that were kept
     text: str
 
@@ -86,7 +107,10 @@ def explain(results: SplitResults, entry: Entry, question_id: str) -> Explanatio
         status=recall.status if recall else None,
         passages=len(recall.passages) if recall else 0,
         tokens=recall.tokens if recall else None,
-        evidence=[EvidencePiece(item, *_fate(item, recall), context.render([Passage(item)])) for item in gold.evidence],
+        evidence=[
+            EvidencePiece(item, *fate_of(context.history[item], recall), context.render([Passage(item)]))
+            for item in gold.evidence
+        ],
         leaks=[name for name in LEAKS if graded.get(name)],
         context=recall.prompt or context.render(recall.passages) if recall else "",
         answers=[_answer(results, entry, reading, index) for reading in entry.readings],
@@ -119,19 +143,22 @@ def listed(results: SplitResults, column: str, causes: dict[str, str]) -> Iterat
         yield Listed(results.benchmark, results.split, column, causes[gold.question_id], *asked)
 
 
-def _fate(item: int, recall: Recall | None) -> tuple[str, int | None]:
+def fate_of(item: Item, recall: Recall | None) -> tuple[Fate, int | None]:
+    """What became of a piece of evidence, and the rank of the first passage that has any of it."""
     if recall is None or recall.status is not Status.OK:
-        return "no recall", None
-    for rank, passage in enumerate(recall.passages, start=1):
-        if passage.item == item:
-            return "recalled in part" if passage.span else "recalled", rank
-        if item in passage.sources:
-            return "a source of the system's text", rank
-    if item in recall.over_budget:
-        return "returned, but over the budget", None
+        return Fate.NO_RECALL, None
+    ranked = [
+        (rank, one) for rank, one in enumerate(recall.passages, 1) if one.item == item.id or item.id in one.sources
+    ]
+    if spans := [one.span or (0, len(item.text)) for _, one in ranked if one.item == item.id]:
+        return Fate.RECALLED if covers(spans, item.text) else Fate.IN_PART, ranked[0][0]
+    if ranked:
+        return Fate.SOURCE, ranked[0][0]
+    if item.id in recall.over_budget:
+        return Fate.OVER_BUDGET, None
     named = not recall.passages or any(one.item is not None or one.sources for one in recall.passages)
     own_text = (recall.prompt or recall.answer) and not recall.passages
-    return "not recalled" if named and not own_text else "not known: the system names no sources", None
+    return Fate.MISSED if named and not own_text else Fate.UNKNOWN, None
 
 
 def _answer(results: SplitResults, entry: Entry, reading: Reading, index: int) -> ExplainedAnswer:

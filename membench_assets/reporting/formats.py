@@ -82,5 +82,9 @@ def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def split_name(split: str) -> str:
+    return _SPLITS[split]
+
+
 def split_title(benchmark: str, split: str) -> str:
-    return f"{benchmark}, {_SPLITS[split]}"
+    return f"{benchmark}, {split_name(split)}"

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from membench_assets.types import Gold, Split
 
+CONTAMINATED = "contaminated"
 _MODEL_WRITTEN, _PARTIAL = "model-written", "partial"
 _OF_SPLIT = {"all": "", "tuning": "tuning ", "heldout": "held-out "}
 
@@ -22,6 +23,14 @@ def drafted_notes(gold: Sequence[Gold], split: Split) -> list[str]:
 
 def partial_note(limit: int) -> str:
     return f"{_PARTIAL}: a smoke test with --limit {limit}, on the first questions only. It is not a score"
+
+
+def contamination(notes: Iterable[str]) -> list[str]:
+    return [note for note in notes if note.startswith(f"{CONTAMINATED}: ")]
+
+
+def is_partial(notes: Iterable[str]) -> bool:
+    return any(note.startswith(f"{_PARTIAL}: ") for note in notes)
 
 
 def marked_notes(notes: Iterable[str]) -> list[str]:

@@ -13,6 +13,7 @@ Row = TypeVar("Row", Answer, Grade, Recall)
 
 LOWER_IS_BETTER = frozenset({"false_memory", *LEAKS})
 BEAM_OFFICIAL = "official_score"
+PUBLISHED_BY = "published by "  # begins the protocol of grades that came with an import
 EARLIER_RULES = "(earlier rules)"  # ends the name of a round's first grades, if a mended scorer has given others
 
 
@@ -27,6 +28,10 @@ class Grading:
     metric: str  # the main one: what `score` holds
     grades: Sequence[Grade]
     usage: Sequence[Usage] = ()
+
+    @property
+    def came_with_import(self) -> bool:
+        return self.protocol.startswith(PUBLISHED_BY)
 
     @property
     def rates_correctness(self) -> bool:
@@ -114,6 +119,10 @@ class SplitResults:
     revealed: bool = False  # set by the gate, which has counted the look
     earlier: Sequence["SplitResults"] = ()  # rounds on other versions of its data, which only the leaderboard shows
     blind: Mapping[str, BlindTally] | None = None  # by slice. Set where the options have been taken out of `gold`
+    version: str = ""  # the hash of its questions, gold and histories, where that is known
+    source: Mapping[str, str] = field(default_factory=dict)  # a hash or revision of the dataset, by address or file
+    judges: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # their settings, by name
+    pending: Sequence[str] = ()  # the assets with scores on it that the next run makes
 
     @property
     def readable(self) -> bool:
@@ -129,6 +138,7 @@ class SplitResults:
 class Results:
     splits: Sequence[SplitResults]
     missing: Sequence[str] = ()  # assets that are absent or outdated, and so left out, each with why
+    systems: Sequence[str] = ()  # all of the project's, in the config's order
 
 
 def each_ingest_once(results: SplitResults) -> SplitResults:

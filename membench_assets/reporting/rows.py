@@ -53,6 +53,7 @@ class LeaderboardRow(Struct, frozen=True, kw_only=True):
     estimated_price: bool = False  # of a cost: it uses a vendor's price for a model on another host
     repeats: int = 1  # of a score: how many independent runs it is the mean of
     spread: float | None = None  # the standard deviation between them
+    earlier_data: bool = False  # a round on another version of the questions than the table's
 
     @property
     def complete(self) -> bool:

@@ -18,6 +18,7 @@ class Section:
     tables: Sequence[Table] = ()
     charts: Mapping[str, Chart] = field(default_factory=dict)  # by a name that suits a file
     details: Sequence[Table] = ()  # folded away on the page
+    paragraphs: Sequence[str] = ()  # to be read or pasted as they are
 
 
 @dataclass(frozen=True)

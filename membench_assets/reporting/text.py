@@ -4,8 +4,8 @@ import csv
 import io
 import re
 import textwrap
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import msgspec
 from rich.cells import cell_len
@@ -28,9 +28,28 @@ class Table:
     keys: int = 1
     notes: Sequence[str] = ()
     remarks: bool = False  # its last column is text of any length, which runs on past the terminal's width
+    links: Mapping[str, str] = field(default_factory=dict)  # on a page: the address for a key with this text
 
     def is_text(self, column: int) -> bool:
         return column < self.keys or (self.remarks and column == len(self.header) - 1)
+
+    def header_lines(self) -> list[Sequence[str]]:
+        parts = ([one_line(part) for part in name.partition("\n")[::2]] for name in self.header)
+        return [line for line in zip(*parts, strict=True) if any(line)]
+
+    def blocks(self, widths: Sequence[int], room: int) -> list[list[int]]:
+        """Its columns in runs that fit the room, each with the key columns again."""
+        blocks = [list(range(self.keys))]
+        for index in range(self.keys, len(widths)):
+            full = sum(widths[shown] for shown in blocks[-1]) + widths[index] > room
+            if full and len(blocks[-1]) > self.keys and not self.remarks:
+                blocks.append(list(range(self.keys)))
+            blocks[-1].append(index)
+        return blocks
+
+    def only(self, columns: Sequence[int]) -> "Table":
+        header, *rows = ([row[index] for index in columns] for row in (self.header, *self.rows))
+        return replace(self, header=header, rows=rows)
 
 
 def one_line(text: str) -> str:
@@ -59,18 +78,12 @@ def to_markdown(table: Table, level: int = 3) -> str:
 
 def to_terminal(table: Table) -> str:
     """Columns that do not fit go on in another block, with the key columns again."""
-    headers = [[one_line(part) for part in name.partition("\n")[::2]] for name in table.header]
-    top = [line for line in zip(*headers, strict=True) if any(line)]
+    top = table.header_lines()
     lines = [*top, *([one_line(cell) for cell in row] for row in table.rows)]
     widths = [max(map(cell_len, cells)) for cells in zip(*lines, strict=True)]
     rules = ["-" * width for width in widths]
     lines.insert(len(top), [*rules[:-1], rules[-1][: WIDTH // 4]] if table.remarks else rules)
-    blocks = [list(range(table.keys))]
-    for index in range(table.keys, len(widths)):
-        full = sum(widths[shown] + 2 for shown in blocks[-1]) + widths[index] > WIDTH
-        if full and len(blocks[-1]) > table.keys and not table.remarks:
-            blocks.append(list(range(table.keys)))
-        blocks[-1].append(index)
+    blocks = table.blocks([width + 2 for width in widths], WIDTH + 2)
 
     def padded(line: Sequence[str], index: int) -> str:
         space = " " * (widths[index] - cell_len(line[index]))

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from membench_assets.grading.base import Unscored, scored, unscored
 from membench_assets.grading.leaks import Leaks
-from membench_assets.grading.retrieval import coverage, longmemeval_discount, ndcg
+from membench_assets.grading.retrieval import coverage, covers, longmemeval_discount, ndcg
 from membench_assets.stages.question_set import QuestionSet
 from membench_assets.types import Gold, Grade, Item, Passage, Recall, Status
 
@@ -121,18 +121,8 @@ def _shown(passages: Sequence[Passage], history: Sequence[Item]) -> tuple[list[i
     for passage in passages:
         if passage.item is not None:
             spans[passage.item].append(passage.span or (0, len(history[passage.item].text)))
-    whole = [item for item, parts in spans.items() if _cover(parts, history[item].text)]
+    whole = [item for item, parts in spans.items() if covers(parts, history[item].text)]
     return whole, spans.keys() - whole
-
-
-def _cover(spans: Iterable[tuple[int, int]], text: str) -> bool:
-    """Whether the spans leave out nothing but white space."""
-    reached = 0
-    for start, end in sorted(spans):
-        if text[reached:start].strip():
-            return False
-        reached = max(reached, end)
-    return not text[reached:].strip()
 
 
 def _named(passage: Passage) -> Sequence[int]:

@@ -10,7 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from membench_assets.assets.audit import PAGE
-from membench_assets.assets.entries import gather_entry
+from membench_assets.assets.entries import gather_entry, source_of
 from membench_assets.assets.gather import gather
 from membench_assets.assets.graph import Graph
 from membench_assets.assets.recalls import Recalls
@@ -173,8 +173,7 @@ def _columns(entry: Entry) -> dict[str, list[object]]:
 
 def _credit(graph: Graph, name: str, manifest: Manifest) -> DatasetCredit:
     spec = graph.project.specs[name]
-    files = {Path(path).as_posix(): f"sha256:{stamp.sha256}" for path, stamp in manifest.sources.items()}
-    return DatasetCredit(spec.citation, spec.licence, manifest.facts["source"] | files, manifest.facts["dataset"])
+    return DatasetCredit(spec.citation, spec.licence, source_of(manifest), manifest.facts["dataset"])
 
 
 def _readme(rows: list[LeaderboardRow], datasets: dict[str, DatasetCredit], results: Results) -> str:

@@ -22,8 +22,7 @@ from membench_assets.reporting.statistics.regression import (
 )
 from membench_assets.reporting.statistics.sides import Side, sides_of
 from membench_assets.reporting.tables.leaderboard import leaderboard
-from membench_assets.store.manifest import read_manifest
-from membench_assets.workflows.bundle import in_bundle
+from membench_assets.reporting.terms import outline
 
 
 def gate(
@@ -52,7 +51,7 @@ def gate(
     names = graph.project.narrowed({side.results.benchmark for side in wanted})
     splits = gather(graph, States(), names).splits
     present = {(side.place, column_name(side)): side for one in splits for side in _latest(one)}
-    same = {(one.benchmark, one.split) for one in splits if _same_data(graph, bundle, one, baseline)}
+    same = {(one.benchmark, one.split) for one in splits if _same_data(one, baseline)}
     pairs, checks = [], []
     for side in wanted:
         if not (now := present.get((side.place, column_name(side)))):
@@ -72,16 +71,12 @@ def _latest(results: SplitResults) -> Iterator[Side]:
             yield side
 
 
-def _same_data(graph: Graph, bundle: Path, now: SplitResults, baseline: Sequence[SplitResults]) -> bool:
-    """A bundle holds no text. The manifest of its questions has a hash of that, unless its round ran elsewhere."""
-
-    def outline(results: SplitResults) -> object:
-        return [case.history for case in results.cases], [(one.question_id, one.evidence) for one in results.gold]
-
-    output = graph.datasets[now.benchmark].folder / now.split / "questions.jsonl"
-    ours, theirs = read_manifest(output), read_manifest(bundle / in_bundle(graph, output))
-    same_text = not (ours and theirs) or ours.version == theirs.version
-    return same_text and any(one.benchmark == now.benchmark and outline(one) == outline(now) for one in baseline)
+def _same_data(now: SplitResults, baseline: Sequence[SplitResults]) -> bool:
+    """A bundle holds no text, but its version is a hash of that."""
+    return any(
+        (one.benchmark, outline(one)) == (now.benchmark, outline(now)) and one.version in ("", now.version)
+        for one in baseline
+    )
 
 
 def _amounts(pairs: Sequence[tuple[Side, Side]], thresholds: Thresholds) -> Iterator[GateCheck]:

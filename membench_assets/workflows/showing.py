@@ -1,22 +1,20 @@
 """`membench show`: one question in full, a system's failures, or what a change won and lost."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 from msgspec import structs
 
+from membench_assets.assets.gaps import errors_of
 from membench_assets.assets.graph import Graph
 from membench_assets.batching import grouped
-from membench_assets.engine.artifact import RowsArtifact
 from membench_assets.errors import MembenchError
 from membench_assets.progress import say
 from membench_assets.reporting.explanations import Explanation, Listed, explain, failures, listed
-from membench_assets.reporting.results import Entry, Results
+from membench_assets.reporting.results import Results
 from membench_assets.reporting.statistics.causes import verdicts
 from membench_assets.reporting.statistics.sides import Selector, Side
-from membench_assets.store.files import iter_rows
-from membench_assets.types import Failure
 from membench_assets.workflows.viewing import compared, sides_for, view, with_text
 
 _VERSION = re.compile(r"previous|trial-\d+|round-\d+(-try-\d+)?")
@@ -53,7 +51,7 @@ class Showing:
             if all(gold.question_id != question_id for gold in side.results.gold):
                 raise MembenchError(f"{side.name} was not asked `{question_id}`.")
             explanation = explain(side.results, replace(side.entry, readings=shown), question_id)
-            found.append(structs.replace(explanation, errors=list(self._errors(side, question_id))))
+            found.append(structs.replace(explanation, errors=self._errors(side, question_id)))
         return found
 
     def failures(self) -> list[Listed]:
@@ -112,17 +110,12 @@ class Showing:
             raise MembenchError(f"The held-out questions of {elsewhere.results.benchmark} are not on this machine.")
         return found
 
-    def _errors(self, side: Side, question_id: str) -> Iterator[str]:
+    def _errors(self, side: Side, question_id: str) -> list[str]:
         """Those of the question, and of its case's ingest. Only the results that are on disk have them."""
-        entry: Entry = side.entry
         case = next(case.id for case in side.results.cases for one in case.questions if one.id == question_id)
-        on_disk = side.versions[0] == "latest" or (entry.round and entry.attempt == 1)
-        for system in self.graph.systems_on(side.results.benchmark, side.results.split) if on_disk else ():
-            if (system.name, system.round) == (entry.system, entry.round):
-                for artifact in dict.fromkeys(one for own in system.artifacts for one in (*own.parents, own)):
-                    if isinstance(artifact, RowsArtifact) and artifact.errors_path.exists():
-                        own = (one for one in iter_rows(artifact.errors_path, Failure) if one.id in (question_id, case))
-                        yield from (f"{artifact.name}: {one.error}" for one in own)
+        on_disk = side.versions[0] == "latest" or side.entry.round
+        errors = errors_of(self.graph, side.results, side.entry) if on_disk else {}
+        return [str(one) for id in dict.fromkeys((case, question_id)) for one in errors.get(id, ())]
 
 
 def _judges_first(side: Side) -> int:

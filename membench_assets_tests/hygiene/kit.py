@@ -11,6 +11,7 @@ from membench_assets.assets.audit import audit
 from membench_assets.assets.gather import gather
 from membench_assets.engine.state import States
 from membench_assets.reporting.tables.leaderboard import leaderboards
+from membench_assets.store.files import file_hash
 from membench_assets_tests.hygiene.building import build
 from membench_assets_tests.projects import Project
 
@@ -116,3 +117,15 @@ def _die(root, command, renames, colour):
         project.cli("lock", "--force")
     else:
         build(project, overwrite=command == "overwrite")
+
+
+def rewrite(bundle, name, change):
+    """Change a file as someone would who also mends its hash."""
+    (bundle / name).write_text(change((bundle / name).read_text()))
+    index = json.loads((bundle / "bundle.json").read_text())
+    index["files"][name] = file_hash(bundle / name)
+    (bundle / "bundle.json").write_text(json.dumps(index))
+
+
+def raise_scores(text):
+    return text.replace('"score":0.0', '"score":1.0').replace('"f1":0.0', '"f1":1.0')

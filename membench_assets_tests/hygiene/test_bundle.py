@@ -13,6 +13,7 @@ from membench_assets.reporting.results import Entry
 from membench_assets.store.files import file_hash
 from membench_assets.types import Passage, Recall, Status
 from membench_assets_tests.benchmarks.loading import load
+from membench_assets_tests.hygiene.kit import raise_scores, rewrite
 from membench_assets_tests.projects import SAMPLE
 
 ROUND = "results/sample/heldout/words/round-1"
@@ -29,18 +30,6 @@ def exported(first_round, tmp_path_factory):
 @pytest.fixture
 def bundle(exported, tmp_path):
     return shutil.copytree(exported, tmp_path / "bundle")
-
-
-def rewrite(bundle, name, change):
-    """Change a file as someone would who also mends its hash."""
-    (bundle / name).write_text(change((bundle / name).read_text()))
-    index = json.loads((bundle / "bundle.json").read_text())
-    index["files"][name] = file_hash(bundle / name)
-    (bundle / "bundle.json").write_text(json.dumps(index))
-
-
-def raise_scores(text):
-    return text.replace('"score":0.0', '"score":1.0').replace('"f1":0.0', '"f1":1.0')
 
 
 def without_a_question(text):
@@ -118,6 +107,7 @@ def test_changed_missing_and_added_files(bundle):
         ("leaderboard.json", lambda text: text.replace('"looks": 1', '"looks": 0'), "leaderboard.json differs"),
         ("sheets.jsonl", lambda text: text.splitlines()[0], f"the tables leave out {GRADES}"),
         ("sheets.jsonl", without_a_question, "the tables use 9 of the 10 rows"),
+        ("sheets.jsonl", lambda text: text.replace("openai:scripted", "openai:weaker"), "leaderboard.json differs"),
         ("leaderboard.json", lambda text: "[]", "leaves out results"),
         (GRADES, raise_scores, "the tables leave out or change recorded scores"),
         ("sheets.jsonl", lambda text: text.replace("heldout/words/round-1", "tuning/words"), "but is not one"),

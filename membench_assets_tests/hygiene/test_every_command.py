@@ -33,6 +33,8 @@ class Quoting:
 """
 # What a command needs to do its work. Each of its flags and choices is then tried with the first line.
 LINES = {
+    "badge": ["words"],
+    "board": ["published"],
     "bench": ["--proxy URL --dataset sample.json -n 30"],
     "calibrate": ["--sample 5 --wrong theirs.jsonl", "--sample 5"],
     "chats": ["sample.json"],

@@ -3,9 +3,12 @@
 from dataclasses import replace
 
 from membench_assets.benchmarks.base import BenchmarkSpec
-from membench_assets.reporting.results import Entry, Grading, Reading, SplitResults
+from membench_assets.reporting.page.report import Report
+from membench_assets.reporting.results import Entry, Grading, Reading, Results, SplitResults
+from membench_assets.reporting.tables.leaderboard import leaderboards
 from membench_assets.types import Answer, CaseEntry, Gold, Grade, Item, Passage, Question, Recall, Status, Usage
 
+MARKUP = '</script><!--<img src=x onerror="document.title=\'ran\'"> & "quoted" {{ 1 + 1 }}'
 HISTORY = [Item(number, f"Turn {number} of the talk.", speaker="Ana") for number in range(8)]
 
 
@@ -52,3 +55,7 @@ def split(gold, entries, cases=None, name="tuning", spec=None, **fields):
 
 def revealed(splits):
     return [replace(one, revealed=True) for one in splits]
+
+
+def report(*splits, **options):
+    return Report("Results", Results(splits), leaderboards(splits), **options)

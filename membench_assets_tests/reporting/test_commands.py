@@ -5,6 +5,7 @@ import csv
 import io
 import json
 import shutil
+from pathlib import Path
 from xml.etree import ElementTree
 
 import duckdb
@@ -116,6 +117,28 @@ def test_other_formats(finished, tmp_path):
     charts = finished.cli("report", "--format", "svg", "--split", "heldout", "--out", tmp_path).stdout.splitlines()
     assert len(charts) > 3
     assert all("words (round 1)" in ElementTree.parse(path).getroot().itertext() for path in charts)
+
+
+def test_what_goes_into_a_paper(finished, tmp_path):
+    finished.cli("report", "--out", tmp_path / "table.TEX")
+    assert (tmp_path / "table.TEX").read_text() == finished.cli("leaderboard", "--format", "latex").stdout
+    assert "\\begin{tabular}" in (tmp_path / "table.TEX").read_text()
+    charts = finished.cli("report", "--format", "pdf", "--split", "heldout", "--out", tmp_path).stdout.splitlines()
+    assert {Path(path).read_bytes()[:4] for path in charts} == {b"%PDF"}
+    assert finished.cli("badge", "--out", tmp_path / "my badge.svg").stdout.endswith("/my%20badge.svg)\n")
+    assert (
+        "words (round 1) on sample, held-out split" in ElementTree.parse(tmp_path / "my badge.svg").getroot().itertext()
+    )
+    assert "openai:scripted, temperature 0" in finished.cli("methods").stdout
+    assert "95\\%" in finished.cli("methods", "--format", "latex").stdout
+
+
+@pytest.mark.parametrize(
+    ("name", "message"), [("report.docx", "no .docx format"), ("report.pdf", "print the HTML page")]
+)
+def test_no_format_is_written_under_the_name_of_another(finished, tmp_path, name, message):
+    assert message in finished.cli("report", "--out", tmp_path / name, exit_code=2).stderr
+    assert not (tmp_path / name).exists()
 
 
 def test_a_project_can_edit_its_published_scores(ran):

@@ -81,7 +81,7 @@ def test_each_reader_has_its_own_figure_wherever_evidence_is_shown(tmp_path):
     assert (found[None, "evidence_all"].value, found["r2", "evidence_read"].gaps) == (1, "1 over_window")
     rows = leaderboard(results)
     assert "did not fit the reader's window: s / r1, s / r2." in format_rows(rows, "md")
-    (chapter,) = chapters(Results([results]), rows)
+    _, chapter = chapters(Results([results]), rows)
     assert "ranking-evidence_read" in chapter.sections[0].charts
     (shown,) = browse([results])
     assert [reply.dropped_evidence for reply in shown.questions[0].replies[0]] == [False, True, False]

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from statistics import fmean
 
 from membench_assets.batching import grouped
+from membench_assets.reporting.charts import Palette
 from membench_assets.reporting.formats import percent
 from membench_assets.reporting.needles.plots import curves, depth_label, heat_map
 from membench_assets.reporting.needles.records import GradedReply, Point, graded_replies, points
@@ -17,14 +18,14 @@ from membench_assets.types import Status
 _GAPS = "A range counts the replies that have no score as wrong, then as right."
 
 
-def sections(results: SplitResults) -> list[Section]:
+def sections(results: SplitResults, palette: Palette | None = None) -> list[Section]:
     """A section for each judge that scored anything. If none did, one section reports the gaps."""
     return [
         Section(
             f"Context rot: {_measure(found)}",
             _explanation(found),
             list(_tables(results, found)),
-            _charts(results, found),
+            _charts(results, found, palette or Palette()),
         )
         for found in _by_judge(results)
     ]
@@ -56,15 +57,15 @@ def _explanation(found: Sequence[GradedReply]) -> str:
     return f"Bars are 95% intervals. Depth runs from the start of the context (0%) to its end (100%).{window}"
 
 
-def _charts(results: SplitResults, found: Sequence[GradedReply]) -> dict[str, Chart]:
+def _charts(results: SplitResults, found: Sequence[GradedReply], palette: Palette) -> dict[str, Chart]:
     measure, unit = _measure(found), _unit(results)
     judge = re.sub(r"[^\w-]+", "-", found[0].judge)
     charts = {
-        f"needles-length-{judge}": curves(points(found, ["length"]), measure, unit),
+        f"needles-length-{judge}": curves(points(found, ["length"]), measure, unit, palette),
         f"needles-heatmap-{judge}": heat_map(points(found, ["length", "depth"]), measure, unit),
     }
     if len({graded.variant for graded in found}) > 1:
-        charts[f"needles-variants-{judge}"] = curves(points(found, ["variant", "length"]), measure, unit)
+        charts[f"needles-variants-{judge}"] = curves(points(found, ["variant", "length"]), measure, unit, palette)
     return charts
 
 

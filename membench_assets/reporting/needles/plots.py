@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from typing import Any
 
-from membench_assets.reporting.charts import Chart, category, cells, chart, layer, number, share
+from membench_assets.batching import grouped
+from membench_assets.reporting.charts import Chart, Palette, category, cells, chart, layer, number, share, styled
 from membench_assets.reporting.formats import sizes
 from membench_assets.reporting.needles.records import Point
 
 _PANELS_IN_A_ROW = 2
+_DASHES = [[1, 0], [6, 3], [2, 2], [8, 3, 2, 3]]
 
 
 def _short(length: int) -> str:
@@ -60,9 +62,22 @@ def _panels(field: str, names: Sequence[str], panel: dict[str, Any]) -> dict[str
     return {"facet": facet, "columns": _PANELS_IN_A_ROW, "spec": panel, "resolve": {"axis": {"x": "independent"}}}
 
 
-def curves(points: Sequence[Point], measure: str, unit: str) -> Chart:
+def _styles(points: Sequence[Point], palette: Palette) -> tuple[dict[str, str], dict[str, list[int]]]:
+    """Each line's colour, and its dashes if some share one. With one system, colours tell its readers apart."""
+    systems = {point.series: point.system for point in points}
+    by_reader = len(set(systems.values())) == 1 < len(systems)
+    colours = {
+        name: (Palette(systems).colour(name) if by_reader else palette.colour(of)) for name, of in systems.items()
+    }
+    alike = grouped(colours, colours.__getitem__).values()
+    nth = {name: place for names in alike for place, name in enumerate(names)}
+    return colours, {name: _DASHES[nth[name] % len(_DASHES)] for name in colours} if any(nth.values()) else {}
+
+
+def curves(points: Sequence[Point], measure: str, unit: str, palette: Palette) -> Chart:
     """A line for each system and reader, and a panel for each variant if the points have one."""
     series = {"domain": list(dict.fromkeys(point.series for point in points))}
+    colours, dashes = _styles(points, palette)
     variants = [point.variant for point in points if point.variant]
     hollow = layer("circle", {"size": 25, "opacity": 1}, color={"value": "white"})
     panel = {
@@ -72,11 +87,12 @@ def curves(points: Sequence[Point], measure: str, unit: str) -> Chart:
             "x": _length_axis(points, unit, paddingInner=0.7, paddingOuter=0.2),
             "xOffset": category("series", scale=series),  # so that equal scores do not hide each other
             "y": share("value", measure),
-            "color": category("series", title="system / reader", scale=series),
+            "color": styled("series", colours, title="system / reader"),
         },
         "layer": [
             layer("rule", {"opacity": 0.5}, y=share("low", measure), y2={"field": "high"}),
-            {"mark": "line"},
+            {"mark": "line"}
+            | ({"encoding": {"strokeDash": styled("series", dashes, title="system / reader")}} if dashes else {}),
             layer("circle", {"size": 55, "opacity": 1}),
             hollow | {"transform": [{"filter": "!datum.whole"}]},
         ],

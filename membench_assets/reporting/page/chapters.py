@@ -7,11 +7,13 @@ from itertools import combinations
 
 import numpy as np
 
+from membench_assets.batching import grouped
 from membench_assets.grading import agreement
-from membench_assets.reporting.charts import Chart
+from membench_assets.reporting.charts import Chart, Palette
 from membench_assets.reporting.formats import percent
 from membench_assets.reporting.needles import chapter
 from membench_assets.reporting.page import plots
+from membench_assets.reporting.page.summary import chapter_name, summary
 from membench_assets.reporting.results import Entry, Reading, Results, SplitResults
 from membench_assets.reporting.rows import LeaderboardRow, system_label
 from membench_assets.reporting.sections import Chapter, Section
@@ -19,59 +21,69 @@ from membench_assets.reporting.statistics.causes import WrongAnswerCause, count_
 from membench_assets.reporting.statistics.intervals import mean_score
 from membench_assets.reporting.statistics.measures import PASS_THRESHOLD, column
 from membench_assets.reporting.statistics.slices import case_numbers
-from membench_assets.reporting.tables.board import Board, Line, Measure, boards
-from membench_assets.reporting.tables.leads import lead_table
+from membench_assets.reporting.tables.board import Board, boards
+from membench_assets.reporting.tables.leads import Leader
+from membench_assets.reporting.tables.notes import caveats
 from membench_assets.reporting.tables.published import PublishedScore, published_table
+from membench_assets.reporting.tables.standings import Line, Measure
 from membench_assets.reporting.text import Table
+
+_LEADS = (
+    "Paired tests on the questions that both sides scored. With gaps, a verdict stands only if it holds whichever way "
+    "they go. Detectable is the smallest true difference that would be found four times in five."
+)
+_DISTANCE = "How far before the end of the history a question's oldest evidence lies."
 
 
 def chapters(
     results: Results, rows: Sequence[LeaderboardRow], published: Sequence[PublishedScore] = ()
 ) -> list[Chapter]:
-    splits: dict[tuple[str, str], SplitResults] = {(one.benchmark, one.split): one for one in results.splits}
-    by_place = {(board.rows[0].benchmark, board.rows[0].split): board for board in boards(rows)}
-    last_split = dict(by_place.keys())
-    made = []
-    for (benchmark, split), board in by_place.items():
-        sections = list(_sections(board, splits.get((benchmark, split))))
-        if split == last_split[benchmark] and (table := published_table(published, benchmark)):
-            sections.append(Section("Published elsewhere", tables=[table]))
-        shown = [section for section in sections if section.tables or section.charts or section.details]
-        made.append(Chapter(f"{benchmark}-{split.replace('+', '-and-')}", board.title, shown))
-    return made
+    """The summary, and then each benchmark's splits, the held-out one first."""
+    splits = {chapter_name(one.benchmark, one.split): one for one in results.splits}
+    palette, leaders, made = Palette(results.systems), {}, []
+    for benchmark, own in grouped(boards(rows), lambda board: board.rows[0].benchmark).items():
+        own.sort(key=lambda board: board.rows[0].split != "heldout")
+        for board in own:
+            name = chapter_name(benchmark, board.rows[0].split)
+            sections = [_leaderboard(board, palette if name in splits else None)]
+            if split := splits.get(name):  # the chapter of both splits together has only the leaderboard
+                leaders[name] = [one for measure in _leading(board) if (one := Leader.of(board, split, measure))]
+                sections += _sections(board, split, leaders[name], palette)
+            if board is own[-1] and (table := published_table(published, benchmark)):
+                sections.append(Section("Published elsewhere", tables=[table]))
+            made.append(
+                Chapter(name, board.title, [one for one in sections if one.tables or one.charts or one.details])
+            )
+    return [summary([splits[name] for name in leaders], leaders), *made] if made else []
 
 
-def _sections(board: Board, results: SplitResults | None) -> Iterator[Section]:
-    """A chapter's sections. The chapter of both splits together has only the leaderboard."""
-    measures = [*board.scores, *board.evidence]
-    others = board.other_metrics()
-    rankings = _charts("ranking", ((measure, plots.ranking(board, measure)) for measure in measures))
-    yield Section("Leaderboard", "", board.headlines(), rankings if results else {}, [others] if others.rows else [])
-    if not results:
-        return
-    leading = [*board.scores[:1], *board.evidence[:1]]
-    yield Section(
-        "Is the lead real?",
-        "Paired tests on the questions that both sides scored. The p-values are corrected for every pair that "
-        "could have been shown. Detectable is the smallest true difference that would be found four times in five.",
-        [table for measure in leading if (table := lead_table(board, results, measure))],
-    )
-    yield Section(
-        "Score against tokens and cost",
-        charts=_charts("tokens", ((measure, plots.against_tokens(board, measure)) for measure in leading))
-        | _charts("cost", ((measure, plots.against_cost(board, measure)) for measure in board.scores[:1])),
-    )
+def _leading(board: Board) -> list[Measure]:
+    return [*board.scores[:1], *board.evidence[:1]]
+
+
+def _leaderboard(board: Board, palette: Palette | None) -> Section:
+    others, measures = board.other_metrics(), [*board.scores, *board.evidence]
+    charts = _charts("ranking", ((one, plots.ranking(board, one, palette)) for one in measures)) if palette else {}
+    return Section("Leaderboard", "", board.headlines(), charts, [others] if others.rows else [])
+
+
+def _sections(board: Board, results: SplitResults, leaders: Sequence[Leader], palette: Palette) -> Iterator[Section]:
+    leading = _leading(board)
+    yield Section("Is the lead real?", _LEADS, [table for one in leaders if (table := one.table())])
+    tokens = ((one, plots.against(board, one, plots.tokens(one), palette)) for one in leading)
+    cost = ((one, plots.against(board, one, plots.cost(board), palette)) for one in board.scores[:1])
+    yield Section("Score against tokens and cost", charts=_charts("tokens", tokens) | _charts("cost", cost))
     for name, by, groups in (
         ("types", "question type", ("type", "apart")),
         ("distance", "evidence distance", ("distance",)),
     ):
-        maps = ((measure, plots.heat_map(board, measure, board.parts(*groups), by)) for measure in leading)
-        if charts := _charts(name, maps):
-            text = "How far before the end of the history a question's oldest evidence lies." * (name == "distance")
+        parts = board.parts(*groups)
+        if charts := _charts(name, ((one, plots.heat_map(board, one, parts, by)) for one in leading)):
+            text = _DISTANCE if name == "distance" else " ".join(caveats(board, leading, parts))
             yield Section(f"By {by}", text, charts=charts, details=list(board.by_slice(by, *groups)))
     yield _causes(board, results)
     yield _agreement(board, results)
-    yield from chapter.sections(results)
+    yield from chapter.sections(results, palette)
 
 
 def _charts(kind: str, drawn: Iterable[tuple[Measure, Chart | None]]) -> dict[str, Chart]:

@@ -1,129 +1,164 @@
 """The report's charts."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
-from membench_assets.reporting.charts import COLOURS, GREY, INK, Chart, category, cells, chart, layer, number, share
+from membench_assets.reporting.charts import (
+    GREY,
+    INK,
+    Chart,
+    Palette,
+    category,
+    cells,
+    chart,
+    layer,
+    number,
+    share,
+    styled,
+)
 from membench_assets.reporting.formats import brief, sizes, with_interval
-from membench_assets.reporting.rows import OVERALL, LeaderboardRow
+from membench_assets.reporting.rows import LeaderboardRow
 from membench_assets.reporting.statistics.causes import WrongAnswerCause
-from membench_assets.reporting.tables.board import Board, Line, Measure
+from membench_assets.reporting.tables.standings import Measure, Standings, shortfall
 
 _WIDTH = 340
+# Paul Tol's light scheme, which is also safe for colour-blind readers. No cause has the colour of a system.
 _CAUSE_COLOURS = {
-    WrongAnswerCause.NOT_RECALLED: "#0072b2",
-    WrongAnswerCause.CUT: "#56b4e9",
-    WrongAnswerCause.MISREAD: "#e69f00",
-    WrongAnswerCause.NOT_ABSTAINED: "#d55e00",
-    WrongAnswerCause.JUDGES_DISAGREE: "#cc79a7",
-    WrongAnswerCause.GOLD_ERROR: "#009e73",
+    WrongAnswerCause.NOT_RECALLED: "#77aadd",
+    WrongAnswerCause.CUT: "#99ddff",
+    WrongAnswerCause.MISREAD: "#ee8866",
+    WrongAnswerCause.NOT_ABSTAINED: "#eedd88",
+    WrongAnswerCause.JUDGES_DISAGREE: "#ffaabb",
+    WrongAnswerCause.GOLD_ERROR: "#44bb99",
     WrongAnswerCause.UNKNOWN: GREY,
 }
-_SHAPES = ["circle", "square", "diamond", "triangle-up", "triangle-down", "cross", "triangle-left"]
 _TOOLTIP = [category("line", title="system"), category("shown", title="score"), number("n")]
+
+
+class Spend(NamedTuple):
+    """What a score is set against."""
+
+    metric: str
+    noun: str
+    axis: str
+    form: str
+    times: int = 1
+
+
+class Point(NamedTuple):
+    name: str
+    system: str
+    score: LeaderboardRow
+    spent: LeaderboardRow | None
+    ranked: bool = True
 
 
 def _lines(names: Sequence[str], **axis: Any) -> dict[str, Any]:
     return category("line", title=None, scale={"domain": names}, axis={"ticks": False, **axis})
 
 
-def _figures(board: Board, measure: Measure, part: str = OVERALL) -> Iterator[tuple[Line, LeaderboardRow]]:
-    """Each line with its row for `measure`. Evidence recall comes once for a system, however many readers it has."""
-    lines = board.lines if measure.depends_on_reader else dict.fromkeys((label, None) for label, _ in board.lines)
-    return ((line, row) for line in lines if (row := board.find(line, measure, part)))
-
-
-def _record(board: Board, line: Line, row: LeaderboardRow) -> dict[str, Any]:
+def _record(name: str, row: LeaderboardRow) -> dict[str, Any]:
     """A row as chart data. A score with gaps has only its bounds."""
     return {
-        "line": board.name(line),
+        "line": name,
         "value": row.value if row.complete else None,
         "low": row.ci_low,
         "high": row.ci_high,
         "least": row.bound_low,
         "most": row.bound_high,
-        "ceiling": row.ceiling,
         "brief": brief(row).partition(" ")[0] if row.n_scored else "-",
         "shown": with_interval(row),
         "n": row.n,
     }
 
 
-def ranking(board: Board, measure: Measure) -> Chart | None:
-    """Each line's score with its interval."""
-    records = [_record(board, line, row) for line, row in _figures(board, measure)]
-    if not records:
+def _colour(row: LeaderboardRow, system: str, palette: Palette) -> str:
+    return GREY if row.ceiling else palette.colour(system)
+
+
+def ranking(board: Standings, measure: Measure, palette: Palette) -> Chart | None:
+    """Each line's score with its interval, best first. Later tries stay below their first, as in the table."""
+    figures = board.figures(measure)
+    order = figures if any(row.attempt > 1 for row in figures.values()) else [*board.ranking(measure), *figures]
+    rows = {board.name(line): figures[line] for line in order}
+    if not (records := [_record(name, row) for name, row in rows.items()]):
         return None
-    colour = {"condition": {"test": "datum.ceiling", "value": GREY}, "value": COLOURS[0]}
+    colour = styled("line", {name: _colour(row, row.system, palette) for name, row in rows.items()}, legend=None)
+    shapes = dict(zip(rows, palette.shapes(row.system for row in rows.values()), strict=True))
     gaps = "; a bar spans a score with gaps" if any(record["value"] is None for record in records) else ""
     label = {"align": "left", "x": "width", "dx": 10, "fontSize": 12}
+    dot = {"filled": True, "size": 70, "opacity": 1}
     return chart(
         records,
         title={"text": measure.title, "subtitle": f"95% intervals; {sizes([r['n'] for r in records])}{gaps}"},
         width=_WIDTH,
         height={"step": 26},
-        encoding={"y": _lines([r["line"] for r in records], labelPadding=9), "color": colour, "tooltip": _TOOLTIP},
+        encoding={"y": _lines(list(rows), labelPadding=9), "color": colour, "tooltip": _TOOLTIP},
         layer=[
             layer("rule", {"size": 2}, x=share("low"), x2={"field": "high"}),
             layer("rule", {"size": 9}, x=share("least"), x2={"field": "most"}),
-            layer("circle", {"size": 60, "opacity": 1}, x=share("value")),
+            layer("point", dot, x=share("value"), shape=styled("line", shapes, legend=None)),
             layer("text", label, text={"field": "brief"}, color={"value": INK}),
         ],
     )
 
 
-def against_tokens(board: Board, measure: Measure) -> Chart | None:
+def tokens(measure: Measure) -> Spend:
     metric = "prompt_tokens" if measure.judge else "context_tokens"
-    return _trade_off(
-        board, measure, metric, times=1, noun="tokens", axis=f"{metric.replace('_', ' ')} per question", form=",~r"
-    )
+    return Spend(metric, "tokens", f"{metric.replace('_', ' ')} per question", ",~r")
 
 
-def against_cost(board: Board, measure: Measure) -> Chart | None:
+def cost(board: Standings) -> Spend:
     estimated = any(row.estimated_price for row in board.rows if row.metric == "cost")
-    axis = "US dollars per 1,000 questions" + ", with estimated prices" * estimated
-    return _trade_off(board, measure, "cost", times=1000, noun="cost", axis=axis, form="$,~r")
+    return Spend("cost", "cost", "US dollars per 1,000 questions" + ", with estimated prices" * estimated, "$,~r", 1000)
 
 
-def _trade_off(
-    board: Board, measure: Measure, metric: str, *, times: int, noun: str, axis: str, form: str
-) -> Chart | None:
-    """A chart of score against what was spent. None if under two lines have both figures, or none spent anything."""
-    records = [
-        _record(board, line, row) | {"spent": times * spent.value}
-        for line, row in _figures(board, measure)
-        if row.complete and (spent := board.find(line, Measure(metric))) and spent.value is not None
+def against(board: Standings, measure: Measure, spend: Spend, palette: Palette) -> Chart | None:
+    points = [
+        Point(
+            board.name(line),
+            row.system,
+            row,
+            board.find(line, Measure(spend.metric)),
+            not board.not_ranked(line, measure),
+        )
+        for line, row in board.figures(measure).items()
     ]
-    amounts = [record["spent"] for record in records]
-    if len(records) < 2 or not max(amounts):
+    return trade_off(measure.title, points, spend, palette)
+
+
+def trade_off(title: str, points: Sequence[Point], spend: Spend, palette: Palette) -> Chart | None:
+    """A chart of score against what was spent. None if under two points have both figures, or none spent anything."""
+    shown = [
+        (one, one.spent.value) for one in points if one.score.complete and one.spent and one.spent.value is not None
+    ]
+    amounts = [spend.times * amount for _, amount in shown]
+    if len(shown) < 2 or not max(amounts):
         return None
-    best = -1.0
-    for record in sorted(records, key=lambda record: (record["spent"], -record["value"])):
-        record["front"] = not record["ceiling"] and record["value"] > best
-        best = record["value"] if record["front"] else best
+    records, least = [], 2.0
+    for one, amount in sorted(shown, key=lambda pair: (pair[1], shortfall(pair[0].score))):
+        front = one.ranked and shortfall(one.score) < least
+        least = shortfall(one.score) if front else least
+        records.append(_record(one.name, one.score) | {"spent": spend.times * amount, "front": front})
+    colour = styled("line", {one.name: _colour(one.score, one.system, palette) for one, _ in shown})
+    shapes = palette.shapes(one.system for one, _ in shown)
+    shape = styled("line", {one.name: shape for (one, _), shape in zip(shown, shapes, strict=True)})
     scale, ticks = _amount_axis(amounts)
-    # A line keeps its colour and shape from one chart of a board to the next.
-    names = [board.name(line) for line in board.lines]
-    shown = [record["line"] for record in records]
-    places = [names.index(name) if name in names else place for place, name in enumerate(shown)]
-
-    def styled(styles: Sequence[str]) -> dict[str, Any]:
-        chosen = [styles[place % len(styles)] for place in places]
-        return category("line", title=None, scale={"domain": shown, "range": chosen}, legend={"symbolOpacity": 1})
-
-    x = number("spent", title=axis + " (log)" * ("type" in scale), scale=scale, axis={"format": form, **ticks})
+    x = number(
+        "spent", title=spend.axis + " (log)" * ("type" in scale), scale=scale, axis={"format": spend.form, **ticks}
+    )
     dashes = layer("line", {"interpolate": "step-after", "strokeDash": [4, 3], "color": GREY, "size": 1.5})
-    dot, tooltip = {"filled": True, "size": 60, "opacity": 1}, [*_TOOLTIP, number("spent", title=axis, format=",.4~r")]
+    tooltip = [*_TOOLTIP, number("spent", title=spend.axis, format=",.4~r")]
     return chart(
         records,
-        title={"text": f"{measure.title} against {noun}", "subtitle": "95% intervals; dashes mark the Pareto front"},
+        title={"text": f"{title} against {spend.noun}", "subtitle": "95% intervals; dashes mark the Pareto front"},
         width=_WIDTH,
         height=220,
         encoding={"x": x, "y": share("value")},
         layer=[
             dashes | {"transform": [{"filter": "datum.front"}]},
-            layer("rule", {"opacity": 0.6, "size": 1.5}, y=share("low"), y2={"field": "high"}, color=styled(COLOURS)),
-            layer("point", dot, color=styled(COLOURS), shape=styled(_SHAPES), tooltip=tooltip),
+            layer("rule", {"opacity": 0.6, "size": 1.5}, y=share("low"), y2={"field": "high"}, color=colour),
+            layer("point", {"filled": True, "size": 70, "opacity": 1}, color=colour, shape=shape, tooltip=tooltip),
         ],
     )
 
@@ -140,11 +175,11 @@ def _amount_axis(amounts: Sequence[float]) -> tuple[dict[str, Any], dict[str, An
     return {"type": "symlog", "constant": least / 2, "domain": [0, most * 1.5]}, {"values": [0, *ticks]}
 
 
-def heat_map(board: Board, measure: Measure, parts: Sequence[str], by: str) -> Chart | None:
+def heat_map(board: Standings, measure: Measure, parts: Sequence[str], by: str) -> Chart | None:
     """A grid of scores. A cell with gaps is grey, and shows its bounds."""
     records = []
     for part in parts:
-        column = [_record(board, line, row) for line, row in _figures(board, measure, part)]
+        column = [_record(board.name(line), row) for line, row in board.figures(measure, part).items()]
         if any(cell["brief"] != "-" for cell in column):
             records += [cell | {"part": f"{part}\n{sizes([one['n'] for one in column])}"} for cell in column]
     columns = list(dict.fromkeys(record["part"] for record in records))
@@ -154,11 +189,11 @@ def heat_map(board: Board, measure: Measure, parts: Sequence[str], by: str) -> C
     slanted = longest > 12
     axis = {"orient": "top", "ticks": False, "domain": False, "labelFontSize": 11, "labelPadding": 4}
     axis |= (
-        {"labelAngle": -35, "labelLimit": 220, "labelExpr": "replace(datum.value, '\\n', ', ')"}
+        {"labelAngle": -35, "labelExpr": "replace(datum.value, '\\n', ', ')"}
         if slanted
         else {"labelAngle": 0, "labelExpr": "split(datum.value, '\\n')", "labelPadding": 16}
     )
-    lines = _lines([board.name(line) for line, _ in _figures(board, measure)], domain=False, labelPadding=6)
+    lines = _lines([board.name(line) for line in board.figures(measure)], domain=False, labelPadding=6)
     colour = number("value", legend=None, scale={"domain": [0, 1], "range": ["#f7fbff", "#4f9fd4"]})
     return chart(
         records,
@@ -187,17 +222,17 @@ def failures(
     if not records:
         return None
     named = {record["cause"] for record in records}
-    present = {cause.value: colour for cause, colour in _CAUSE_COLOURS.items() if cause.value in named}
+    present: dict[str, str] = {cause.value: colour for cause, colour in _CAUSE_COLOURS.items() if cause.value in named}
     return chart(
         records,
         title=title,
-        width=460,
+        width=_WIDTH,
         height={"step": 26},
         mark={"type": "bar", "height": 18},
         encoding={
             "y": _lines(list(counts), labelPadding=6),
             "x": number("share", title="share of scored questions", axis={"format": "%", "tickCount": 5}),
-            "color": category("cause", title=None, scale={"domain": list(present), "range": list(present.values())}),
+            "color": styled("cause", present),
             "order": number("order"),
             "tooltip": [category("line", title="system"), category("cause"), number("count")],
         },

@@ -1,31 +1,30 @@
-"""The report, as one page that works offline or as Markdown, JSON or CSV."""
+"""The report, as one page that works offline or as Markdown, LaTeX, JSON or CSV."""
 
-import base64
-import hashlib
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.metadata import version
-from importlib.resources import files
 from operator import attrgetter
 from pathlib import Path
 
-import jinja2
 import msgspec
 import platformdirs
-from markupsafe import Markup
 
-from membench_assets.reporting.charts import Chart, save_chart, to_spec
-from membench_assets.reporting.page.browser import browse
+from membench_assets.reporting.charts import Chart, save_chart
+from membench_assets.reporting.methods import methods
+from membench_assets.reporting.page.browser import Errors, browse, no_errors
 from membench_assets.reporting.page.chapters import chapters
+from membench_assets.reporting.page.rendering import render_page, resource
+from membench_assets.reporting.paper import latex_tables
 from membench_assets.reporting.results import Results
 from membench_assets.reporting.rows import LeaderboardRow
 from membench_assets.reporting.sections import Chapter, Section
+from membench_assets.reporting.tables.board import boards
 from membench_assets.reporting.tables.outcomes import GradeRecord, Outcomes
 from membench_assets.reporting.tables.published import PublishedScore
 from membench_assets.reporting.text import Table, escape_markdown, to_csv, to_json, to_markdown
-from membench_assets.store.files import write_text
+from membench_assets.store.files import write_bytes, write_text
 
 JSON_VERSION = 1
 
@@ -33,6 +32,10 @@ _METHOD = (
     "Scores are percentages. Intervals are 95%, and resample whole cases, because questions about one history are not "
     "independent. A question that has no score is never counted as wrong: its system shows a range. A ceiling is built "
     "from the gold and is not ranked."
+)
+_OLD = (
+    b'<p class="warning" role="alert" id="old">This page is old: the results have changed since it was written. '
+    b"Run the <code>membench report</code> command that wrote it again.</p>"
 )
 
 
@@ -43,41 +46,42 @@ class Report:
     rows: Sequence[LeaderboardRow]
     published: Sequence[PublishedScore] = ()
     audit: Sequence[Section] = ()
+    errors: Errors = no_errors
+    stamp: str = ""  # identifies the results, so that a page can be marked as old
 
     @cached_property
     def chapters(self) -> list[Chapter]:
         made = chapters(self.results, self.rows, self.published)
         if self.results.missing:
             section = Section("Left out of every table", tables=[Table("", [], [], notes=self.results.missing)])
-            made.insert(0, Chapter("missing", "Missing results", [section]))
+            made.insert(1, Chapter("missing", "Missing results", [section]))
+        if self.rows:
+            made.append(Chapter("methods", "Methods", [Section("", paragraphs=methods(self.results.splits))]))
         return [*made, Chapter("hygiene", "Hygiene", self.audit)] if self.audit else made
 
     def html(self) -> str:
         readable = [one for one in self.results.splits if one.readable]
-        scripts = [_vega(), _resource("charts.js"), _resource("browser.js")]
-        digests = (base64.b64encode(hashlib.sha256(script.encode()).digest()).decode() for script in scripts)
-        page = jinja2.Environment(
-            autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
-        )
-        page.filters |= {"json": _script_json, "spec": to_spec}
-        return page.from_string(_resource("report.html")).render(
+        return render_page(
+            "report.html",
+            [_vega(), resource("question.js") + resource("browser.js"), resource("charts.js")],
             title=self.title,
             method=_METHOD,
             chapters=self.chapters,
-            browsed=browse(readable),
+            browsed=browse(readable, boards(self.rows), self.errors),
             hidden=sum(len(one.gold) for one in self.results.splits) - sum(len(one.gold) for one in readable),
             heldout=any(one.split == "heldout" for one in readable),
-            style=Markup(_resource("report.css")),
-            scripts=[Markup(script) for script in scripts],
-            allowed=" ".join(f"'sha256-{digest}'" for digest in digests),
-            version=version("membench"),
+            stamp=self.stamp,
         )
+
+    def latex(self) -> str:
+        return latex_tables(self.results.splits, self.rows)
 
     def markdown(self) -> str:
         parts = [f"# {escape_markdown(self.title)}", _METHOD]
         for chapter in self.chapters:
             parts.append(f"## {escape_markdown(chapter.title)}")
             for section in chapter.sections:
+                parts += map(escape_markdown, section.paragraphs)
                 if tables := [*section.tables, *section.details]:
                     parts += [f"### {escape_markdown(section.title)}", escape_markdown(section.text)]
                     parts += [to_markdown(table, level=4) for table in tables]
@@ -123,13 +127,13 @@ class Report:
         return list(paths)
 
 
-def _resource(name: str) -> str:
-    return files(__package__).joinpath(name).read_text(encoding="utf-8")
-
-
-def _script_json(value: object) -> Markup:
-    """JSON that cannot end the script element that holds it."""
-    return Markup(msgspec.json.encode(value).replace(b"<", b"\\u003c").decode())
+def mark_if_old(path: Path, stamp: str) -> None:
+    """Say so at the top of a page that shows other results than those with this stamp."""
+    if not path.is_file():
+        return
+    head, main, rest = path.read_bytes().partition(b"<main>")
+    if f'content="{stamp}"'.encode() not in head and main and not rest.startswith(_OLD):
+        write_bytes(path, head.replace(b"<title>", b"<title>Old: ", 1) + main + _OLD + rest)
 
 
 def _vega() -> str:

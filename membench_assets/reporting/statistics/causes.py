@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from enum import StrEnum
 
 from membench_assets.reporting.evidence import dropped_evidence
-from membench_assets.reporting.results import Entry, Grading, Reading
+from membench_assets.reporting.results import EARLIER_RULES, Entry, Grading, Reading
 from membench_assets.reporting.statistics.measures import passed
 from membench_assets.types import Answer, Gold, Grade, Recall, Status
 
@@ -23,9 +23,11 @@ class WrongAnswerCause(StrEnum):
 
 
 def verdicts(reading: Reading) -> list[Grading]:
-    """The gradings that say whether an answer is right, those of judges before the model-free one."""
+    """The gradings that say whether an answer is right: by judges, then model-free, and last an import's own."""
     found = [grading for grading in reading.gradings if grading.rates_correctness]
-    return sorted(found, key=lambda grading: grading.judge == "metrics")
+    return sorted(
+        found, key=lambda one: (one.came_with_import, one.judge.endswith(EARLIER_RULES), one.judge == "metrics")
+    )
 
 
 def causes(gold: Sequence[Gold], entry: Entry, reading: Reading, grading: Grading) -> list[WrongAnswerCause | None]:

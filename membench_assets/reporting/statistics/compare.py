@@ -7,13 +7,15 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
+from membench_assets.batching import grouped
 from membench_assets.errors import MembenchError
 from membench_assets.reporting.evidence import count_dropped
 from membench_assets.reporting.formats import plural
 from membench_assets.reporting.marks import marked_notes
 from membench_assets.reporting.results import LOWER_IS_BETTER
 from membench_assets.reporting.rows import Group
-from membench_assets.reporting.statistics.intervals import Floats, Mask, holm, paired
+from membench_assets.reporting.statistics.intervals import Floats, Mask
+from membench_assets.reporting.statistics.leads import Column, Lead, Verdict, findings, lead
 from membench_assets.reporting.statistics.measures import (
     Scores,
     column,
@@ -21,7 +23,7 @@ from membench_assets.reporting.statistics.measures import (
     prompt_tokens,
     question_cost,
 )
-from membench_assets.reporting.statistics.repeats import count_repeats, missing_repeats, shared_noise
+from membench_assets.reporting.statistics.repeats import count_repeats, missing_repeats
 from membench_assets.reporting.statistics.sides import Selector, Side, pair_up
 from membench_assets.reporting.statistics.slices import case_numbers, slices
 from membench_assets.store.files import fingerprint
@@ -61,6 +63,8 @@ class Comparison(Struct, frozen=True, kw_only=True):
     estimated_price: bool = False  # a cost uses a vendor's price for a model on another host
     repeats_a: int = 1  # the independent runs that `value_a` is the mean of
     repeats_b: int = 1
+    verdict: Verdict = Verdict.NONE
+    reason: str = ""  # for having no verdict
 
 
 def compare(sides: Sequence[Side], a: str, b: str, *, metric: str | None = None) -> list[Comparison]:
@@ -73,47 +77,38 @@ def compare(sides: Sequence[Side], a: str, b: str, *, metric: str | None = None)
             f"`{a}` and `{b}` have no two results under one judge on one split of a benchmark. "
             "To set one judge against another, name both, as in SYSTEM/READER/JUDGE."
         )
-    rows = [row for x, y in pairs for row in _compare_pair(x, y, metric)]
-    if not rows:
+    tested = [one for x, y in pairs for one in _compare_pair(x, y, metric)]
+    if not tested:
         known = ", ".join(dict.fromkeys(name for side, _ in pairs for name in side.metrics())) or "none"
         raise MembenchError(f"`{a}` and `{b}` scored no question in common by {metric or 'any metric'} (of: {known}).")
+    rows = [row for row, _ in tested]
     # Headlines are one family of tests, so that asking for slices does not cost the main question its power.
-    for headline in (True, False):
-        family = [index for index, row in enumerate(rows) if (row.group == "overall") == headline]
-        for index, adjusted in zip(family, holm([rows[index].p for index in family]), strict=True):
-            rows[index] = replace(rows[index], p_adjusted=adjusted)
+    for family in grouped(range(len(rows)), lambda index: rows[index].group == "overall").values():
+        for index, found in zip(family, findings([tested[index][1] for index in family]), strict=True):
+            rows[index] = replace(rows[index], p_adjusted=found.p_adjusted, verdict=found.verdict, reason=found.reason)
     return rows
 
 
-def _compare_pair(a: Side, b: Side, metric: str | None) -> Iterator[Comparison]:
+def _compare_pair(a: Side, b: Side, metric: str | None) -> Iterator[tuple[Comparison, Lead]]:
     metrics_a, metrics_b = a.metrics(), b.metrics()
     name_a, name_b = (metric or next(iter(metrics), "") for metrics in (metrics_a, metrics_b))
-    if name_a not in metrics_a or name_b not in metrics_b:
+    if name_a not in metrics_a or name_b not in metrics_b or not b.results.gold:
         return
     ids = np.array([gold.question_id for gold in a.results.gold], dtype=object)
     places = {gold.question_id: index for index, gold in enumerate(b.results.gold)}
     order = np.array([places.get(id, -1) for id in ids], dtype=np.intp)
-
-    def aligned(values: Floats) -> Floats:
-        return np.where(order < 0, np.nan, values[order])
-
-    first, second = metrics_a[name_a].values, aligned(metrics_b[name_b].values)
-    both = ~np.isnan(first + second)
-    better = (second - first) if name_a in LOWER_IS_BETTER else (first - second)
-    (tokens_a, cost_a), (tokens_b, cost_b) = _spend(a), map(aligned, _spend(b))
+    first, second = Column.of(a, "A", name_a, metrics_a[name_a]), Column.of(b, "B", name_b, metrics_b[name_b].at(order))
+    (tokens_a, cost_a), (tokens_b, cost_b) = _spend(a), (values[order] for values in _spend(b))
     warnings = tuple(_warnings(a, b, name_a, name_b, (metrics_a[name_a], metrics_b[name_b])))
     changes = tuple(_changes(a.settings, b.settings)) if (a.system, a.reader) == (b.system, b.reader) else ()
     cases = case_numbers(a.results)
     estimated = any(has_estimated_price(one.reading.usage, one.entry.recall_usage) for one in (a, b) if one.reading)
-    for part in slices(a.results):
-        members = part.members & both
-        if part.strata is not None or part.group == "distance" or not members.any():
+    for part in (part for part in slices(a.results) if part.strata is None and part.group != "distance"):
+        if not (found := lead(first, second, part.members, cases)):
             continue
-        of_b = np.isin(np.arange(len(b.results.gold)), order[members])
-        noise = [*shared_noise(metrics_a[name_a], members), *shared_noise(metrics_b[name_b], of_b)]
-        test = paired((first - second)[members], cases[members], noise)
-        won, lost = (tuple(ids[members & (sign * better > 1e-9)]) for sign in (1, -1))
-        yield Comparison(
+        test = found.scored.lead.negated() if name_a in LOWER_IS_BETTER else found.scored.lead
+        won, lost = tuple(ids[found.won]), tuple(ids[found.lost])
+        row = Comparison(
             benchmark=a.results.benchmark,
             split=a.results.split,
             a=a.name,
@@ -121,10 +116,10 @@ def _compare_pair(a: Side, b: Side, metric: str | None) -> Iterator[Comparison]:
             metric=name_a if name_a == name_b else f"{name_a} against {name_b}",
             question_type=part.name,
             group=part.group,
-            n=int(members.sum()),
-            cases=len(np.unique(cases[members])),
-            value_a=float(first[members].mean()),
-            value_b=float(second[members].mean()),
+            n=found.scored.n,
+            cases=found.cases,
+            value_a=found.scored.a,
+            value_b=found.scored.b,
             difference=test.value,
             ci_low=test.low,
             ci_high=test.high,
@@ -134,18 +129,19 @@ def _compare_pair(a: Side, b: Side, metric: str | None) -> Iterator[Comparison]:
             detectable=test.detectable,
             won=len(won),
             lost=len(lost),
-            tokens_a=_mean(tokens_a, members),
-            tokens_b=_mean(tokens_b, members),
-            cost_a=_mean(cost_a, members),
-            cost_b=_mean(cost_b, members),
+            tokens_a=_mean(tokens_a, found.both),
+            tokens_b=_mean(tokens_b, found.both),
+            cost_a=_mean(cost_a, found.both),
+            cost_b=_mean(cost_b, found.both),
             won_ids=won if a.results.readable else None,
             lost_ids=lost if a.results.readable else None,
             changes=changes,
             warnings=warnings,
             estimated_price=estimated,
-            repeats_a=count_repeats(metrics_a[name_a]),
-            repeats_b=count_repeats(metrics_b[name_b]),
+            repeats_a=count_repeats(first.scores),
+            repeats_b=count_repeats(second.scores),
         )
+        yield row, found
 
 
 def _changes(a: object, b: object, place: tuple[str, ...] = ()) -> Iterator[str]:

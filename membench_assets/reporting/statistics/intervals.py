@@ -46,6 +46,9 @@ class Difference(NamedTuple):
     p_questions: float  # of none on these very histories: it treats questions as independent
     detectable: float  # the smallest true difference that would be significant four times in five
 
+    def negated(self) -> "Difference":
+        return self._replace(value=0 - self.value, low=-self.high, high=-self.low)
+
     def p_above(self, *, these_histories: bool) -> float:
         """The one-sided p of a difference above zero."""
         tail = (self.p_questions if these_histories else self.p) / 2

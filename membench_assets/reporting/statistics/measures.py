@@ -11,7 +11,7 @@ from membench_assets.grading.ordering import orders_events
 from membench_assets.llm import Message, windows
 from membench_assets.reporting.evidence import rank_grades, read_grades, read_metric
 from membench_assets.reporting.results import BEAM_OFFICIAL, Entry, Reading
-from membench_assets.reporting.statistics.intervals import Floats, Mask
+from membench_assets.reporting.statistics.intervals import Floats, Ints, Mask
 from membench_assets.types import Gold, Grade, Status, Usage
 
 PASS_THRESHOLD = 0.7
@@ -39,6 +39,14 @@ class Scores:
     gaps: Mask
     grades: Sequence[Grade]
     repeats: Floats | None = None  # a row for each, if `values` is their mean
+
+    def at(self, places: Ints) -> "Scores":
+        """In another order. A place of -1 stands for a question that it was not asked."""
+        values, repeats = np.where(places < 0, np.nan, self.values[places]), self.repeats
+        grades = [self.grades[place] for place in places.tolist()]
+        return Scores(
+            values, self.gaps[places] & (places >= 0), grades, None if repeats is None else repeats[:, places]
+        )
 
     @classmethod
     def by_metric(cls, grades: Sequence[Grade], main: str | None = None) -> dict[str, Self]:

@@ -13,11 +13,12 @@ from membench_assets.grading.leaks import LEAKS
 from membench_assets.reporting.formats import plural
 from membench_assets.reporting.results import LOWER_IS_BETTER
 from membench_assets.reporting.rows import LeaderboardRow, Unit
-from membench_assets.reporting.statistics.intervals import ALPHA, Mask, holm, paired
+from membench_assets.reporting.statistics.intervals import ALPHA, Mask, holm
+from membench_assets.reporting.statistics.leads import Column, lead
 from membench_assets.reporting.statistics.measures import Scores
-from membench_assets.reporting.statistics.repeats import missing_repeats, shared_noise
+from membench_assets.reporting.statistics.repeats import missing_repeats
 from membench_assets.reporting.statistics.sides import Side
-from membench_assets.reporting.statistics.slices import case_numbers
+from membench_assets.reporting.statistics.slices import case_numbers, headline
 
 # The leaderboard's metrics that each threshold applies to: a system's, and a reader's.
 AMOUNTS = {
@@ -140,43 +141,30 @@ def _tested(before: Side, now: Side) -> Iterator[GateCheck]:
 
 def _test(before: Side, now: Side, metric: str, old: Scores, new: Scores) -> GateCheck:
     """A gap is filled as kindly as can be, so a result that is worse even then is worse."""
-    results, sign = now.results, -1 if metric in LOWER_IS_BETTER else 1
-    headline = np.array([gold.headline for gold in results.gold], dtype=bool)
-    # Such as a history that fits no window: no run would fill it, and the change did not cause it.
-    lasting = np.array(
-        [a.status is b.status and not a.status.retryable for a, b in zip(old.grades, new.grades, strict=True)]
-    )
-    left_out = headline & old.gaps & new.gaps & lasting
-    members = headline & ~left_out & (old.gaps | ~np.isnan(old.values))
-    gaps = members & (old.gaps | np.isnan(new.values))
-    if not (members & ~gaps).any():
+    # A score that the baseline has and the change has lost is a gap, whatever the reason.
+    new = Scores(new.values, np.isnan(new.values), new.grades, new.repeats)
+    columns = Column("baseline", metric, old), Column("now", metric, new)
+    if not (found := lead(*columns, headline(now.results), case_numbers(now.results))):
         return cannot_tell(before, "no question has a score on both sides", metric)
-    first = np.where(old.gaps, sign < 0, old.values)
-    second = np.where(np.isnan(new.values), sign > 0, new.values)
-    losses = sign * (first - second)
-    noise = [*shared_noise(old, members & ~gaps), *shared_noise(new, members & ~gaps)]
-    test = paired(losses[members], case_numbers(results)[members], noise)
-    won, lost = (members & ~gaps & (way * losses > 1e-9) for way in (-1, 1))
-    doubts = [f"gaps: {plural(int(gaps.sum()), 'question')} with no score, counted in the change's favour"] * bool(
-        gaps.any()
-    )
+    gaps, left_out = int(found.gaps.sum()), int(found.left_out.sum())
+    doubts = [f"gaps: {plural(gaps, 'question')} with no score, counted in the change's favour"] * bool(gaps)
     doubts += [
         f"gaps: {has} of {wanted} repeats"
         for side in (before, now)
         for reader, has, wanted in missing_repeats(side.entry)
         if reader == side.reader
     ]
-    remarks = [f"{plural(int(left_out.sum()), 'question')} that neither side can score left out"] * bool(left_out.any())
+    remarks = [f"{plural(left_out, 'question')} that neither side can score left out"] * bool(left_out)
     return replace(
         cannot_tell(before, "; ".join(doubts + remarks), metric),
         outcome=Outcome.UNKNOWN if doubts else Outcome.PASSED,
-        baseline=float(first[members].mean()),
-        current=float(second[members].mean()),
-        n=int(members.sum()),
-        won=int(won.sum()),
-        lost=int(lost.sum()),
-        p=test.p_above(these_histories=True) if (won | lost).any() else None,
-        lost_ids=_ids(now, lost),
+        baseline=found.worst.a,
+        current=found.worst.b,
+        n=found.worst.n,
+        won=int(found.lost.sum()),
+        lost=int(found.won.sum()),
+        p=found.worst.lead.p_above(these_histories=True) if (found.won | found.lost).any() else None,
+        lost_ids=_ids(now, found.won),
     )
 
 

@@ -28,6 +28,11 @@ def case_numbers(results: SplitResults) -> Ints:
     return np.array([numbers[gold.question_id] for gold in results.gold], dtype=np.intp)
 
 
+def headline(results: SplitResults) -> Mask:
+    """The questions that `overall` is made of."""
+    return np.array([gold.headline for gold in results.gold], dtype=bool)
+
+
 def prefixes(results: SplitResults) -> list[Prefix]:
     """How much of its history each question was asked on."""
     by_id = {question.id: case.prefix_of(question) for case in results.cases for question in case.questions}
@@ -40,24 +45,24 @@ def slices(results: SplitResults) -> list[Slice]:
     def having(field: str) -> Mask:
         return np.array([bool(getattr(gold, field)) for gold in results.gold], dtype=bool)
 
-    headline = having("headline")
+    overall = headline(results)
     names, types = np.unique([gold.question_type for gold in results.gold], return_inverse=True)
-    found = [Slice(OVERALL, "overall", headline)]
+    found = [Slice(OVERALL, "overall", overall)]
     for number, name in enumerate(names.tolist()):
         members = types == number
         # A dataset's own type must not pass for the headline.
         shown = f"{name} (type)" if name == OVERALL else name
-        found.append(Slice(shown, "type" if headline[members].any() else "apart", members))
+        found.append(Slice(shown, "type" if overall[members].any() else "apart", members))
     if results.spec.mean_of_types:
-        found.append(Slice(MEAN_OF_TYPES, "subset", headline, types))
-    if (headline & having("abstention")).any():
-        found.append(Slice(ABSTAINING, "subset", headline & having("abstention")))
-    if (headline & having("erratum")).any():
-        found.append(Slice(WITHOUT_ERRATA, "subset", headline & ~having("erratum")))
+        found.append(Slice(MEAN_OF_TYPES, "subset", overall, types))
+    if (overall & having("abstention")).any():
+        found.append(Slice(ABSTAINING, "subset", overall & having("abstention")))
+    if (overall & having("erratum")).any():
+        found.append(Slice(WITHOUT_ERRATA, "subset", overall & ~having("erratum")))
     quarters = _quarters_back(results)
     for quarter in range(4):
         name = f"{quarter * 25}-{quarter * 25 + 25}% back"
-        found.append(Slice(name, "distance", headline & (quarters == quarter)))
+        found.append(Slice(name, "distance", overall & (quarters == quarter)))
     return [part for part in found if part.members.any()]
 
 

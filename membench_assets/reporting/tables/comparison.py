@@ -5,9 +5,10 @@ from itertools import groupby
 from textwrap import shorten
 
 from membench_assets.reporting import formats
-from membench_assets.reporting.formats import Format, p_value, percent, signed
+from membench_assets.reporting.formats import Format, p_value, percent, plural, signed
 from membench_assets.reporting.statistics.compare import Comparison
 from membench_assets.reporting.statistics.intervals import ALPHA
+from membench_assets.reporting.statistics.leads import Verdict
 from membench_assets.reporting.text import Table, render
 
 _LISTED = 5  # questions won, and lost, that a table names
@@ -18,10 +19,17 @@ def format_comparisons(rows: Sequence[Comparison], form: Format, questions: dict
     if form in ("json", "csv"):
         return formats.serialised(rows, Comparison, form)
     pairs = groupby(rows, key=lambda row: (row.benchmark, row.split, row.a, row.b))
-    return render((_table(list(pair), questions) for _, pair in pairs), form)
+    family = _family(rows)
+    return render((_table(list(pair), questions, family) for _, pair in pairs), form)
 
 
-def _table(rows: Sequence[Comparison], questions: dict[tuple[str, str], str]) -> Table:
+def _family(rows: Sequence[Comparison]) -> str:
+    overall = sum(row.group == "overall" for row in rows)
+    others = f", and apart from that for its {plural(len(rows) - overall, 'other row')}" * (len(rows) > overall)
+    return f"p (Holm) corrects for the {plural(overall, '`overall` row')} of this output{others}."
+
+
+def _table(rows: Sequence[Comparison], questions: dict[tuple[str, str], str], family: str) -> Table:
     top = rows[0]
     cells = [
         [
@@ -39,11 +47,13 @@ def _table(rows: Sequence[Comparison], questions: dict[tuple[str, str], str]) ->
     ]
     header = ["questions", "n", "A", "B", "A - B [95% CI]", "p", "p (Holm)", "won", "lost", "detectable"]
     title = f"{formats.split_title(top.benchmark, top.split)}, {top.metric}: A = {top.a}, B = {top.b}"
-    return Table(title, header, cells, notes=[*top.warnings, *_reading_of(top), *_listed(top, questions)])
+    return Table(title, header, cells, notes=[*top.warnings, *_reading_of(top), family, *_listed(top, questions)])
 
 
 def _reading_of(row: Comparison) -> Iterator[str]:
-    if not row.won + row.lost:
+    if row.verdict is Verdict.NONE:
+        yield f"No verdict: {row.reason}."
+    elif not row.won + row.lost:
         yield "A and B have the same score on every question."
     else:
         yield from _two_questions(row)
@@ -68,7 +78,7 @@ def _two_questions(row: Comparison) -> Iterator[str]:
     yield f"On {histories}: {here} (paired by question, p {p_value(row.p_questions)}, uncorrected)."
     if row.cases == 1:
         yield "On other histories: one case cannot tell."
-    elif row.p_adjusted < ALPHA:
+    elif row.verdict is Verdict.REAL:
         yield "On other histories: it should carry over. The table's p and interval answer this, by resampling cases."
     else:
         yield (

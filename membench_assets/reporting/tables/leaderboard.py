@@ -39,7 +39,8 @@ def leaderboards(splits: Sequence[SplitResults], threshold: float | None = None)
     tuning = {results.benchmark: results for results in splits if results.split == "tuning"}
     rows = []
     for results in splits:
-        rows += [row for part in (results, *results.earlier) for row in leaderboard(part, threshold)]
+        rows += leaderboard(results, threshold)
+        rows += [replace(row, earlier_data=True) for part in results.earlier for row in leaderboard(part, threshold)]
         if results.split == "heldout" and results.benchmark in tuning:
             both = combine(tuning[results.benchmark], results)
             rows += [replace(row, split=COMBINED) for row in leaderboard(both, threshold)]

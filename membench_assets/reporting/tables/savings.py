@@ -2,7 +2,8 @@
 
 from membench_assets.reporting.formats import brief, percent, with_interval
 from membench_assets.reporting.rows import LeaderboardRow
-from membench_assets.reporting.tables.board import Board, Line, Measure
+from membench_assets.reporting.tables.board import Board
+from membench_assets.reporting.tables.standings import Line, Measure
 from membench_assets.reporting.text import Table
 
 

@@ -2,18 +2,15 @@
 
 from dataclasses import replace
 
-import pytest
 from msgspec.structs import replace as changed
 from playwright.sync_api import expect
 
 from membench_assets.reporting.page import browser as limits
-from membench_assets.reporting.page.report import Report
-from membench_assets.reporting.results import Entry, Results
-from membench_assets.reporting.tables.leaderboard import leaderboards
+from membench_assets.reporting.results import Entry
 from membench_assets.types import Item, Passage, Status
-from membench_assets_tests.reporting.made_up import HISTORY, entry, golds, grading, revealed, split
+from membench_assets_tests.reporting.browsing import listed
+from membench_assets_tests.reporting.made_up import HISTORY, MARKUP, entry, golds, grading, report, revealed, split
 
-MARKUP = '</script><!--<img src=x onerror="document.title=\'ran\'"> & "quoted" {{ 1 + 1 }}'
 GOLD = golds(6) + golds(4, "t", question_type="temporal")
 
 
@@ -26,34 +23,6 @@ def systems():
     return [good, entry("cheap", GOLD, [1] * 4 + [0] * 6, tokens=50, cost=0.001, judges=judged)]
 
 
-def report(*splits, **options):
-    return Report("Results", Results(splits), leaderboards(splits), **options)
-
-
-@pytest.fixture
-def show(chromium, tmp_path):
-    """Opens a report offline. Any error on the page, or any request, fails the test."""
-    page = chromium.new_page(offline=True)
-    problems = []
-    page.on("pageerror", problems.append)
-    page.on("console", lambda message: message.type == "error" and problems.append(message.text))
-    page.on("request", lambda request: request.url.startswith("file:") or problems.append(request.url))
-
-    def opened(made):
-        (tmp_path / "report.html").write_text(made.html(), encoding="utf-8")
-        page.goto((tmp_path / "report.html").as_uri())
-        page.wait_for_selector("body[data-drawn]")
-        return page
-
-    yield opened
-    page.close()
-    assert problems == []
-
-
-def listed(page):
-    return [text.split()[0] for text in page.locator(".question > summary small").all_inner_texts()]
-
-
 def test_charts_tables_and_the_question_browser(show):
     made = report(split(GOLD, systems()))
     page = show(made)
@@ -64,7 +33,7 @@ def test_charts_tables_and_the_question_browser(show):
     expect(page.locator("figure svg.marks")).to_have_count(len(names))
     expect(page.locator("figure[data-name$=causes]")).to_contain_text("recalled but misread")
     expect(page.locator("tr", has_text="a (qa) and b (qa)")).to_contain_text("0.78")
-    expect(page.locator("tr", has_text="+30.0")).to_contain_text("could be chance")
+    expect(page.locator("#bench-tuning tr", has_text="+30.0")).to_contain_text("could be chance")
 
     page.select_option("[name=outcome]", "systems differ")
     assert listed(page) == ["q4", "q5", "t0"]
@@ -72,7 +41,7 @@ def test_charts_tables_and_the_question_browser(show):
     assert listed(page) == ["t0"]
     page.select_option("[name=outcome]", "evidence not recalled")
     assert listed(page) == ["t3"]
-    page.select_option("[name=line]", label="cheap / small")
+    page.select_option("[name=system]", label="cheap / small")
     assert listed(page) == []
     page.select_option("[name=outcome]", "")
     page.fill("[name=search]", "ABOUT t2")
@@ -80,7 +49,7 @@ def test_charts_tables_and_the_question_browser(show):
 
     page.click(".question > summary")
     page.click(".recall > summary")
-    expect(page.locator("dl")).to_contain_text("cheap says so")
+    expect(page.locator(".detail")).to_contain_text("cheap says so")
     expect(page.locator("dl li")).to_have_text(["Ana: Turn 1 of the talk.", "Ana: Turn 5 of the talk."])
     expect(page.locator("dl li.evidence")).to_have_text(["Ana: Turn 1 of the talk."])
 
@@ -94,8 +63,8 @@ def test_markup_in_any_text_stays_text(show):
     page.locator(".question > summary").first.click()
     page.click(".recall > summary")
     expect(page.locator("dl li.evidence")).to_have_text(f"{MARKUP}: {MARKUP}")
-    expect(page.locator("dl")).to_contain_text(f"judge: accuracy 0. {MARKUP}")
-    expect(page.locator("td.key").first).to_have_text(MARKUP)
+    expect(page.locator(".detail")).to_contain_text(f"judge: accuracy 0. {MARKUP}")
+    expect(page.locator("#bench-tuning td.key").first).to_have_text(MARKUP)
     page.locator("figure[data-name*=ranking-f1] .mark-symbol path").first.hover()
     expect(page.locator("#vg-tooltip-element")).to_contain_text(MARKUP)
     assert (page.locator("img").count(), page.title()) == (0, "Results")
@@ -123,22 +92,12 @@ def test_held_out_text_is_not_in_the_file_unless_asked_for():
     assert "good (round 1)" in report(*splits).html()
 
 
-@pytest.mark.parametrize(("cases", "verdict"), [(20, "more than chance"), (2, "shown for 2 cases only")])
-def test_a_lead_says_how_far_it_reaches(cases, verdict):
-    gold = golds(60)
-    better = entry("better", gold, [int(number % 2 == 0 or number < 20) for number in range(60)])
-    lines = [entry("oracle", gold, [1] * 60, ceiling=True), entry("worse", gold, [0] * 60), better]
-    lead = report(split(gold, lines, cases=cases)).chapters[0].sections[1].tables[0]
-    assert lead.title == "F1: the lead of better"
-    assert [(row[0], row[4], row[5], row[-1]) for row in lead.rows] == [("worse", "40", "0", verdict)]
-
-
 def test_an_import_with_only_its_own_grades():
     own = grading(GOLD, [1] * 10, "published", "accuracy", "published by theirs")
     reading = replace(entry("theirs", GOLD, [0] * 10).readings[0], usage=(), gradings=[own])
     reading = replace(reading, answers=[changed(answer, prompt_tokens=None) for answer in reading.answers])
     made = report(split(GOLD, [Entry("theirs", imported=True, readings=[reading])]))
-    [table] = made.chapters[0].sections[0].tables
+    [table] = made.chapters[1].sections[0].tables
     assert "not like for like" in table.title
     assert table.rows[0][4] in made.markdown()
 

@@ -1,0 +1,1 @@
+"""`membench board`: a static site that ranks the results of many bundles."""

@@ -1,0 +1,32 @@
+"""All the pages of a board."""
+
+from collections.abc import Sequence
+
+from membench_assets.batching import grouped
+from membench_assets.reporting.page.rendering import render_page
+from membench_assets.reporting.site.addresses import download, entry_page, line_names
+from membench_assets.reporting.site.entry import entry_chapters, rebuild_commands
+from membench_assets.reporting.site.front import front_chapters
+from membench_assets.reporting.site.listings import Submission, listings
+from membench_assets.reporting.site.rankings import contests
+
+FRONT = "index.html"
+
+
+def site_pages(submissions: Sequence[Submission], title: str) -> dict[str, str]:
+    """Each page by its path, the front page first. They hold no script."""
+    listed = [one for submission in submissions for one in listings(submission)]
+    names = line_names(listed)
+    found = contests(listed, names)
+    pages = {FRONT: render_page("board.html", title=title, chapters=front_chapters(found, submissions, names))}
+    for (submission, system), own in grouped(listed, lambda one: (one.submission, one.row.system)).items():
+        pages[entry_page(submission, system)] = render_page(
+            "entry.html",
+            title=f"{system}, from {submission.name}",
+            board=title,
+            chapters=entry_chapters(own, found),
+            download=download(submission),
+            commands=rebuild_commands(own),
+            heldout=any(one.row.round for one in own),
+        )
+    return pages
