@@ -8,7 +8,7 @@ override MEMBENCH_MIRROR := $(shell cd "$(MEMBENCH_MIRROR)" 2>/dev/null && pwd |
 export MEMBENCH_MIRROR
 endif
 
-.PHONY: run install test test-cluster test-ui test-systems test-llama test-live bench lint
+.PHONY: run install test test-cluster test-ui test-systems test-publishing test-llama test-live bench board lint
 
 run: install
 	MEMBENCH_PROJECT="$(PROJECT)" $(BIN)/membench run
@@ -26,6 +26,9 @@ test-cluster: .venv/.installed-dev
 test-ui: .venv/.installed-dev
 	$(BIN)/pytest -m ui membench_assets_tests/ui $(ARGS)
 
+test-publishing: .venv/.installed-dev
+	$(BIN)/pytest -m publishing membench_assets_tests/publishing $(ARGS)
+
 test-systems: .venv/.installed-dev
 	$(BIN)/pytest -m systems membench_assets_tests/real_systems $(ARGS)
 
@@ -37,6 +40,9 @@ test-live: .venv/.installed-dev
 
 bench: .venv/.installed
 	$(BIN)/python -m bench $(ARGS)
+
+board: .venv/.installed
+	PATH="$(CURDIR)/$(BIN):$$PATH" examples/board/build.sh .membench/board $(ARGS)
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .
