@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
-from typing import Any
 
 from membench_assets.assets.entries import at_present_prices, gather_entry, on_older_data, split_sheet
 from membench_assets.assets.graph import Graph, SystemArtifacts
@@ -81,9 +80,9 @@ def _split_results(graph: Graph, benchmark: str, split: Split, states: States, l
         present = Present(replace(sheet, entries=entries, notes=notes), questions.version, scores)
     grades = [(system, one) for system in systems for reader in system.readers for one in reader.grades]
     settings = {one.judge_name: one.recipe["judge"] for _, one in grades if "judge" in one.recipe}
-    now: dict[str, Any] = {"judges": settings, "pending": list(dict.fromkeys(_pending(systems, states)))}
+    pending = list(dict.fromkeys(_pending(systems, states)))
     if split != "heldout":
-        return replace(each_ingest_once(present.results), **now) if present else None
+        return replace(each_ingest_once(present.results), judges=settings, pending=pending) if present else None
     judges = {one.judge_name: one.grader_hash for system, one in grades if not system.imported}
     if not (results := recorded_results(ledger, benchmark, present, judges)):
         return None
@@ -91,7 +90,7 @@ def _split_results(graph: Graph, benchmark: str, split: Split, states: States, l
     def as_now(results: SplitResults, *, earlier: bool) -> SplitResults:
         return replace(results, entries=[_as_now(one, systems, states, earlier=earlier) for one in results.entries])
 
-    results = replace(each_ingest_once(results), **now)
+    results = replace(each_ingest_once(results), judges={**results.judges, **settings}, pending=pending)
     return replace(as_now(results, earlier=False), earlier=[as_now(one, earlier=True) for one in results.earlier])
 
 

@@ -112,12 +112,13 @@ def _scores_of_repeat(system: SystemArtifacts, entry: Entry, gold: Sequence[Gold
         reader = None if reading.reader == SELF else fingerprint([reader_recipe, system.questions.dataset.spec.notes])
         answered = recalled | {f"answers {reader_recipe}": Part.of(reading.answers, overwrite)}
         yield Score(replace(bare, readings=[replace(reading, gradings=())]), questions, answered, recipe, reader)
-        judges = {one.judge_name: one.grader_hash for one in readers[reading.reader].grades}
+        judges = {one.judge_name: one for one in readers[reading.reader].grades}
         for grading in reading.gradings:
-            judge, column = judges[grading.judge], replace(bare, readings=[replace(reading, gradings=[grading])])
+            judge, settings = judges[grading.judge].grader_hash, judges[grading.judge].recipe.get("judge")
+            column = replace(bare, readings=[replace(reading, gradings=[grading])])
             rules = f" {ANY_SCRIPT}" if any(one.protocol == ANY_SCRIPT for one in grading.grades) else ""
             graded = answered | {f"grades {reader_recipe} {judge}{rules}": Part.of(grading.grades)}
-            yield Score(column, questions, graded, recipe, reader, judge)
+            yield Score(column, questions, graded, recipe, reader, judge, settings)
 
 
 def _made_with(artifact: ArtifactSpec | None) -> tuple[str, str | None]:

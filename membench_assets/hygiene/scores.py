@@ -47,6 +47,7 @@ class Score(Struct, frozen=True):
     system: str  # the hashes of the recipes, so that a new name is nothing new
     reader: str | None = None
     judge: str | None = None
+    judge_settings: dict[str, Any] | None = None  # an earlier release kept only the hash
 
     @property
     def to_retry(self) -> list[bool]:

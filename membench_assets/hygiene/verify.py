@@ -12,7 +12,7 @@ from membench_assets.hygiene import bundle
 from membench_assets.hygiene.audit import some
 from membench_assets.hygiene.audit_records import check_ledger, check_locks, edited, stored_results
 from membench_assets.hygiene.bundle import INDEX, LEADERBOARD, RESULTS, SPLITS, BundledSplit, BundleIndex
-from membench_assets.hygiene.bundle_terms import with_terms
+from membench_assets.hygiene.bundle_terms import BundleTerms
 from membench_assets.hygiene.events import Scored
 from membench_assets.hygiene.ledger import Ledger
 from membench_assets.hygiene.locks import read_locks
@@ -82,9 +82,8 @@ def _verify(folder: Path) -> Verification:
         # Looks and contamination come from the ledger, not from what the tables claim.
         read, datasets = [split.results(listed) for split in splits], index.datasets
         known = {name: credit.questions for name, credit in datasets.items()}
-        read = [
-            with_terms(with_looks(one, ledger, known.get(one.benchmark, "")), folder, index, ledger) for one in read
-        ]
+        read = [with_looks(one, ledger, known.get(one.benchmark, "")) for one in read]
+        read = list(map(BundleTerms(folder, index, ledger).added_to, read, splits))
         rows = leaderboards(read)
         problems += _unrecorded(read, ledger) if index.format > 1 or ledger.events(Scored) else ()
     except (LookupError, ValueError, ArithmeticError) as error:

@@ -45,7 +45,10 @@ def chosen_score(
     row, side = max(found, key=lambda one: one[0].round or 0)
     terms = [data_terms(side.results), row.looks and f"seen by {plural(row.looks, 'configuration')}", *row.notes]
     if side.reading and side.grading:
-        terms += [f"reader {reader_terms(side.reading)}", f"judge {judge_terms(side.results, side.grading)}"]
+        terms += [
+            f"reader {reader_terms(side.reading, anywhere=True)}",
+            f"judge {judge_terms(side.results, side.grading, anywhere=True)}",
+        ]
     return row, "; ".join(map(str, filter(None, terms)))
 
 
@@ -54,7 +57,8 @@ def badge(row: LeaderboardRow, terms: str) -> str:
     contaminated = bool(contamination(row.notes))
     place = marked_title(split_title(row.benchmark, row.split), row.notes) + ", contaminated" * contaminated
     by = f" by {row.judge_model.partition(':')[2]}" if row.judge_model else ""
-    sound = row.complete and row.split == "heldout" and not contaminated
+    lacks_repeats = any(note.startswith(f"Incomplete: {row.label} ") for note in row.notes)
+    sound = row.complete and not lacks_repeats and row.split == "heldout" and not contaminated
     figure = f"{row.metric}{by} {with_interval(row)}" + f", n={row.n:,}" * row.complete
     parts = [(one_line(f"{row.label} on {place}"), _LABEL), (one_line(figure), COLOURS[0] if sound else _DOUBTFUL)]
     widths = [round(_CHARACTER * cell_len(text)) for text, _ in parts]

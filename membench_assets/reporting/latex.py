@@ -1,7 +1,7 @@
 """Tables and text as LaTeX that needs no package. Text from a user, a dataset or a model stays text."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from membench_assets.reporting.text import Table, one_line
@@ -9,6 +9,8 @@ from membench_assets.reporting.text import Table, one_line
 # The characters that fit across a one-column article in \footnotesize, and what the space between two columns takes.
 _ROOM, _GAP = 78, 2
 _LINES, _RULES = 52, 3  # down its page, and what the header of a `tabular` takes
+_NOTE_ROOM = 95
+_BETWEEN = "\n\\par\\medskip\n"
 _SPECIAL = str.maketrans(
     {character: f"\\{character}" for character in "{}$&#_%"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "`": r"\textasciigrave{}"}
@@ -27,14 +29,11 @@ def to_latex(table: Table) -> str:
     """A float with the notes below. What does not fit a page goes on in another `tabular`, and then another float."""
     lines = [*table.header_lines(), *table.rows]
     widths = [max(map(len, cells)) + _GAP for cells in zip(*lines, strict=True)]
-    runs = [
-        replace(table, rows=table.rows[at : at + _LINES - _RULES]) for at in range(0, len(table.rows), _LINES - _RULES)
-    ]
-    parts = [
-        (_tabular(run.only(block)), len(run.rows) + _RULES) for block in table.blocks(widths, _ROOM) for run in runs
-    ]
+    parts = [(_tabular(run), len(run.rows) + _RULES) for run in _runs(table, widths)]
     if note := " ".join(map(_note, table.notes)):
-        parts.append((rf"\parbox{{\linewidth}}{{\scriptsize\raggedright {note}}}", len(note) // _ROOM))
+        grid, height = parts.pop() if parts else ("", 0)
+        box = rf"\parbox{{\linewidth}}{{\scriptsize\raggedright {note}}}"
+        parts.append((_BETWEEN.join(filter(None, (grid, box))), height + len(note) // _NOTE_ROOM))
     floats: list[list[str]] = []
     left = 0
     for text, height in parts:
@@ -46,9 +45,17 @@ def to_latex(table: Table) -> str:
     return "\n\n".join(_float(table.title + ", continued" * bool(place), own) for place, own in enumerate(floats))
 
 
+def _runs(table: Table, widths: Sequence[int]) -> Iterator[Table]:
+    """Parts that each fit a page. Past the first columns, a row with no figure is left out."""
+    for place, block in enumerate(table.blocks(widths, _ROOM)):
+        part, most = table.only(block), _LINES * 2 // 3  # which leaves room for the note
+        rows = [row for row in part.rows if not place or set(row[part.keys :]) != {"-"}]
+        yield from (replace(part, rows=rows[at : at + most]) for at in range(0, len(rows), most))
+
+
 def _float(caption: str, parts: Sequence[str]) -> str:
     start = [r"\begin{table}[tp]", rf"\caption{{{escape_latex(caption)}}}", r"\smallskip\centering\footnotesize"]
-    return "\n".join([*start, r"\setlength{\tabcolsep}{4pt}", "\n\\par\\medskip\n".join(parts), r"\end{table}"])
+    return "\n".join([*start, r"\setlength{\tabcolsep}{4pt}", _BETWEEN.join(parts), r"\end{table}"])
 
 
 def _tabular(table: Table) -> str:

@@ -40,9 +40,9 @@ def methods(splits: Sequence[SplitResults]) -> list[str]:
 def model_notes(results: SplitResults) -> Iterator[str]:
     """Each reader and judge by its real name."""
     readings = [reading for entry in results.entries for reading in entry.readings]
-    yield from dict.fromkeys(f"Reader {one.reader}: {reader_terms(one)}." for one in readings)
+    yield from dict.fromkeys(f"Reader {one.reader}: {reader_terms(one, anywhere=True)}." for one in readings)
     gradings = (one for reading in readings for one in reading.gradings if one.model)
-    yield from dict.fromkeys(f"Judge {one.judge}: {judge_terms(results, one)}." for one in gradings)
+    yield from dict.fromkeys(f"Judge {one.judge}: {judge_terms(results, one, anywhere=True)}." for one in gradings)
 
 
 def _sentences(results: SplitResults, release: str, cited: str) -> Iterator[str]:
@@ -57,11 +57,11 @@ def _sentences(results: SplitResults, release: str, cited: str) -> Iterator[str]
         yield f"Recall was limited to {'; '.join(limits)}."
     if any(entry.evidence for entry in entries):
         yield "Evidence recall is the share of questions whose labelled evidence is all in the recalled context."
-    readers = [(reader_terms(reading), entry) for entry in entries for reading in entry.readings]
+    readers = [(reader_terms(reading, anywhere=True), entry) for entry in entries for reading in entry.readings]
     for terms, whose in grouped(readers, lambda pair: pair[0]).items():
         yield f"For {_names(entry for _, entry in whose)}, the reader was {terms}."
     gradings = (one for entry in entries for _, one in entry.graded() if not one.came_with_import)
-    for metric, terms in dict.fromkeys((one.metric, judge_terms(results, one)) for one in gradings):
+    for metric, terms in dict.fromkeys((one.metric, judge_terms(results, one, anywhere=True)) for one in gradings):
         yield f"Answers were scored for {metric} by {terms}."
     counts = [entry.repeats for entry in entries] + [one.repeats for entry in entries for one in entry.readings]
     if (repeats := max(counts, default=1)) > 1:
@@ -84,4 +84,6 @@ def _hygiene(results: SplitResults, entries: Sequence[Entry]) -> Iterator[str]:
 
 
 def _names(entries: Iterable[Entry]) -> str:
-    return ", ".join(dict.fromkeys(entry.system for entry in entries))
+    return ", ".join(
+        dict.fromkeys(f"{one.system} in round {one.round}" if (one.round or 1) > 1 else one.system for one in entries)
+    )

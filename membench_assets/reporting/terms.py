@@ -61,7 +61,7 @@ def limit_terms(entry: Entry) -> str:
 
 
 def reader_terms(reading: Reading, *, anywhere: bool = False) -> str:
-    """With `anywhere`, without what the model does not depend on."""
+    """With `anywhere`, without its address, which may be private and says nothing of the model."""
     if not reading.settings:  # an import, or a system that answers for itself
         return f"{reading.model or 'model not known'}, with its own prompt"
     prompt = reading.settings.get("prompt")

@@ -84,7 +84,9 @@ def test_each_reader_has_its_own_figure_wherever_evidence_is_shown(tmp_path):
     _, chapter = chapters(Results([results]), rows)
     assert "ranking-evidence_read" in chapter.sections[0].charts
     (shown,) = browse([results])
-    assert [reply.dropped_evidence for reply in shown.questions[0].replies[0]] == [False, True, False]
+    [recall] = shown.questions[0].recalls
+    rank = max(rank for _, rank in recall.fates)
+    assert [rank > recall.count - reply.dropped for reply in shown.questions[0].replies[0]] == [False, True, False]
     write_database(tmp_path / "db", rows, Outcomes([results]))
     with duckdb.connect(tmp_path / "db") as database:
         assert database.sql("select evidence_read from answers order by reader").fetchall() == [(1,), (0,), (None,)]

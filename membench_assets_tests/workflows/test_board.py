@@ -16,9 +16,13 @@ from click.testing import CliRunner
 from playwright.sync_api import expect
 
 from membench_assets.cli import main
-from membench_assets.hygiene.verify import verify
+from membench_assets.hygiene.verify import verified, verify
+from membench_assets.reporting.site.addresses import line_names
+from membench_assets.reporting.site.listings import listings
+from membench_assets.reporting.site.rankings import contests
 from membench_assets.reporting.text import to_json
 from membench_assets.store.files import file_hash
+from membench_assets.workflows.publishing import _submission
 from membench_assets_tests.hygiene.building import build
 from membench_assets_tests.hygiene.kit import commit, git, raise_scores, rewrite
 from membench_assets_tests.projects import ROOT, SAMPLE, Project
@@ -103,7 +107,7 @@ def test_a_board_ranks_like_with_like_and_runs_no_code(bundles, chromium, tmp_pa
         assert (rank, n, looks, ties.count("ours")) == ("1=", "8", "2", 2) and int(tokens) and float(cost[1:])
         apart = cells(page.locator("h3:text('Not ranked') ~ .grid"))
         assert {(row[0].split()[0], row[3], row[-1].partition(" in the ")[2]) for row in apart} == {
-            ("big", "openai:large", "reader")
+            ("big", "openai:large as small", "reader")
         }
         expect(page.locator("figure").first).to_contain_text("All evidence recalled against tokens")
         expect(page.locator("#verification")).to_contain_text("a whole bundle can be made up")
@@ -141,6 +145,32 @@ def test_the_commands_on_an_entrys_page_rebuild_its_scores(bundles, chromium, tm
         tried_again
         and scores(json.loads(project.cli("leaderboard", "--format", "json").stdout)) == published | tried_again
     )
+
+
+def test_terms_come_from_the_record_also_in_a_clone_and_after_an_edit(bundles, exported, tmp_path):
+    def ranked(*folders):
+        submissions = [_submission(str(one), verified(one)) for one in folders]
+        listed = [one for submission in submissions for one in listings(submission)]
+        [contest] = contests(listed, line_names(listed))
+        judged = (
+            one.listings for one in contest.rankings if one.listings[0].row.round and one.listings[0].row.judge_model
+        )
+        return sorted(
+            sorted((Path(one.submission.name).name, one.side.judge) for one in own if one.row.system == "none")
+            for own in judged
+        )
+
+    project = Project(shutil.copytree(exported.parent / "first", tmp_path / "hot"))
+    project.config = yaml.safe_load((project.root / "membench.yaml").read_text())
+    project.config["judges"]["judge-of-first"]["temperature"] = 0.9
+    build(project)
+    shutil.rmtree(project.root / "data")
+    project.cli("export", tmp_path / "clone")
+    rewrite(bundles / "first", "sheets.jsonl", lambda text: text.replace('"overflow":"drop"', '"overflow":"report"'))
+    assert ranked(bundles / "first", tmp_path / "clone") == [
+        [("clone", "judge-of-first")],
+        [("clone", "judge-of-first (earlier)"), ("first", "judge-of-first")],
+    ]
 
 
 def test_a_tampered_bundle_leaves_the_site_as_it_was(bundles):

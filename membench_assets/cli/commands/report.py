@@ -61,7 +61,7 @@ def command(form: str | None, out: Path | None, benchmarks: tuple[str, ...], spl
 
 
 def _form(form: str | None, out: Path | None) -> str:
-    """Raises rather than write one format under the name of another."""
+    """The one that --format names, or else that of the suffix."""
     suffix = out.suffix.lower().removeprefix(".") if out and not out.is_dir() else ""
     if not form and suffix.isalpha() and suffix not in _SUFFIXES:
         known = ", ".join(f".{one}" for one in _SUFFIXES if one not in _CHARTS)

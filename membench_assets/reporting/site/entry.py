@@ -67,7 +67,7 @@ def _commands(submission: Submission, listings: Sequence[Listing]) -> Iterator[l
     yield from (["cp", "-R", f"{folder}/.", "."] for folder in submission.source_folders)
     if any(not one.row.round for one in listings):
         yield run
-    if any(one.row.round for one in listings):
+    if any(one.row.round and not one.row.closed for one in listings):
         yield [*run, "--split=heldout", "--overwrite"]
     yield ["membench", "leaderboard"]
 

@@ -10,7 +10,7 @@ from membench_assets.reporting.results import LOWER_IS_BETTER
 from membench_assets.reporting.sections import Chapter, Section
 from membench_assets.reporting.site.addresses import download, entry_page, stem
 from membench_assets.reporting.site.listings import Listing, Submission
-from membench_assets.reporting.site.rankings import Contest, Ranking, why_apart
+from membench_assets.reporting.site.rankings import Contest, Ranking, ranking_names, why_apart
 from membench_assets.reporting.statistics.leads import Verdict
 from membench_assets.reporting.tables.leads import named
 from membench_assets.reporting.tables.standings import Measure
@@ -56,10 +56,13 @@ def ranking_title(ranking: Ranking) -> str:
 
 
 def models(one: Listing) -> tuple[str, str]:
-    """Its reader's and its judge's."""
+    """Its reader's and its judge's, each with its name in the config, since one model may have several."""
     reading, grading = one.side.reading, one.side.grading
-    judge = NOT_KNOWN if one.measure.came_with_import else grading and (grading.model or "no model")
-    return (reading.model or NOT_KNOWN) if reading else "-", judge or "-"
+    if not (reading and grading):
+        return "-", "-"
+    reader = f"{reading.model} as {reading.reader}" if reading.settings else reading.model or NOT_KNOWN
+    without = NOT_KNOWN if grading.came_with_import else "no model"
+    return reader, f"{grading.model} as {grading.judge}" if grading.model else without
 
 
 def spending(one: Listing) -> list[str]:
@@ -115,7 +118,7 @@ def _notes(contest: Contest, ranking: Ranking) -> Iterator[str]:
         "A rank is 1 plus the lines above that it is not tied with. Two lines are tied if their difference could be "
         f"chance, by a paired test with Holm's correction for {plural(len(ranking.pairs), 'pair')}."
     )
-    if earlier := {f"ranking {one.number}": one.listings[0] for one in contest.rankings[: ranking.number - 1]}:
+    if earlier := ranking_names(contest.rankings[: ranking.number - 1]):
         yield f"This is a ranking of its own, since {why_apart(first, earlier)}."
     if first.row.split != "heldout":
         yield "These questions were not held out, so settings may have been chosen on them."

@@ -80,11 +80,22 @@ class Listing:
             return why
         if self.side.reading and not self.side.reading.model:
             return "it gave its own answers, and the bundle names no reader"
+        if lacking := self._unrecorded():
+            return f"the bundle does not record {lacking}"
         if (self.side.judge or "").endswith(EARLIER_RULES):
             return "scored by rules that have since been mended"
         if reasons := self.column.unfinished(headline(self.side.results)):
             return why_unfinished(reasons)
         return None if self.row.n_scored else "no question has a score"
+
+    def _unrecorded(self) -> str | None:
+        """Two terms that are not known must not pass for the same."""
+        results, reading, grading = self.side.results, self.side.reading, self.side.grading
+        if grading and grading.model and grading.judge not in results.judges:
+            return "its judge's settings"
+        if reading and self.side.entry.recalls and "prompt" not in reading.settings:
+            return "its reader's prompt"
+        return None if results.version else "the version of its data"
 
 
 def listings(submission: Submission) -> Iterator[Listing]:

@@ -27,6 +27,7 @@ def site_pages(submissions: Sequence[Submission], title: str) -> dict[str, str]:
             chapters=entry_chapters(own, found),
             download=download(submission),
             commands=rebuild_commands(own),
-            heldout=any(one.row.round for one in own),
+            heldout=any(one.row.round and not one.row.closed for one in own),
+            closed=list(dict.fromkeys(one.row.label for one in own if one.row.closed)),
         )
     return pages

@@ -13,6 +13,8 @@ from membench_assets.reporting.tables.standings import shortfall
 
 MAX_RANKED = 300  # in one ranking, since every pair is tested
 
+_WEIGHTIEST_FIRST = list(dict.fromkeys(["metric", "split", "data", "reader", "judge", *TERMS]))
+
 
 @dataclass(frozen=True, eq=False)
 class Ranking:
@@ -70,13 +72,17 @@ def differences(one: Listing, other: Listing) -> list[str]:
     return [term for term in found if TERMS[term] not in found]
 
 
-def why_apart(one: Listing, others: Mapping[str, Listing]) -> str:
-    """How it differs from the nearest of the others, which are given by name."""
-    if not others:
+def why_apart(one: Listing, others: Iterable[tuple[str, Listing]]) -> str:
+    """How it differs from the nearest of the others, which are given with their names."""
+    found = [(name, differences(one, other)) for name, other in others]
+    if not found:
         return "no other score on this benchmark can be ranked"
-    found = {name: differences(one, other) for name, other in others.items()}
-    nearest = min(found, key=lambda name: ("metric" in found[name], "split" in found[name], len(found[name])))
-    return f"it differs from {nearest} in the {named(found[nearest])}"
+    name, terms = min(found, key=lambda pair: [term in pair[1] for term in _WEIGHTIEST_FIRST])
+    return f"it differs from {name} in the {named(terms)}"
+
+
+def ranking_names(rankings: Iterable[Ranking]) -> list[tuple[str, Listing]]:
+    return [(f"ranking {one.number}", one.listings[0]) for one in rankings]
 
 
 def _contest(benchmark: str, listings: Sequence[Listing], names: Mapping[Listing, str]) -> Contest:
@@ -89,10 +95,13 @@ def _contest(benchmark: str, listings: Sequence[Listing], names: Mapping[Listing
         Ranking(number, sorted(group, key=lambda one: (shortfall(one.row), names[one])), names)
         for number, group in enumerate((group for group in alike if group[1:]), start=1)
     ]
-    firsts = {f"ranking {one.number}": one.listings[0] for one in rankings}
     alone = [group[0] for group in alike if not group[1:]]
     for one in alone:
-        others = {f"the {other.measure.metric} of {names[other]}": other for other in alone if other is not one}
-        apart[one] = why_apart(one, firsts | others)
+        others = ((_in_full(other, names[other]), other) for other in alone if other is not one)
+        apart[one] = why_apart(one, [*ranking_names(rankings), *others])
     ordered = sorted(apart, key=lambda one: (one.row.split != "heldout", names[one]))
     return Contest(benchmark, rankings, {one: apart[one] for one in ordered})
+
+
+def _in_full(one: Listing, name: str) -> str:
+    return f"{name} with {one.side.reader} and {one.side.judge}" if one.side.grading else f"the recall of {name}"

@@ -11,7 +11,7 @@ import numpy as np
 
 from membench_assets.reporting.formats import FEW_CASES, plural
 from membench_assets.reporting.marks import is_partial
-from membench_assets.reporting.results import LOWER_IS_BETTER, SplitResults
+from membench_assets.reporting.results import LOWER_IS_BETTER, Entry, SplitResults
 from membench_assets.reporting.rows import system_label
 from membench_assets.reporting.statistics.intervals import ALPHA, Difference, Floats, Ints, Mask, holm, paired
 from membench_assets.reporting.statistics.measures import Scores
@@ -171,12 +171,7 @@ def unfinished_run(results: SplitResults) -> list[str]:
     """What a run has not yet come to on this split. Any of it could change who is first."""
     reasons = [_PARTIAL] * is_partial(results.notes) + [f"{name} is missing or outdated" for name in results.pending]
     for entry in (entry for entry in results.entries if entry.ranked and not entry.closed):
-        stages: list[Sequence[Recall | Answer | Grade]] = [
-            entry.recalls,
-            *(one.answers for one in entry.readings),
-            *(g.grades for _, g in entry.graded()),
-        ]
-        if capped := max(sum(row.status is Status.NOT_ASKED for row in rows) for rows in stages):
+        if capped := sum(map(_not_asked, (entry, *entry.further))):
             reasons.append(f"{system_label(entry)} has {capped:,} {Status.NOT_ASKED}")
         reasons += (f"{system_label(entry)} has {has} of {of} repeats" for _, has, of in missing_repeats(entry))
     return list(dict.fromkeys(reasons))
@@ -185,6 +180,12 @@ def unfinished_run(results: SplitResults) -> list[str]:
 def why_unfinished(reasons: Sequence[str]) -> str:
     more = f"; and {len(reasons) - _NAMED:,} more" if reasons[_NAMED:] else ""
     return f"the run is unfinished ({'; '.join(reasons[:_NAMED])}{more})"
+
+
+def _not_asked(entry: Entry) -> int:
+    stages: list[Sequence[Recall | Answer | Grade]] = [entry.recalls, *(one.answers for one in entry.readings)]
+    stages += [grading.grades for _, grading in entry.graded()]
+    return max(sum(row.status is Status.NOT_ASKED for row in rows) for rows in stages)
 
 
 def _verdicts(tests: Sequence[tuple[Difference, int]]) -> Iterator[Verdict]:

@@ -73,6 +73,7 @@ def test_failures_that_no_run_can_fill_are_lasting_gaps():
         ({}, {"pending": ["tuning/late/recalls"]}, "tuning/late/recalls is missing or outdated"),
         ({}, {"notes": [partial_note(60)]}, "a smoke test"),
         ({"scores": [Status.NOT_ASKED] * 60}, {}, "third has 60 not_asked"),
+        ({"repeats": 2, "further": [entry("third", GOLD, [Status.NOT_ASKED] * 60)]}, {}, "third has 60 not_asked"),
         ({"repeats": 3}, {}, "third has 1 of 3 repeats"),
     ],
 )
