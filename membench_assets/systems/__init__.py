@@ -17,6 +17,7 @@ KINDS: Registry[type[System]] = Registry(
         "bm25": "baselines.bm25:Bm25",
         "embedding": "baselines.embedding:Embedding",
         "hybrid": "baselines.hybrid:Hybrid",
+        "hybrid2": "baselines.hybrid2.system:Hybrid2",
         "rlm": "baselines.rlm:Rlm",
         "holt": "baselines.holt:Holt",
         "entity": "model_memories.entity:Entity",

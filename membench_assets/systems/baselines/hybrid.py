@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 from types import MappingProxyType
-from typing import Literal
+from typing import Literal, TypeVar
 
 import numpy as np
 from pydantic import NonNegativeFloat
@@ -19,6 +19,8 @@ from membench_assets.systems.retrieval.ranking import Picker, best_first
 from membench_assets.systems.retrieval.search import searched_text
 from membench_assets.systems.retrieval.words import gists
 from membench_assets.types import Item, Passage, Query
+
+RecallT = TypeVar("RecallT", bound=RecallSettings)
 
 
 class HybridIngest(DenseIngest):
@@ -50,15 +52,32 @@ class HybridRecall(RecallSettings):
         return tuple(value for name, value in self if name not in RecallSettings.model_fields)
 
 
-class _HybridMemory(IncrementalMemory[HybridRecall]):
-    def __init__(self, system: "Hybrid", embeddings: Embeddings) -> None:
-        super().__init__(system.recall)
-        self._pieces = system.ingest.pieces
+def hybrid_scores(conversation: Conversation, signals: Signals, log_tokens: Scores, settings: HybridRecall) -> Scores:
+    match = settings.keyword_weight * signals.keywords + settings.meaning_weight * signals.meaning
+    scores: Scores = (
+        match
+        + settings.window_weight * signals.window
+        + settings.reply_weight * conversation.of_question_before(match)
+        + settings.session_weight * conversation.best_of_session(match)
+        + settings.speaker_weight * signals.speaker
+        + settings.date_weight * signals.date
+        + settings.opening_weight * conversation.opening
+        - settings.assistant_penalty * signals.unasked_assistant
+        - settings.length_penalty * log_tokens
+    )
+    return scores
+
+
+class ConversationMemory(IncrementalMemory[RecallT]):
+    """A history's keywords, sizes and outline, and the vectors that a subclass chooses."""
+
+    def __init__(self, settings: RecallT, embeddings: Embeddings) -> None:
+        super().__init__(settings)
         self._embeddings = embeddings
 
     def clear(self) -> None:
         self._keywords, self._picker, self._outline = KeywordIndex.build(()), Picker(()), Outline.of(())
-        self._dense, self._owners = DenseIndex(self._embeddings, ()), np.zeros(0, np.intp)
+        self._dense = DenseIndex(self._embeddings, ())
         self._latest: tuple[Positions, Conversation] | None = None
 
     def index(self, items: Sequence[Item]) -> None:
@@ -79,15 +98,33 @@ class _HybridMemory(IncrementalMemory[HybridRecall]):
 
     def _note(self, items: Sequence[Item]) -> None:
         """Add to all that is not saved."""
-        pieces = [(item.id, text) for item in items for text in self._pieces(item)]
-        self._owners = np.append(self._owners, np.array([item for item, _ in pieces], np.intp))
-        self._dense.add([text for _, text in pieces])
         self._outline = self._outline.extended(items)
 
     def expect(self, questions: Sequence[Query]) -> None:
         users = {question.user for question in questions}
         speakers = {user: self._outline.among(self.held.visible(user)).speakers() for user in users}
         self._dense.expect([speakers[question.user].topic(question) for question in questions])
+
+    def _conversation(self, visible: Positions) -> Conversation:
+        if not (self._latest and np.array_equal(self._latest[0], visible)):
+            self._latest = visible, Conversation(self._outline.among(visible), self._keywords.among(visible))
+        return self._latest[1]
+
+
+class _HybridMemory(ConversationMemory[HybridRecall]):
+    def __init__(self, system: "Hybrid", embeddings: Embeddings) -> None:
+        super().__init__(system.recall, embeddings)
+        self._pieces = system.ingest.pieces
+
+    def clear(self) -> None:
+        super().clear()
+        self._owners = np.zeros(0, np.intp)
+
+    def _note(self, items: Sequence[Item]) -> None:
+        pieces = [(item.id, text) for item in items for text in self._pieces(item)]
+        self._owners = np.append(self._owners, np.array([item for item, _ in pieces], np.intp))
+        self._dense.add([text for _, text in pieces])
+        super()._note(items)
 
     def search_among(
         self, visible: Positions, question: Query, trials: Sequence[HybridRecall]
@@ -100,35 +137,13 @@ class _HybridMemory(IncrementalMemory[HybridRecall]):
         recalls = []
         for settings in trials:
             if (weights := settings.weights()) not in rankings:
-                rankings[weights] = visible[best_first(self._scores(conversation, signals, log_tokens, settings))]
+                rankings[weights] = visible[best_first(hybrid_scores(conversation, signals, log_tokens, settings))]
             recalls.append(self._picker.pick(rankings[weights], settings))
         return recalls
 
-    def _conversation(self, visible: Positions) -> Conversation:
-        if not (self._latest and np.array_equal(self._latest[0], visible)):
-            self._latest = visible, Conversation(self._outline.among(visible), self._keywords.among(visible))
-        return self._latest[1]
-
-    def _scores(
-        self, conversation: Conversation, signals: Signals, log_tokens: Scores, settings: HybridRecall
-    ) -> Scores:
-        match = settings.keyword_weight * signals.keywords + settings.meaning_weight * signals.meaning
-        scores: Scores = (
-            match
-            + settings.window_weight * signals.window
-            + settings.reply_weight * conversation.of_question_before(match)
-            + settings.session_weight * conversation.best_of_session(match)
-            + settings.speaker_weight * signals.speaker
-            + settings.date_weight * signals.date
-            + settings.opening_weight * conversation.opening
-            - settings.assistant_penalty * signals.unasked_assistant
-            - settings.length_penalty * log_tokens
-        )
-        return scores
-
 
 class Hybrid(DenseSystem):
-    """Of the systems that ask no language model, the one that recalls the most evidence for its tokens."""
+    """Asks no language model, and has a weight for each signal that can be set and tuned."""
 
     FEATURES = EVERY_FEATURE
     GRID = MappingProxyType(

@@ -26,6 +26,7 @@ DEFAULT_BUDGET = 3500
 
 NO_SOURCE = {
     "oracle": "it is the gold evidence itself",
+    "hybrid2": "its ranking is in fitted weights, while that of `hybrid` is written out",
     **dict.fromkeys(("http", "mcp", "add-search", "zep"), "its logic is on a server"),
     **dict.fromkeys(("mem0", "graphiti"), "its logic is in a library or on a server"),
 }

@@ -38,7 +38,8 @@ class Grid:
         if not can_be_searched(system):
             raise MembenchError(
                 f"a `{system.kind}` system cannot be searched; "
-                "`bm25`, `embedding`, `hybrid`, `holt`, `rlm` and a class of your own that returns passages can"
+                "`bm25`, `embedding`, `hybrid`, `hybrid2`, `holt`, `rlm` and a class of your own that returns "
+                "passages can"
             )
         listed: dict[str, Values] = {stage: {} for stage in _STAGES}
         for stage, key, values in _by_stage(system, written or _default(system)):

@@ -18,7 +18,7 @@ from membench_assets.systems.retrieval import keywords
 from membench_assets.types import Forget
 from membench_assets_tests.systems.kit import ask
 
-KINDS = ("none", "full", "bm25", "embedding", "holt", "hybrid", "rlm")
+KINDS = ("none", "full", "bm25", "embedding", "holt", "hybrid", "hybrid2", "rlm")
 USERS = (None, "ana", "ben")
 
 

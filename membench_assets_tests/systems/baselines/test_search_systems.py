@@ -1,4 +1,4 @@
-"""What `bm25`, `embedding`, `hybrid`, `holt` and `rlm` have in common, and the two plain baselines."""
+"""What `bm25`, `embedding`, `hybrid`, `hybrid2`, `holt` and `rlm` have in common, and the two plain baselines."""
 
 import math
 
@@ -9,7 +9,7 @@ from membench_assets.systems.retrieval.keywords import KeywordIndex
 from membench_assets.types import Item, Query
 from membench_assets_tests.systems.kit import HISTORY, recall
 
-KINDS = ["bm25", "embedding", "hybrid", "holt", "rlm"]
+KINDS = ["bm25", "embedding", "hybrid", "hybrid2", "holt", "rlm"]
 FILLER = tuple(Item(n, f"The kettle, number {n}, boiled.", session=n // 10, role="user") for n in range(80))
 
 
@@ -64,7 +64,7 @@ def test_an_item_is_found_by_its_labels(kind, item, system, services):
     assert items(recall(system(kind), services, "home", (item, *FILLER[1:10])))[0] == 0
 
 
-@pytest.mark.parametrize("kind", ["bm25", "embedding", "hybrid"])
+@pytest.mark.parametrize("kind", ["bm25", "embedding", "hybrid", "hybrid2"])
 def test_k_or_else_the_budget_or_else_fifty(kind, system, services):
     def recalled_with(**settings):
         return recall(system(kind, **settings), services, "Which kettle boiled?", FILLER)

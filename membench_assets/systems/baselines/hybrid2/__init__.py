@@ -1,0 +1,1 @@
+"""`hybrid2`: `hybrid` as a first hop, then further signals that a small fitted network weighs."""
