@@ -21,6 +21,7 @@ NAMES = (
     "startup",
     "recall-edit",
     "ingest",
+    "hybrid2",
     "scaling",
     "kills",
     "tuning",

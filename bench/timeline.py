@@ -9,7 +9,7 @@ from bench.measuring import Figure, mirrored, project, run, save
 from membench_assets.store.files import read_rows
 from membench_assets.types import Usage
 
-KINDS = ("bm25", "embedding", "holt", "hybrid", "rlm")
+KINDS = ("bm25", "embedding", "holt", "hybrid", "hybrid2", "rlm")
 EVERY = 10  # items between two questions
 TIMES = 4
 

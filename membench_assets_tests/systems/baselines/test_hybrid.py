@@ -84,17 +84,22 @@ def test_names_leave_the_topic_only_in_a_dialogue_and_a_common_word_needs_its_ca
     assert Speakers(people).topic("Who thanked Noor?") == "Who thanked Noor?"
 
 
-def test_the_defaults_reach_their_targets_on_locomos_tuning_split(mirror, services):
+def tuning_recall(kind, budget, mirror, services):
+    """The share of LoCoMo's tuning questions with all their evidence."""
     benchmark = create_benchmark("real", {"format": "locomo", "path": str(mirror / "locomo" / "locomo10.json")})
     cases = [case for case in benchmark.load(Materials(services.workspace)) if case.id in ("conv-43", "conv-44")]
-    for budget, target in ((1000, 0.77), (3500, 0.87)):
-        system, scores = create_system("hybrid", {"recall": {"budget_tokens": budget}}), []
-        memory = system.open(services)
-        for case in cases:
-            memory.ingest(case.history)
-            headline = [(q, gold) for q, gold in zip(case.questions, case.gold, strict=True) if gold.headline]
-            results = recall_case(system, memory, case.history, [q for q, _ in headline], services.calls)
-            for (_, gold), result in zip(headline, results, strict=True):
-                scores.append(grade_recall(gold, result.recall, case.history).score)
-        assert len(scores) == 301
-        assert sum(scores) / len(scores) >= target
+    system, scores = create_system(kind, {"recall": {"budget_tokens": budget}}), []
+    memory = system.open(services)
+    for case in cases:
+        memory.ingest(case.history)
+        headline = [(q, gold) for q, gold in zip(case.questions, case.gold, strict=True) if gold.headline]
+        results = recall_case(system, memory, case.history, [q for q, _ in headline], services.calls)
+        for (_, gold), result in zip(headline, results, strict=True):
+            scores.append(grade_recall(gold, result.recall, case.history).score)
+    assert len(scores) == 301
+    return sum(scores) / len(scores)
+
+
+def test_the_defaults_reach_their_targets_on_locomos_tuning_split(mirror, services):
+    assert tuning_recall("hybrid", 1000, mirror, services) >= 0.77
+    assert tuning_recall("hybrid", 3500, mirror, services) >= 0.87

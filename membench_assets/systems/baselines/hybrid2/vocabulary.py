@@ -32,7 +32,7 @@ def postings(index: KeywordIndex) -> sparse.csr_array:
 def term_weights(index: KeywordIndex) -> sparse.csr_array:
     """A row of TF-IDF for each text, of unit length."""
     counts, holding = postings(index), np.diff(index.starts)
-    weights = (1 + np.log(counts.data)) * np.repeat(rarity(holding, np.count_nonzero(index.lengths)), holding)
+    weights = (1 + np.log(counts.data)) * np.repeat(rarity(holding, int(np.count_nonzero(index.lengths))), holding)
     norms = np.sqrt(np.bincount(index.texts, weights**2, len(index.lengths)))
     return sparse.csr_array((weights / norms[index.texts], index.texts, index.starts), counts.shape).T.tocsr()
 
