@@ -9,6 +9,7 @@ systems:
   bm25: {kind: bm25, recall: {budget_tokens: 150}}
   embedding: {kind: embedding, recall: {budget_tokens: 150}}
   hybrid: {kind: hybrid, recall: {budget_tokens: 150}}
+  hybrid2: {kind: hybrid2, recall: {budget_tokens: 150}}
 
 readers:
   small: {model: "local:google/flan-t5-small"}
