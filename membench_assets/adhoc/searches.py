@@ -40,7 +40,7 @@ def open_grids(names: Sequence[str], pairs: Sequence[str], history: bool) -> tup
     if not grids:
         raise MembenchError(
             "There is nothing to search. It takes a benchmark that sets `tuning`, "
-            "and a `hybrid`, `bm25`, `embedding`, `holt` or `rlm` system. "
+            "and a `hybrid2`, `hybrid`, `bm25`, `embedding`, `holt` or `rlm` system. "
             "A class of your own is searched if you name it."
         )
     add_searches(graph, grids)
