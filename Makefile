@@ -27,7 +27,7 @@ test-ui: .venv/.installed-dev
 	$(BIN)/pytest -m ui membench_assets_tests/ui $(ARGS)
 
 test-publishing: .venv/.installed-dev
-	$(BIN)/pytest -m publishing membench_assets_tests/publishing $(ARGS)
+	$(BIN)/pytest -m publishing membench_assets_tests/publishing membench_assets_tests/reporting/page $(ARGS)
 
 test-systems: .venv/.installed-dev
 	$(BIN)/pytest -m systems membench_assets_tests/real_systems $(ARGS)

@@ -1,8 +1,10 @@
 """Fits `hybrid2`'s weights to this project's tuning splits, or cross-validates them. It reads no held-out question."""
 
 from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import click
 import numpy as np
@@ -13,6 +15,7 @@ from scipy.special import logsumexp
 from membench_assets.engine.steps import Launch
 from membench_assets.llm import ModelClient
 from membench_assets.reporting.text import Table, to_markdown
+from membench_assets.stages.evidence import in_headline
 from membench_assets.store.files import write_json
 from membench_assets.systems.base import Services
 from membench_assets.systems.baselines.hybrid2.network import WEIGHTS, Network
@@ -40,11 +43,15 @@ class Example:
     picker: Picker
 
     @property
-    def family(self):
+    def family(self) -> str:
+        """BEAM's two sizes count as one benchmark."""
         return self.benchmark.partition("-")[0]
 
 
-def examples(project):
+Scored = dict[Example, np.ndarray]  # a score for each item
+
+
+def examples(project: Path) -> Iterator[Example]:
     graph, system = load_graph(project), Hybrid2(kind="hybrid2")
     splits = {name: graph.questions(name, "tuning") for name in graph.datasets}
     refresh(graph, run_here, Launch(), targets=splits.values())
@@ -55,9 +62,7 @@ def examples(project):
             for number, (case, golds) in enumerate(questions.by_case()):
                 memory.ingest(history := questions.history(case))
                 pairs = zip(case.questions, golds, strict=True)
-                asked = [
-                    (one.query, gold) for one, gold in pairs if gold.headline and gold.evidence and not gold.abstention
-                ]
+                asked = [(one.query, gold) for one, gold in pairs if in_headline(gold)]
                 memory.expect([query for query, _ in asked])
                 picker = Picker(history)
                 for place, (query, gold) in enumerate(asked):
@@ -66,7 +71,7 @@ def examples(project):
                     yield Example(name, fold, table(signals).astype(np.float32), list(gold.evidence), picker)
 
 
-def sampled(example, random):
+def sampled(example: Example, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """Its evidence first, and the logarithm of the number of items that each row stands for."""
     ranked = np.argsort(-example.signals[:, NAMES.index("first_hop")], kind="stable")
     others = ranked[~np.isin(ranked, example.evidence)]
@@ -79,13 +84,10 @@ def sampled(example, random):
     return np.resize(rows, LIKELY + SAMPLED), stands_for
 
 
-def fit(found, names=NAMES, hidden=HIDDEN):
+def fit(found: Sequence[Example], names: Sequence[str] = NAMES, hidden: int = HIDDEN) -> Network:
     """The weights under which the evidence is likeliest among a history's items. Each benchmark counts the same."""
-    random, columns, sizes = (
-        np.random.default_rng(0),
-        [NAMES.index(one) for one in names],
-        Counter(one.family for one in found),
-    )
+    random, columns = np.random.default_rng(0), [NAMES.index(one) for one in names]
+    sizes = Counter(one.family for one in found)
     samples = [sampled(one, random) for one in found]
     signals = np.stack([one.signals[rows][:, columns] for one, (rows, _) in zip(found, samples, strict=True)])
     mean, spread = signals.mean(axis=(0, 1), dtype=float), signals.std(axis=(0, 1), dtype=float) + 0.01
@@ -98,7 +100,7 @@ def fit(found, names=NAMES, hidden=HIDDEN):
     )
     parts = [len(names), len(names) * hidden, hidden, hidden]
 
-    def loss(values):
+    def loss(values: np.ndarray) -> tuple[float, np.ndarray]:
         weights = torch.tensor(values, dtype=torch.float32, requires_grad=True)
         direct, inner, biases, outputs = weights.split(parts)
         scores = inputs @ direct + torch.tanh(inputs @ inner.view(len(names), hidden) + biases) @ outputs
@@ -113,13 +115,14 @@ def fit(found, names=NAMES, hidden=HIDDEN):
     start = random.normal(0, 0.1, sum(parts))
     start = np.where(least < 0, start, least + abs(start))
     best = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=Bounds(least), options={"maxiter": STEPS}).x
+    # The weights are for standardised signals, and are stored for the signals as they come.
     direct, inner, biases, outputs = np.split(best, np.cumsum(parts)[:-1])
     inner = inner.reshape(len(names), hidden) / spread[:, None]
     rounded = [one.round(4).tolist() for one in (direct / spread, inner, biases - mean @ inner, outputs)]
     return Network(*(dict(zip(names, one, strict=True)) for one in rounded[:2]), *rounded[2:])
 
 
-def unseen_scores(found, part, **options):
+def unseen_scores(found: Sequence[Example], part: Callable[[Example], object], **options: Any) -> Scored:
     """Each example's scores from weights that were fitted without its part."""
     scores = {}
     for left_out in dict.fromkeys(map(part, found)):
@@ -129,7 +132,7 @@ def unseen_scores(found, part, **options):
     return {one: scores[one] for one in found}
 
 
-def row(name, scores, **settings):
+def row(name: str, scores: Scored, **settings: float) -> dict[str, str]:
     """The share of questions with all their evidence, its mean, the mean share of evidence, and the loss."""
     recalled, losses = {}, {}
     for one, own in scores.items():
@@ -146,8 +149,8 @@ def row(name, scores, **settings):
     return {"": name, **{column: f"{100 * value:.1f}" for column, value in figures.items()}, "loss": f"{loss:.3f}"}
 
 
-def ablation(found):
-    def by_fold(**options):
+def ablation(found: Sequence[Example]) -> Iterator[dict[str, str]]:
+    def by_fold(**options: Any) -> Scored:
         return unseen_scores(found, lambda one: one.fold, **options)
 
     whole = by_fold()
@@ -163,7 +166,7 @@ def ablation(found):
 @click.option("--check", is_flag=True, help="Print the cross-validated ablation, and write no weights.")
 @click.option("--project", type=click.Path(path_type=Path), default=Path(__file__).parent)
 @click.option("--out", type=click.Path(path_type=Path), default=WEIGHTS)
-def main(check, project, out):
+def main(check: bool, project: Path, out: Path) -> None:
     found = list(examples(project))
     if check:
         rows = list(ablation(found))

@@ -3,6 +3,7 @@
 import json
 from dataclasses import replace
 
+import pytest
 from msgspec.structs import replace as changed
 from playwright.sync_api import expect
 
@@ -14,6 +15,8 @@ from membench_assets_tests.projects import ROOT
 from membench_assets_tests.reporting.browsing import browsing, cells, listed
 from membench_assets_tests.reporting.made_up import entry, golds, grades, report, split
 from membench_assets_tests.servers import OpenAIServer
+
+pytestmark = pytest.mark.publishing
 
 GOLD = golds(60)
 LEADS = "h3:text('Is the lead real?') ~ .grid"

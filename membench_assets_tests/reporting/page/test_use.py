@@ -11,6 +11,8 @@ from membench_assets.reporting.charts import COLOURS
 from membench_assets_tests.reporting.browsing import LAPTOP, PAPER, PHONE, cells, cut_off, listed
 from membench_assets_tests.reporting.made_up import entry, golds, report, split
 
+pytestmark = pytest.mark.publishing
+
 GOLD = golds(30) + golds(30, "t", question_type="temporal")
 HELD = golds(10, "h") + golds(10, "i", question_type="temporal")
 

@@ -30,14 +30,9 @@ _FIRST_HOP = HybridRecall()
 _NEAR, _FAR = 100, 600  # tokens on each side
 _LINKS, _HITS = 10, 50  # of the first hop's best, from which the second starts
 _FADE_DAYS, _FADE_ITEMS = 3, 3
-_NEWS = (  # each with the count that says all
-    (
-        re.compile(r"\b(?:yesterday|today|tomorrow|ago|recently|last|next|just|days?|weeks?|weekend|months?|years?)\b"),
-        2,
-    ),
-    (re.compile(r"\b(?:i|me|my|we|our)\b"), 4),
-    (re.compile(r"\d+"), 1),
-)
+_TIMES = r"\b(?:yesterday|today|tomorrow|ago|recently|last|next|just|days?|weeks?|weekend|months?|years?)\b"
+# Each with the count that says all.
+_NEWS = ((re.compile(_TIMES), 2), (re.compile(r"\b(?:i|me|my|we|our)\b"), 4), (re.compile(r"\d+"), 1))
 
 
 def news(item: Item) -> list[float]:
