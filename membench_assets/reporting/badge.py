@@ -9,14 +9,13 @@ from membench_assets.errors import MembenchError
 from membench_assets.registry import check_known
 from membench_assets.reporting.charts import COLOURS
 from membench_assets.reporting.formats import plural, split_title, with_interval
-from membench_assets.reporting.marks import contamination, marked_title
+from membench_assets.reporting.marks import contamination, lone_title
 from membench_assets.reporting.results import SplitResults
 from membench_assets.reporting.rows import LeaderboardRow
 from membench_assets.reporting.statistics.sides import Side
 from membench_assets.reporting.tables.board import boards
 from membench_assets.reporting.tables.leaderboard import leaderboard
 from membench_assets.reporting.tables.leads import sides_by_line
-from membench_assets.reporting.tables.standings import EVIDENCE
 from membench_assets.reporting.terms import data_terms, judge_terms, reader_terms
 from membench_assets.reporting.text import one_line
 
@@ -54,11 +53,10 @@ def chosen_score(
 
 def badge(row: LeaderboardRow, terms: str) -> str:
     """It is in colour only if it is whole, held out and uncontaminated. Its tooltip has the `terms`."""
-    contaminated = bool(contamination(row.notes))
-    place = marked_title(split_title(row.benchmark, row.split), row.notes) + ", contaminated" * contaminated
+    place = lone_title(split_title(row.benchmark, row.split), row.notes)
     by = f" by {row.judge_model.partition(':')[2]}" if row.judge_model else ""
     lacks_repeats = any(note.startswith(f"Incomplete: {row.label} ") for note in row.notes)
-    sound = row.complete and not lacks_repeats and row.split == "heldout" and not contaminated
+    sound = row.complete and not lacks_repeats and row.split == "heldout" and not contamination(row.notes)
     figure = f"{row.metric}{by} {with_interval(row)}" + f", n={row.n:,}" * row.complete
     parts = [(one_line(f"{row.label} on {place}"), _LABEL), (one_line(figure), COLOURS[0] if sound else _DOUBTFUL)]
     widths = [round(_CHARACTER * cell_len(text)) for text, _ in parts]
@@ -79,7 +77,7 @@ def badge(row: LeaderboardRow, terms: str) -> str:
 def _scores(results: SplitResults) -> Iterator[tuple[LeaderboardRow, Side]]:
     """The ranked ones, in the order of the leaderboard's columns."""
     for board in boards(leaderboard(results)):
-        for measure in (*board.scores, *(one for one in board.evidence if one.metric in EVIDENCE)):
+        for measure in (*board.scores, *board.recalled):
             sides, rows = dict(sides_by_line(results, measure)), board.figures(measure)
             yield from ((rows[line], sides[line]) for line in board.ranking(measure))
 

@@ -49,7 +49,7 @@ def _runs(table: Table, widths: Sequence[int]) -> Iterator[Table]:
     """Parts that each fit a page. Past the first columns, a row with no figure is left out."""
     for place, block in enumerate(table.blocks(widths, _ROOM)):
         part, most = table.only(block), _LINES * 2 // 3  # which leaves room for the note
-        rows = [row for row in part.rows if not place or set(row[part.keys :]) != {"-"}]
+        rows = part.rows_with_figures() if place else part.rows
         yield from (replace(part, rows=rows[at : at + most]) for at in range(0, len(rows), most))
 
 

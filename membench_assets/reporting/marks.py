@@ -39,3 +39,8 @@ def marked_notes(notes: Iterable[str]) -> list[str]:
 
 def marked_title(title: str, notes: Iterable[str]) -> str:
     return ", ".join(dict.fromkeys([title, *(note.partition(":")[0] for note in marked_notes(notes))]))
+
+
+def lone_title(title: str, notes: Sequence[str]) -> str:
+    """For a score that is shown without its notes, so the title must tell of contamination too."""
+    return marked_title(title, notes) + f", {CONTAMINATED}" * bool(contamination(notes))

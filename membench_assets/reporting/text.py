@@ -51,6 +51,9 @@ class Table:
         header, *rows = ([row[index] for index in columns] for row in (self.header, *self.rows))
         return replace(self, header=header, rows=rows)
 
+    def rows_with_figures(self) -> list[Sequence[str]]:
+        return [row for row in self.rows if set(row[self.keys :]) != {"-"}]
+
 
 def one_line(text: str) -> str:
     """Without line breaks, or the control characters that would steer a terminal."""

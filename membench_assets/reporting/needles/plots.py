@@ -66,9 +66,8 @@ def _styles(points: Sequence[Point], palette: Palette) -> tuple[dict[str, str], 
     """Each line's colour, and its dashes if some share one. With one system, colours tell its readers apart."""
     systems = {point.series: point.system for point in points}
     by_reader = len(set(systems.values())) == 1 < len(systems)
-    colours = {
-        name: (Palette(systems).colour(name) if by_reader else palette.colour(of)) for name, of in systems.items()
-    }
+    of_readers = Palette(systems)
+    colours = {name: of_readers.colour(name) if by_reader else palette.colour(of) for name, of in systems.items()}
     alike = grouped(colours, colours.__getitem__).values()
     nth = {name: place for names in alike for place, name in enumerate(names)}
     return colours, {name: _DASHES[nth[name] % len(_DASHES)] for name in colours} if any(nth.values()) else {}

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from membench_assets.batching import grouped
 from membench_assets.reporting.formats import split_title, with_interval
-from membench_assets.reporting.marks import contamination, marked_title
+from membench_assets.reporting.marks import lone_title
 from membench_assets.reporting.results import SplitResults
 from membench_assets.reporting.sections import Chapter, Section
 from membench_assets.reporting.tables.leads import Leader, named
@@ -19,8 +19,7 @@ def summary(splits: Sequence[SplitResults], leaders: Mapping[str, Sequence[Leade
     splits = sorted(splits, key=lambda one: one.split != "heldout")
     rows, links = [], {}
     for results in splits:
-        place = marked_title(split_title(results.benchmark, results.split), results.notes)
-        place += ", contaminated" * bool(contamination(results.notes))
+        place = lone_title(split_title(results.benchmark, results.split), results.notes)
         links[place] = f"#{chapter_name(results.benchmark, results.split)}"
         for one in leaders.get(chapter_name(results.benchmark, results.split), ()):
             rows.append([place, one.measure.name, one.name, with_interval(one.row), f"{one.row.n:,}", one.verdict])

@@ -13,23 +13,18 @@ from membench_assets.reporting.sections import Chapter, Section
 from membench_assets.reporting.site.addresses import download, entry_page
 from membench_assets.reporting.site.front import SPENDING, models, ranking_title, spending
 from membench_assets.reporting.site.listings import Listing, Submission, rows_of
-from membench_assets.reporting.site.rankings import Contest, Ranking
+from membench_assets.reporting.site.rankings import Ranking
 from membench_assets.reporting.tables.board import boards
 from membench_assets.reporting.tables.leads import lead_table
 from membench_assets.reporting.text import Table, one_line
 
 
-def entry_chapters(listings: Sequence[Listing], contests: Sequence[Contest]) -> list[Chapter]:
+def entry_chapters(
+    listings: Sequence[Listing], places: Mapping[Listing, tuple[Ranking, int]], apart: Mapping[Listing, str]
+) -> list[Chapter]:
     """`listings` are those of one system of one bundle."""
     submission, system = listings[0].submission, listings[0].row.system
     listings = sorted(listings, key=lambda one: one.row.split != "heldout")
-    apart = {one: why for contest in contests for one, why in contest.apart.items()}
-    places = {
-        one: (ranking, place)
-        for contest in contests
-        for ranking in contest.rankings
-        for place, one in enumerate(ranking.listings)
-    }
     splits = [
         _only(own[0].side.results, system) for own in grouped(listings, lambda one: id(one.side.results)).values()
     ]

@@ -14,7 +14,7 @@ from membench_assets.reporting.statistics.sides import Side
 from membench_assets.reporting.statistics.slices import headline
 from membench_assets.reporting.tables.board import Board, boards
 from membench_assets.reporting.tables.leads import column_of, sides_by_line
-from membench_assets.reporting.tables.standings import EVIDENCE, Line, Measure
+from membench_assets.reporting.tables.standings import Line, Measure
 from membench_assets.reporting.terms import of_the_model, outline, served
 from membench_assets.store.files import fingerprint
 
@@ -102,8 +102,7 @@ def listings(submission: Submission) -> Iterator[Listing]:
     for results in (one for split in submission.splits for one in (split, *split.earlier)):
         data = results.version, outline(results)
         for board in boards(rows_of(submission, results)):
-            evidence = (one for one in board.evidence if one.metric in EVIDENCE)
-            for measure in (*board.scores, *evidence, *board.brought):
+            for measure in (*board.scores, *board.recalled, *board.brought):
                 sides = dict(sides_by_line(results, measure))
                 lines = (line for line in board.figures(measure) if line in sides)
                 yield from (Listing(submission, board, line, measure, sides[line], data) for line in lines)

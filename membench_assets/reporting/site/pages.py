@@ -18,13 +18,20 @@ def site_pages(submissions: Sequence[Submission], title: str) -> dict[str, str]:
     listed = [one for submission in submissions for one in listings(submission)]
     names = line_names(listed)
     found = contests(listed, names)
+    apart = {one: why for contest in found for one, why in contest.apart.items()}
+    places = {
+        one: (ranking, place)
+        for contest in found
+        for ranking in contest.rankings
+        for place, one in enumerate(ranking.listings)
+    }
     pages = {FRONT: render_page("board.html", title=title, chapters=front_chapters(found, submissions, names))}
     for (submission, system), own in grouped(listed, lambda one: (one.submission, one.row.system)).items():
         pages[entry_page(submission, system)] = render_page(
             "entry.html",
             title=f"{system}, from {submission.name}",
             board=title,
-            chapters=entry_chapters(own, found),
+            chapters=entry_chapters(own, places, apart),
             download=download(submission),
             commands=rebuild_commands(own),
             heldout=any(one.row.round and not one.row.closed for one in own),

@@ -31,18 +31,21 @@ class Ranking:
 
     def finding(self, one: int, other: int) -> Finding | None:
         """Of the one at this place against the other."""
-        found = self.pairs.get((min(one, other), max(one, other)))
+        found = self._pair(one, other)
         return found.reversed() if found and one > other else found
 
     def ties(self, place: int) -> list[int]:
         """Gaps make no tie, or a line with few scores would tie with all."""
-        found = ((other, self.pairs.get((min(place, other), max(place, other)))) for other in range(len(self.listings)))
+        found = ((other, self._pair(place, other)) for other in range(len(self.listings)))
         return [other for other, one in found if one and one.verdict is Verdict.CHANCE]
 
     def rank(self, place: int) -> str:
         """1, plus the lines above it that it is not tied with. `=` marks a tie."""
         ties = self.ties(place)
         return f"{1 + place - sum(other < place for other in ties)}{'=' * bool(ties)}"
+
+    def _pair(self, one: int, other: int) -> Finding | None:
+        return self.pairs.get((min(one, other), max(one, other)))
 
 
 @dataclass(frozen=True)

@@ -83,7 +83,7 @@ class Board(Standings):
             columns = [self._column(part, measure, with_interval, part) for part in self.parts(*groups)]
             if any(columns):
                 table = self._table(f"{self.title}: {measure.name} by {title}", columns)
-                rows = [row for row in table.rows if set(row[table.keys :]) != {"-"}]
+                rows = table.rows_with_figures()
                 yield replace(table, rows=rows, notes=list(caveats(self, [measure], self.parts(*groups))))
         yield from blind_tables(f"{self.title}: blind baselines by {title}", self.blind, *groups)
 

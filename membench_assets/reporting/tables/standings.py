@@ -92,11 +92,10 @@ class Standings:
         self.scores.sort(key=lambda one: (one.judge or "").endswith(EARLIER_RULES))
         self.official = qualified(dict.fromkeys(Measure.of(row) for row in rows if row.metric == BEAM_OFFICIAL))
         metrics = {row.metric for row in rows}
-        self.evidence = [Measure(metric) for metric in EVIDENCE if metric in metrics]
+        self.recalled = [Measure(metric) for metric in EVIDENCE if metric in metrics]
         self.losses = list(self._window_losses())
-        self.evidence += dict.fromkeys(Measure(row.metric) for row in self.losses)
+        self.evidence = [*self.recalled, *dict.fromkeys(Measure(row.metric) for row in self.losses)]
         self.leaks = [Measure(metric) for metric in LEAKS if metric in metrics]
-        self.systems = {row.label: row.system for row in rows}
         self._set_aside = dict(self._not_ranked())
         self.lines = self._ranked_lines()
         self.readers = list(dict.fromkeys(reader for _, reader in self.lines if reader))
