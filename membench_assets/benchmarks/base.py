@@ -66,17 +66,20 @@ class Benchmark(Settings, ABC):
     VERSION: ClassVar[int] = 1  # bump it when the same settings give other cases
     RUNS_OWN_CODE: ClassVar[bool] = False
 
-    tuning: float | str | None = None  # a share of the cases, or a file of their ids
-    grouped: bool = False  # keep linked cases on one side of the split
-    question_types: Names | None = None
-    cases: PositiveInt | None = None
-    first: PositiveInt | None = None
-    sample: PositiveInt | None = None
-    per_type: PositiveInt | None = None
-    seed: int = 0
+    tuning: float | str | None = None  #: the share of cases to tune on, or a file of their ids
+    grouped: bool = False  #: keep cases that leak into each other in one split
+    question_types: Names | None = None  #: the types to keep; by default all
+    cases: PositiveInt | None = None  #: keep the first N cases
+    first: PositiveInt | None = None  #: keep the first N questions
+    # A larger sample holds every smaller one, so growing it repeats no call.
+    sample: PositiveInt | None = None  #: or keep N at random
+    per_type: PositiveInt | None = None  #: or keep N at random of each type
+    seed: int = 0  #: for samples and generated cases
+    #: past a reader's window, `drop` the lowest ranked passages, or `report` the question as `over_window`
     overflow: Literal["drop", "report"] = "drop"
-    scorers: dict[str, dict[str, Any] | None] = {}  # noqa: RUF012  further model-free metrics, with their settings
-    upstream: AssetKeys = ()  # the user's own assets that it is loaded from
+    #: further scorers, each with its settings
+    scorers: dict[str, dict[str, Any] | None] = {}  # noqa: RUF012
+    upstream: AssetKeys = ()  #: Dagster assets that it reads
 
     @field_validator("scorers", mode="before")
     @classmethod

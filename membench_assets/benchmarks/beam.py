@@ -132,7 +132,7 @@ def _gold(question_id: str, ability: str, probe: _Probe, positions: Mapping[str,
 class Beam(Cleaned, Sourced):
     OPERATIONAL = Sourced.OPERATIONAL | {"kendall_tau"}  # it enters the grades' recipe, through the spec
 
-    kendall_tau: bool = False
+    kendall_tau: bool = False  #: judges also give `official_score`, at one call for each line of an event ordering
 
     def spec(self) -> BenchmarkSpec:
         return BenchmarkSpec(

@@ -10,7 +10,9 @@ _FIRST, _LATEST = 1, 2
 
 
 class Cleaned(Benchmark):
-    cleaning: Literal[1, 2] | None = None  # None: that of the benchmark's latest lock, or with no lock the latest
+    # 1 removes only the notes' leading numbers. A lock that does not record it has 1.
+    #: `2` removes BEAM's notes and your rows' blank items, which `1` leaves; by default the latest lock's, or 2
+    cleaning: Literal[1, 2] | None = None
 
     _locked_cleaning: int | None = None
 

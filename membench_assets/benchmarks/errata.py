@@ -54,7 +54,8 @@ class Errata:
 class WithErrata(Sourced):
     PUBLISHED_ERRATA: ClassVar[Pin | None] = None
 
-    errata: bool | str = False  # the published list, or a file
+    #: wrong golds, for the row `without errata`: a file with `question_id`, or `true` for LoCoMo's published list
+    errata: bool | str = False
 
     @model_validator(mode="after")
     def _published_exists(self) -> "WithErrata":

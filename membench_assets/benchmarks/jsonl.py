@@ -21,16 +21,16 @@ NESTED = ("history", "questions", "after")
 class FieldNames(Settings):
     """The file's own name for each field. `null` says that the file does not have it."""
 
-    id: str | None = "id"
-    context: str | None = "context"
-    question: str = "question"
-    answer: str | None = "answer"
-    question_type: str | None = "question_type"
-    question_date: str | None = "question_date"
+    id: str | None = "id"  #: your file's name for the field
+    context: str | None = "context"  #: your file's name for the field
+    question: str = "question"  #: your file's name for the field
+    answer: str | None = "answer"  #: your file's name for the field
+    question_type: str | None = "question_type"  #: your file's name for the field
+    question_date: str | None = "question_date"  #: your file's name for the field
 
 
 class OwnRows(Cleaned, OwnFile):
-    columns: FieldNames = FieldNames()
+    columns: FieldNames = FieldNames()  #: renames fields. `null` says that the file lacks one
 
     def spec(self) -> BenchmarkSpec:
         return BenchmarkSpec("short_answer", "qa", "fact-match")

@@ -106,8 +106,9 @@ class Locomo(WithErrata):
         150_552,
     )
 
+    #: `choice` offers the trap answer and "Not mentioned" as (a) and (b)
     adversarial: Literal["plain", "choice"] = "plain"
-    hints: bool = False
+    hints: bool = False  #: add an instruction to temporal and adversarial questions
 
     def spec(self) -> BenchmarkSpec:
         notes = {

@@ -29,9 +29,9 @@ _KEYS = (*FieldNames.model_fields, *NESTED)
 class OwnLoader(Benchmark, FunctionSettings):
     RUNS_OWN_CODE = True
 
-    format: str
-    path: str | None = None  # a file or a folder
-    timeout: PositiveFloat | None = 600  # for each row
+    format: str  #: `module:Name`
+    path: str | None = None  #: a file or folder to give it
+    timeout: PositiveFloat | None = 600  #: seconds for each row
 
     _not_built_in: str | None = None
 

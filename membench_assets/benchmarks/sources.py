@@ -80,7 +80,7 @@ class Pinned(Sourced):
 
 
 class OwnFile(Sourced):
-    path: str
+    path: str  #: the file or folder
 
     def sources(self, workspace: Workspace) -> Sequence[Path]:
         return [workspace.path(self.path)]

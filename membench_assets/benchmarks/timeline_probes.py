@@ -138,9 +138,10 @@ _KINDS: dict[str, Callable[[_Story, str], None]] = {
 class TimelineProbes(Benchmark):
     """Each history has one kind of probe, so a system that cannot forget is still scored on the others."""
 
-    histories: int = Field(default=10, ge=1, le=1000)  # of each kind
-    sessions: int = Field(default=30, ge=3, le=5000)
-    probes: int = Field(default=5, ge=1, le=len(_THINGS))  # in each history, with two questions each
+    histories: int = Field(default=10, ge=1, le=1000)  #: of each question type
+    # Each session has four turns of small talk.
+    sessions: int = Field(default=30, ge=3, le=5000)  #: in each history, at least 3
+    probes: int = Field(default=5, ge=1, le=len(_THINGS))  #: in each history, with two questions each
 
     def spec(self) -> BenchmarkSpec:
         return BenchmarkSpec("short_answer", "qa", "fact-match")

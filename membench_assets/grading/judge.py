@@ -25,8 +25,10 @@ VERSION = 1
 class JudgeSettings(ModelSettings):
     OPERATIONAL = ModelSettings.OPERATIONAL | {"benchmarks", "protocol"}  # the protocol enters recipes by its hash
 
-    benchmarks: Names | None = None
-    protocol: str | dict[str, str] | None = None  # one for all benchmarks, or one for each that is named
+    benchmarks: Names | None = None  #: those that it runs on; by default all
+    #: a name, `official` or a `.yaml` file, or one for each benchmark; by default the benchmark's
+    protocol: str | dict[str, str] | None = None
+    #: an odd number of calls for each answer. `score` is their mean, `label` their majority
     votes: int = Field(default=1, ge=1, le=99)
 
     @field_validator("votes")

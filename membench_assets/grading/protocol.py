@@ -26,12 +26,13 @@ Share = Annotated[float, Field(ge=0, le=1)]
 class Download(Settings):
     """The authors' own prompts, taken out of a pinned Python file that is parsed but never run."""
 
-    url: str
-    sha256: str = Field(pattern=r"^[0-9a-f]{64}$")
-    size: PositiveInt
-    variable: str
-    prompts: Names  # a name for each string that the file assigns to `variable`, from the top down
-    slots: dict[str, str]  # each slot, and the marker that stands for it; equal markers are taken in order
+    url: str  #: the file's address, hash and bytes
+    sha256: str = Field(pattern=r"^[0-9a-f]{64}$")  #: the file's address, hash and bytes
+    size: PositiveInt  #: the file's address, hash and bytes
+    variable: str  #: the variable that holds the prompts
+    prompts: Names  #: a name for each string assigned to it, in order
+    # Equal markers are taken in order.
+    slots: dict[str, str]  #: maps each slot to its marker there
 
     def read(self, workspace: Workspace) -> dict[str, str]:
         path = fetch(Pin(self.url, self.sha256, f"judges/{self.sha256[:12]}.py.txt", self.size), workspace)
@@ -66,18 +67,22 @@ def _strings_assigned(path: Path, variable: str) -> list[str]:
 class Protocol(Settings):
     OPERATIONAL = frozenset({"source", "licence"})
 
-    format: Literal[1] = 1
-    source: str = ""
-    licence: str = ""
-    metric: str = Field(default="accuracy", pattern=r"^[a-z][a-z0-9_]*$")
-    each: Literal["answer", "nugget", "turn"] = "answer"  # what one call grades; the score is their mean
-    pass_at: Share | None = None
-    json_key: str | None = None
-    verdicts: dict[str, Share] = Field(min_length=2)
-    keep_verdict: bool = False  # label a grade with the verdict itself, not true or false
-    fence: bool = True
-    prompts: dict[str, str | None] = Field(default_factory=dict)  # None leaves those questions unscored
-    download: Download | None = None
+    format: Literal[1] = 1  #: this file format's version
+    source: str = ""  #: credit
+    licence: str = ""  #: credit
+    metric: str = Field(default="accuracy", pattern=r"^[a-z][a-z0-9_]*$")  #: the score's name
+    #: one call grades the `answer`, a `nugget` of its rubric, or a `turn`. The score is their mean
+    each: Literal["answer", "nugget", "turn"] = "answer"
+    pass_at: Share | None = None  #: the lowest passing score
+    # A `reason` in the reply is kept.
+    json_key: str | None = None  #: ask for JSON, with the verdict under this key
+    verdicts: dict[str, Share] = Field(min_length=2)  #: maps each verdict to a score from 0 to 1
+    keep_verdict: bool = False  #: label grades with the verdict, not true or false
+    fence: bool = True  #: fence `{reply}`, `{dialogue}` and `{history}`, so that their text cannot escape
+    #: the first that applies of `abstention`, the question's type, `distractors` and `default`. A null prompt leaves
+    #: its questions unscored
+    prompts: dict[str, str | None] = Field(default_factory=dict)
+    download: Download | None = None  #: take the prompts from a pinned Python file, which is never run
 
     @model_validator(mode="after")
     def _usable(self) -> Self:

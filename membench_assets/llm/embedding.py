@@ -27,20 +27,21 @@ class Embedder(Settings):
 
     OPERATIONAL = ModelSettings.OPERATIONAL - {"batch"}
 
-    model: str
-    query_prefix: str | None = None  # unset, the one that the model was trained with
-    document_prefix: str | None = None
-    max_chars: PositiveInt = 8000  # a served model refuses a text that is too long, where a local one cuts it
-    version: str | None = None
-    # The rest are for served models, and mean what they do for a reader.
-    base_url: str | None = None
-    api_key_env: str | None = None
-    price: Price | None = None
-    concurrency: PositiveInt = 8
-    requests_per_minute: PositiveInt | None = None
-    tokens_per_minute: PositiveInt | None = None
-    retries: NonNegativeInt = 4
-    timeout: PositiveFloat = 600
+    model: str  #: a sentence-transformers model or folder, `openai:NAME` or `google:NAME`
+    # The prefixes of nomic-embed-text and the E5 models are known. Other models have none.
+    query_prefix: str | None = None  #: put before each text; `""` for none; by default the model's
+    document_prefix: str | None = None  #: put before each text; `""` for none; by default the model's
+    # A served model refuses a text that is too long, where a local one cuts it at its window.
+    max_chars: PositiveInt = 8000  #: each text is cut to this
+    version: str | None = None  #: change it when a name's model changes
+    base_url: str | None = None  #: as for any served model
+    api_key_env: str | None = None  #: as for any served model
+    price: Price | None = None  #: as for any served model
+    concurrency: PositiveInt = 8  #: as for any served model
+    requests_per_minute: PositiveInt | None = None  #: as for any served model
+    tokens_per_minute: PositiveInt | None = None  #: as for any served model
+    retries: NonNegativeInt = 4  #: as for any served model
+    timeout: PositiveFloat = 600  #: as for any served model
 
     @model_validator(mode="before")
     @classmethod

@@ -26,9 +26,9 @@ from membench_assets.registry import unknown
 class Price(Settings):
     """US dollars for a million tokens."""
 
-    input: NonNegativeFloat
-    output: NonNegativeFloat
-    cached_input: NonNegativeFloat | None = None
+    input: NonNegativeFloat  #: US dollars for a million tokens
+    output: NonNegativeFloat  #: US dollars for a million tokens
+    cached_input: NonNegativeFloat | None = None  #: US dollars for a million tokens
 
     def cost(self, input_tokens: int, output_tokens: int, cached_tokens: int) -> float:
         cached = min(cached_tokens, input_tokens)
@@ -43,23 +43,34 @@ class ModelSettings(Settings):
         {"api_key_env", "batch", "concurrency", "requests_per_minute", "retries", "timeout", "tokens_per_minute"}
     )
 
-    model: str  # provider:name
-    base_url: str | None = None  # always filled in for a served model, so that a lock holds its endpoint
-    temperature: NonNegativeFloat | None = 0
+    model: str  #: `PROVIDER:NAME`
+    # Always filled in for a served model, so that a lock holds its endpoint.
+    base_url: str | None = None  #: the endpoint; by default the provider's
+    temperature: NonNegativeFloat | None = 0  #: `null` leaves it to the provider
+    # With no limit from the task, any other provider's server decides.
+    #: the reply's limit, thinking included; by default the task's, or 8,192 for `anthropic:` and 256 for `local:`
     max_tokens: PositiveInt | None = None
+    # A local model knows its own.
+    #: the window, in the model's tokens. The reply's limit, or 256, is kept free
     max_context: PositiveInt | None = None
+    # For Google, these are fields of `GenerateContentConfig`.
+    #: more fields for the request. `null` removes one
     extra_body: dict[str, JsonValue] = {}  # noqa: RUF012  (pydantic copies it)
-    trial: NonNegativeInt = 0
-    version: str | None = None
-    proxy: bool = False
-    price: Price | None = None
-    api_key_env: str | None = None
-    batch: bool = False
-    concurrency: PositiveInt = 8
-    requests_per_minute: PositiveInt | None = None
-    tokens_per_minute: PositiveInt | None = None
-    retries: NonNegativeInt = 4
-    timeout: PositiveFloat = 600
+    trial: NonNegativeInt = 0  #: another number asks the same prompts anew
+    version: str | None = None  #: change it when a name's model changes
+    # A proxy's smaller token count is not taken for truncation.
+    proxy: bool = False  #: the endpoint compresses prompts, so it gets the whole context
+    # Tables use the present price. Calls of a user's class, or of a system with a served embedder, keep their own.
+    price: Price | None = None  #: for costs and caps; by default from genai-prices
+    api_key_env: str | None = None  #: the API key's variable; by default the provider's
+    batch: bool = False  #: use the provider's batch API
+    concurrency: PositiveInt = 8  #: calls at once
+    # Calls are spaced evenly. Tokens are the prompt plus the reply's limit. A prompt above the limit is sent, and the
+    # next call waits for longer.
+    requests_per_minute: PositiveInt | None = None  #: limits on the endpoint, across the project's processes
+    tokens_per_minute: PositiveInt | None = None  #: limits on the endpoint, across the project's processes
+    retries: NonNegativeInt = 4  #: further attempts at a call
+    timeout: PositiveFloat = 600  #: seconds for one attempt
 
     @model_validator(mode="before")
     @classmethod

@@ -19,10 +19,10 @@ class ReaderSettings(ModelSettings):
     # These say where a reader applies, and a prompt enters a recipe by its text, not by its file's name.
     OPERATIONAL = ModelSettings.OPERATIONAL | {"systems", "benchmarks", "prompt", "repeats"}
 
-    systems: Names | None = None
-    benchmarks: Names | None = None
-    prompt: str | dict[str, str] | None = None  # a file, or a file for each benchmark
-    repeats: Repeats = 1
+    systems: Names | None = None  #: the systems and imported rankings that it reads; by default all
+    benchmarks: Names | None = None  #: those that it runs on; by default all
+    prompt: str | dict[str, str] | None = None  #: a file, or one for each benchmark; by default the benchmark's
+    repeats: Repeats = 1  #: independent runs
 
     def template(self, workspace: Workspace, benchmark: str, default: str) -> str:
         """The text of this reader's prompt on a benchmark whose own prompt is named `default`."""

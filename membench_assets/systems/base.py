@@ -127,7 +127,8 @@ class IngestSettings(Settings):
 class RecallSettings(Settings):
     """Settings that shape what is recalled from a memory. The harness enforces these two on every system."""
 
-    k: PositiveInt | None = None
+    k: PositiveInt | None = None  #: the most passages
+    #: the most o200k tokens of rendered context. Without `k`, a system fills it
     budget_tokens: PositiveInt | None = None
 
     @property
@@ -153,17 +154,20 @@ class System(Settings, ABC):
     LIBRARIES: ClassVar[tuple[str, ...]] = ("lancedb", "numpy", "pystemmer", "sentence-transformers", "torch")
     OPERATIONAL = frozenset({"benchmarks", "concurrency", "repeats"})
 
-    kind: str
-    ingest: IngestSettings = IngestSettings()
-    recall: RecallSettings = RecallSettings()
-    returns: Literal["passages", "prompt", "answer"] = "passages"
-    incremental: bool = False  # one memory takes a history piece by piece, in place of a new one for each prefix
-    version: str | None = None  # of a remote system, which can change behind its address
-    watch: Names = ()  # files, folders or patterns that count as its code
-    benchmarks: Names | None = None
-    repeats: Repeats = 1
-    upstream: AssetKeys = ()  # the user's own assets that it reads
-    concurrency: Annotated[int, Field(ge=1, le=MAX_CONCURRENCY)] = 1  # cases at once, each in a memory of its own
+    kind: str  #: a kind below, or `module:Class`; by default the entry's name
+    ingest: IngestSettings = IngestSettings()  #: shapes the memory. Systems with the same `ingest` share it
+    recall: RecallSettings = RecallSettings()  #: shapes what is taken from it
+    returns: Literal["passages", "prompt", "answer"] = "passages"  #: what it recalls
+    # Otherwise each prefix at which a question is asked gets a new memory.
+    incremental: bool = False  #: one memory takes a history in pieces
+    # `http` requires it. So does `mcp` with no `requires`, script or `watch`.
+    version: str | None = None  #: change it when a server changes. An `http` or `mcp` server must report it
+    watch: Names = ()  #: files, folders or patterns that count as its code
+    benchmarks: Names | None = None  #: those that it runs on; by default all
+    repeats: Repeats = 1  #: independent runs
+    upstream: AssetKeys = ()  #: Dagster assets that it reads
+    # Cases that compete for cores show longer latencies.
+    concurrency: Annotated[int, Field(ge=1, le=MAX_CONCURRENCY)] = 1  #: cases at once, each with its own memory
 
     @abstractmethod
     def open(self, services: Services) -> Memory: ...

@@ -24,12 +24,12 @@ _CRON = re.compile(r"@[a-z]+|\S+( \S+){4}")
 
 
 class RegradeSettings(Settings):
-    cron: str = "0 3 * * *"
-    timezone: str = "UTC"
-    sample: NonNegativeInt = 50  # answers that each judge is asked about again
-    tolerance: float = Field(default=0.05, ge=0, le=1)
-    max_cost: NonNegativeFloat = 2
-    max_calls: NonNegativeInt | None = None
+    cron: str = "0 3 * * *"  #: when it runs
+    timezone: str = "UTC"  #: when it runs
+    sample: NonNegativeInt = 50  #: answers that each judge is asked about again
+    tolerance: float = Field(default=0.05, ge=0, le=1)  #: warn when their grades move by more, on average
+    max_cost: NonNegativeFloat = 2  #: the cap for one run, in US dollars
+    max_calls: NonNegativeInt | None = None  #: the cap on calls. If unset, 2,000 when a judge's price is unknown
 
     @field_validator("cron")
     @classmethod

@@ -63,13 +63,20 @@ def _listed(value: object) -> object:
 
 
 class Needles(Benchmark):
+    #: the text that hides the needles
     source: Annotated[SerializeAsAny[NeedleHaystack], BeforeValidator(create_haystack)] = Field(alias="haystack")
+    # K is 1,000. Each length is met within 1% or 20 tokens, and the prompt adds about 50.
+    #: of haystack and needles, in o200k tokens, from 200 to `1M`
     lengths: Lengths = tuple(1000 << doublings for doublings in range(8))
-    depths: Depths = (0.0, 0.5, 1.0)
-    pairs: tuple[NeedlePair, ...] = ()  # none: those that come with the haystack
-    trials: PositiveInt = 1
-    distractors: Counts | None = None  # none: all that a pair has
-    shuffled: Switches = (False,)
+    # The needle goes to the nearest sentence boundary, or line boundary in code.
+    depths: Depths = (0.0, 0.5, 1.0)  #: from 0, the start, to 1, the end
+    pairs: tuple[NeedlePair, ...] = ()  #: lists needles and their questions; by default the haystack's
+    # Within a trial, all depths share one text.
+    trials: PositiveInt = 1  #: seeded orders of the documents
+    # A pair skips the counts that it has too few for. Choice and places are seeded.
+    distractors: Counts | None = None  #: how many to show, such as `[0,1,4]`; by default all
+    shuffled: Switches = (False,)  #: shuffle the haystack's sentences. `[false,true]` runs both
+    #: embedders for the cosine between needle and question
     similarity: Annotated[tuple[Embedder, ...], BeforeValidator(_listed)] = ()
     overflow: Literal["drop", "report"] = "report"
 

@@ -20,8 +20,8 @@ def _one_or_more(value: object) -> object:
 
 
 class Distractor(Settings):
-    text: Text
-    answer: Text | None = None  # the words by which a reply shows that it chose this one; else the whole text
+    text: Text  #: the statement, which may stand alone
+    answer: Text | None = None  #: the words that show that a reply chose it; by default the text
 
     @model_validator(mode="before")
     @classmethod
@@ -34,13 +34,16 @@ class Distractor(Settings):
 
 
 class NeedlePair(Settings):
-    id: str = Field(pattern=r"^[\w-]{1,64}$")
-    question: Text
-    answer: Text
-    needle: Text | None = None  # the answer itself, unless it is set
+    id: str = Field(pattern=r"^[\w-]{1,64}$")  #: becomes the question type
+    question: Text  #: the question and its gold
+    answer: Text  #: the question and its gold
+    needle: Text | None = None  #: the text to hide; by default the answer
+    # A short answer has at most four words and is not in the question.
+    #: phrases, any of which makes a reply right; by default a short answer
     match: Annotated[tuple[Text, ...], BeforeValidator(_one_or_more)] | None = None
+    #: up to 12 statements that only seem to answer
     distractors: tuple[Distractor, ...] = Field(default=(), max_length=MAX_DISTRACTORS)
-    exclude: Names = ()  # the haystack's documents whose names start like this are left out
+    exclude: Names = ()  #: leave out documents whose names start like this
 
     @property
     def text(self) -> str:

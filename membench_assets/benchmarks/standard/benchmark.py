@@ -21,9 +21,9 @@ from membench_assets.types import Case
 
 
 class StandardSet(Benchmark):
-    dataset: str  # `name`, or `name:config` for a set that has configs
-    split: str | None = None  # the repository's, not membench's
-    revision: str | None = None
+    dataset: str  #: `name` or `name:config`; by default the entry's name
+    split: str | None = None  #: the repository's split, which must have answers
+    revision: str | None = None  #: a branch, tag or commit; by default the newest at first load
 
     @field_validator("dataset")
     @classmethod
@@ -109,7 +109,7 @@ class StandardSet(Benchmark):
 class CodeSet(StandardSet):
     OPERATIONAL = StandardSet.OPERATIONAL | {"allow_unsandboxed"}
 
-    allow_unsandboxed: bool = False
+    allow_unsandboxed: bool = False  #: run model-written code where no sandbox works
 
     def spec(self) -> BenchmarkSpec:
         return replace(super().spec(), scorer_options={"allow_unsandboxed": self.allow_unsandboxed})
@@ -118,7 +118,8 @@ class CodeSet(StandardSet):
 class PatchSet(StandardSet):
     """SWE-bench. With the harness's reports, each gold holds the verdicts on the patches that were tested."""
 
-    reports: dict[str, str] = {}  # noqa: RUF012  each predictions file, and the report that the harness made of it
+    #: maps each predictions file to the official harness's report
+    reports: dict[str, str] = {}  # noqa: RUF012
 
     def spec(self) -> BenchmarkSpec:
         return replace(super().spec(), scorer_options={"tested": bool(self.reports)})

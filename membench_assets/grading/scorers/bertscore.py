@@ -24,9 +24,9 @@ class BertScore(Scorer):
 
     METRIC = "bertscore"
 
-    model: str = "roberta-large"
-    layers: PositiveInt | None = None  # needed for a model that bert-score has not been tuned for
-    rescale: bool = True
+    model: str = "roberta-large"  #: the encoder
+    layers: PositiveInt | None = None  #: needed for a model that bert-score does not know
+    rescale: bool = True  #: rescale by the baseline, with negative scores as 0
 
     def score(self, attempt: Attempt) -> Scores | Unscored:
         return next(self.score_all([attempt]))

@@ -32,7 +32,7 @@ class CodeTests(Scorer):
     METRIC = "pass_at_1"
     OPERATIONAL = frozenset({"allow_unsandboxed"})
 
-    allow_unsandboxed: bool = False
+    allow_unsandboxed: bool = False  #: run model-written code where no sandbox works
 
     def check(self) -> None:
         Sandbox(_LIMITS, allow_unsandboxed=self.allow_unsandboxed)

@@ -46,8 +46,8 @@ class InvalidScoreError(Exception):
 
 
 class OwnScorer(Scorer, FunctionSettings):
-    main: StrictBool | str = False  # whether it gives the benchmark's main metric, or the name of that metric
-    timeout: PositiveFloat | None = 60
+    main: StrictBool | str = False  #: `true`, or one of its metrics' names, makes that the main metric
+    timeout: PositiveFloat | None = 60  #: seconds for each answer
 
     _function: OwnFunction
     _worker: FunctionWorker | None = None

@@ -28,7 +28,8 @@ class Patches(Scorer):
 
     METRIC = "patch_similarity"
 
-    tested: bool = False  # the gold's `resolved` holds the harness's verdicts, by a patch's fingerprint
+    # Set by the benchmark: the gold's `resolved` holds the harness's verdicts, by a patch's fingerprint.
+    tested: bool = False  #: :meta private:
 
     @property
     def metric(self) -> str:

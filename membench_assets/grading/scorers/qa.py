@@ -62,7 +62,7 @@ def _overlap(reply_text: str, gold_text: str, split: Callable[[str], list[str]])
 class AnswerOverlap(Scorer):
     """Each metric is the best over the gold answers."""
 
-    main: Literal["f1", "exact_match", "recall", "contains"] = "f1"
+    main: Literal["f1", "exact_match", "recall", "contains"] = "f1"  #: the main metric
 
     @property
     def metric(self) -> str:

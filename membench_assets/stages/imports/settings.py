@@ -22,12 +22,12 @@ _ALIASES = {"easylocomo": "locomo", "memobase": "mem0"}
 class Columns(Settings):
     """What a table calls each column. A row is matched by its id, or else by its question's text."""
 
-    id: str | None = None
-    question: str | None = None
-    answer: str | None = None
-    grade: str | None = None
-    ranking: str | None = None
-    case: str | None = None  # tells apart questions with one text
+    id: str | None = None  #: the column that matches a row to its question
+    question: str | None = None  #: the column that matches a row to its question
+    answer: str | None = None  #: the column to import
+    grade: str | None = None  #: the column to import
+    ranking: str | None = None  #: the column to import
+    case: str | None = None  #: tells apart questions with the same text
 
     @property
     def name_a_table(self) -> bool:
@@ -50,13 +50,15 @@ class Columns(Settings):
 
 
 class Import(Settings):
-    benchmark: str
-    path: str | tuple[str, ...]  # files, folders or patterns that hold one run between them
-    format: Format | None = None  # None: told from the file's fields
-    columns: Columns | None = None
-    model: str | None = None  # that answered; it also chooses among the models of a `locomo` file
-    grades: dict[str, str | tuple[str, ...]] = {}  # noqa: RUF012  Holt's separate files, by judge
-    recall: RecallSettings = RecallSettings()  # the limits of a ranking
+    benchmark: str  #: the one that it answers
+    # The files hold one run between them. Nothing is copied, and an edit outdates the import.
+    path: str | tuple[str, ...]  #: files, folders or patterns of JSON, JSONL, CSV or TSV, gzipped or not
+    format: Format | None = None  #: the layout, which a ranking must name; by default detected
+    columns: Columns | None = None  #: for your own layout. `grade` alone goes with any layout of answers
+    model: str | None = None  #: the model that answered. It also chooses among a `locomo` file's models
+    #: Holt's separate grade files, by judge
+    grades: dict[str, str | tuple[str, ...]] = {}  # noqa: RUF012
+    recall: RecallSettings = RecallSettings()  #: a ranking's limits
 
     @field_validator("path", mode="before")
     @classmethod

@@ -18,7 +18,8 @@ from membench_assets.types import Item, Passage, Query
 
 
 class EmbeddingRecall(RecallSettings):
-    recency_weight: float = Field(default=0.0, ge=0, le=1)
+    # Position runs from 0 for the first item to 1 for the last.
+    recency_weight: float = Field(default=0.0, ge=0, le=1)  #: the share of the score that is position, not cosine
 
 
 class _EmbeddingMemory(IncrementalMemory[EmbeddingRecall]):

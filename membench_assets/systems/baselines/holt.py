@@ -24,20 +24,21 @@ _MIN_KEYWORD_SCORE = 0.1  # with no embedder
 
 
 class HoltIngest(DenseIngest):
-    embedder: Embedder | None = MINILM  # type: ignore[assignment]  # Holt also runs on keywords alone
+    #: `null` runs on BM25 alone
+    embedder: Embedder | None = MINILM  # type: ignore[assignment]
 
     def pieces(self, item: Item) -> list[str]:
         return [searched_text(item)[:_EMBEDDED_CHARS]]
 
 
 class HoltRecall(RecallSettings):
-    k: PositiveInt = 32
-    neighbours: NonNegativeInt = 1
-    hit_chars: PositiveInt = 2000
-    neighbour_chars: PositiveInt = 250
-    budget_chars: PositiveInt = 24_000
-    user_boost: PositiveFloat = 1.15
-    keyword_weight: float = Field(default=0.25, ge=0, le=1)
+    k: PositiveInt = 32  #: hits. Neighbours come on top
+    neighbours: NonNegativeInt = 1  #: on each side of a hit, in its session
+    hit_chars: PositiveInt = 2000  #: longer turns are cut, and then are not recalled evidence
+    neighbour_chars: PositiveInt = 250  #: longer turns are cut, and then are not recalled evidence
+    budget_chars: PositiveInt = 24_000  #: applies before `budget_tokens`
+    user_boost: PositiveFloat = 1.15  #: multiplies the scores of the user's turns
+    keyword_weight: float = Field(default=0.25, ge=0, le=1)  #: BM25's share. The cosine has the rest
 
     @property
     def passage_limit(self) -> None:

@@ -24,6 +24,7 @@ RecallT = TypeVar("RecallT", bound=RecallSettings)
 
 
 class HybridIngest(DenseIngest):
+    #: `gists` embeds content words and skips the assistant's turns; `everything` embeds whole items
     embed: Literal["gists", "everything"] = "gists"
 
     def pieces(self, item: Item) -> list[str]:
@@ -37,16 +38,17 @@ class HybridIngest(DenseIngest):
 class HybridRecall(RecallSettings):
     """Each weight is about the log-odds that its signal adds to an item's being evidence."""
 
-    keyword_weight: NonNegativeFloat = 1.5
-    meaning_weight: NonNegativeFloat = 0.5
-    window_weight: NonNegativeFloat = 2.5
-    reply_weight: NonNegativeFloat = 0.3
-    session_weight: NonNegativeFloat = 0.7
-    speaker_weight: NonNegativeFloat = 2.5
-    date_weight: NonNegativeFloat = 3.5
-    opening_weight: NonNegativeFloat = 2.0
-    assistant_penalty: NonNegativeFloat = 3.5
-    length_penalty: NonNegativeFloat = 0.4
+    keyword_weight: NonNegativeFloat = 1.5  #: BM25, as a share of the best item's
+    meaning_weight: NonNegativeFloat = 0.5  #: cosine, in standard deviations. These two make an item's match
+    window_weight: NonNegativeFloat = 2.5  #: BM25 with two neighbours on each side, in the session
+    reply_weight: NonNegativeFloat = 0.3  #: the previous item's match, if it asks a question
+    session_weight: NonNegativeFloat = 0.7  #: the session's best match
+    speaker_weight: NonNegativeFloat = 2.5  #: the question names the speaker
+    # The date's signal fades over the days around the period.
+    date_weight: NonNegativeFloat = 3.5  #: the question names the item's period, such as `in May`
+    opening_weight: NonNegativeFloat = 2.0  #: the turn is early in its session
+    assistant_penalty: NonNegativeFloat = 3.5  #: on the assistant's turns, unless the question refers to them
+    length_penalty: NonNegativeFloat = 0.4  #: on the logarithm of the item's tokens
 
     def weights(self) -> tuple[float, ...]:
         return tuple(value for name, value in self if name not in RecallSettings.model_fields)

@@ -28,11 +28,13 @@ _CAPITALISED = re.compile(r"\b[A-Z][a-z]+(?: [A-Z][a-z]+)*\b")
 
 
 class RlmRecall(RecallSettings):
-    vector_hits: PositiveInt = 20
-    keyword_hits: NonNegativeInt = 30
-    entity_hits: NonNegativeInt = 10
-    speaker_hits: NonNegativeInt = 20
-    neighbours: NonNegativeInt = 2
+    vector_hits: PositiveInt = 20  #: the nearest vectors
+    keyword_hits: NonNegativeInt = 30  #: items with any of the question's first eight keywords
+    # An entity is a name of two or more words.
+    entity_hits: NonNegativeInt = 10  #: items for each capitalised phrase in the question
+    speaker_hits: NonNegativeInt = 20  #: items of each speaker whom the question names
+    # Neighbours are taken across sessions too.
+    neighbours: NonNegativeInt = 2  #: on each side of keyword, entity and speaker hits
 
 
 class _RlmMemory(IncrementalMemory[RlmRecall]):

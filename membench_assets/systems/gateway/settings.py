@@ -14,9 +14,9 @@ class GatewaySettings(Settings):
 
     OPERATIONAL = frozenset({"keep_env"})
 
-    model: Model | None = None
-    embedder: Embedder | None = None
-    keep_env: Names = ()  # variables that look like keys, and that the system needs all the same
+    model: Model | None = None  #: answers every chat request, whatever model it names. No `batch`
+    embedder: Embedder | None = None  #: answers every request for embeddings. No `query_prefix`
+    keep_env: Names = ()  #: withheld variables that the system needs, such as `PINECONE_API_KEY`
 
     @model_validator(mode="after")
     def _usable(self) -> Self:

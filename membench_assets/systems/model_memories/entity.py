@@ -41,8 +41,8 @@ class _FactsReply(Struct):
 
 
 class EntityIngest(NoteIngest):
-    block_items: PositiveInt = 20
-    per_block: PositiveInt = 8
+    block_items: PositiveInt = 20  #: items in a block, which takes one call
+    per_block: PositiveInt = 8  #: facts kept from a block
 
     def request(self, block: Block) -> Request:
         prompt = fill(_PROMPT, {"limit": str(self.per_block), "excerpt": block.text})
@@ -50,8 +50,9 @@ class EntityIngest(NoteIngest):
 
 
 class EntityRecall(NoteRecall):
-    hops: Literal[1, 2] = 1
-    order: Literal["relevance", "time"] = "relevance"
+    # The second hop follows up to five names.
+    hops: Literal[1, 2] = 1  #: `2` gives the last third to names that the best facts mention
+    order: Literal["relevance", "time"] = "relevance"  #: `time` puts the oldest first
 
 
 class Entity(System):

@@ -22,8 +22,8 @@ _NOTES_WITHOUT_LIMITS = 20
 
 
 class NoteIngest(IngestSettings):
-    model: Model
-    embedder: Embedder = MINILM
+    model: Model  #: writes the memory
+    embedder: Embedder = MINILM  #: makes the vectors
 
 
 class NoteRecall(RecallSettings):

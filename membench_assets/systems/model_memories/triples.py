@@ -160,8 +160,8 @@ class _SavedTriples(Struct):
 
 
 class TriplesIngest(NoteIngest):
-    block_items: PositiveInt = 10
-    per_block: PositiveInt = 15
+    block_items: PositiveInt = 10  #: items in a block, which takes one call
+    per_block: PositiveInt = 15  #: triples kept from a block
 
     def request(self, block: Block) -> Request:
         prompt = fill(_TRIPLES_PROMPT, {"limit": str(self.per_block), "excerpt": block.text})
@@ -169,9 +169,9 @@ class TriplesIngest(NoteIngest):
 
 
 class TriplesRecall(NoteRecall):
-    decompose: bool = True
-    hops: PositiveInt = 2
-    per_hop: PositiveInt = 20
+    decompose: bool = True  #: split compound questions, at one more call
+    hops: PositiveInt = 2  #: steps through the graph
+    per_hop: PositiveInt = 20  #: the nearest triples kept at each step
 
     def splits(self, question: str) -> bool:
         return self.decompose and bool(_COMPOUND.search(question))

@@ -14,7 +14,7 @@ from membench_assets.types import Item, Query
 
 
 class DenseIngest(IngestSettings):
-    embedder: Embedder = MINILM
+    embedder: Embedder = MINILM  #: makes the vectors
 
     def pieces(self, item: Item) -> list[str]:
         """The texts that are embedded for an item."""

@@ -45,25 +45,27 @@ Route = Annotated[str, AfterValidator(_route)]
 class Chunking(IngestSettings):
     """The most that one request holds."""
 
-    max_messages: PositiveInt = 20
-    max_words: PositiveInt = 2000
+    max_messages: PositiveInt = 20  #: the most in one request
+    max_words: PositiveInt = 2000  #: the most in one request
 
 
 class AddSearch(Hosted):
     OPERATIONAL = Hosted.OPERATIONAL | {"auth", "health_path", "retries"}
     LIBRARIES = ()
 
-    base_url: Address
-    add_path: Route = "/add"
-    search_path: Route = "/search"
-    health_path: Route | None = "/health"
+    base_url: Address  #: the server's address
+    add_path: Route = "/add"  #: routes below `base_url`
+    search_path: Route = "/search"  #: routes below `base_url`
+    health_path: Route | None = "/health"  #: `null` skips the health check
     ingest: Chunking = Chunking()
-    recall: RecallSettings = RecallSettings()
+    recall: RecallSettings = RecallSettings()  #: its `k` is sent as `top_k`, which is otherwise 100
     returns: Literal["passages"] = "passages"
-    api_key_env: str | None = None
-    auth: Auth = "bearer"
-    timeout: PositiveFloat = 1800
-    retries: Annotated[int, Field(ge=0, le=31)] = 3
+    api_key_env: str | None = None  #: the API key's variable
+    auth: Auth = "bearer"  #: how the key is sent
+    timeout: PositiveFloat = 1800  #: seconds to wait for a reply
+    # After 408, 425, 429, 500, 502, 503 or 504, and for an add also 409 or 524. `Retry-After` is obeyed up to 60
+    # seconds.
+    retries: Annotated[int, Field(ge=0, le=31)] = 3  #: further attempts after a temporary HTTP error
 
     def open(self, services: Services) -> Memory:
         return _AddSearchMemory(self, services.calls)

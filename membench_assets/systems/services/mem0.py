@@ -26,8 +26,8 @@ _PROMPT_TOKENS = 8500  # mem0's instructions, and the earlier messages and memor
 
 
 class Mem0Ingest(IngestSettings):
-    model: Model | None = None
-    embedder: Embedder = MINILM
+    model: Model | None = None  #: writes the memory. Required without `platform`
+    embedder: Embedder = MINILM  #: makes the vectors
 
 
 class Mem0(Hosted):
@@ -36,10 +36,10 @@ class Mem0(Hosted):
 
     ingest: Mem0Ingest = Mem0Ingest()
     recall: NoteRecall = NoteRecall()
-    platform: bool = False
-    base_url: Address = "https://api.mem0.ai"
-    api_key_env: str = "MEM0_API_KEY"
-    timeout: PositiveFloat = 1800
+    platform: bool = False  #: use the hosted service, which takes no `ingest`
+    base_url: Address = "https://api.mem0.ai"  #: the server's address
+    api_key_env: str = "MEM0_API_KEY"  #: the API key's variable
+    timeout: PositiveFloat = 1800  #: seconds to wait for one block
 
     @model_validator(mode="after")
     def _one_edition(self) -> Self:

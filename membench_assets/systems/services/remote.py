@@ -23,12 +23,12 @@ PROTOCOL = 1
 class Remote(Hosted):
     """Every key under `ingest` and `recall` is sent to the server."""
 
-    base_url: Address
-    ingest: OwnIngest = OwnIngest()
-    recall: OwnRecall = OwnRecall()
-    api_key_env: str | None = None
-    timeout: PositiveFloat = 600
-    supports: tuple[Feature, ...] = ()
+    base_url: Address  #: the server's address
+    ingest: OwnIngest = OwnIngest()  #: any keys, sent as `settings`
+    recall: OwnRecall = OwnRecall()  #: any keys, sent as `settings`
+    api_key_env: str | None = None  #: the bearer token's variable
+    timeout: PositiveFloat = 600  #: seconds to wait for a reply
+    supports: tuple[Feature, ...] = ()  #: lists its features
 
     def features(self, workspace: Workspace) -> Collection[Feature]:
         return self.supports

@@ -26,16 +26,16 @@ _FILE = "graph.json"
 
 
 class ZepRecall(NoteRecall):
-    reranker: Literal["cross_encoder", "rrf"] = "cross_encoder"
+    reranker: Literal["cross_encoder", "rrf"] = "cross_encoder"  #: how Zep orders results
 
 
 class Zep(Hosted):
     SAVES = True
 
     recall: ZepRecall = ZepRecall()
-    base_url: Address = "https://api.getzep.com/api/v4"
-    api_key_env: str = "ZEP_API_KEY"
-    timeout: PositiveFloat = 1800
+    base_url: Address = "https://api.getzep.com/api/v4"  #: the server's address
+    api_key_env: str = "ZEP_API_KEY"  #: the API key's variable
+    timeout: PositiveFloat = 1800  #: seconds to wait for one block
 
     def open(self, services: Services) -> Memory:
         return _ZepMemory(self)

@@ -33,8 +33,8 @@ _MODELS = ("model", "embedder")
 
 
 class EvolvedIngest(OwnIngest):
-    model: Model | None = None  # the only one that the code may ask
-    embedder: Embedder | None = None  # likewise; unset, it is MiniLM
+    model: Model | None = None  #: the only model that it may ask
+    embedder: Embedder | None = None  #: the only embedder that it may use; by default MiniLM
 
 
 class EvolvedRecall(OwnRecall):
@@ -49,12 +49,12 @@ class Evolved(System):
     COSTLY_RECALL = True
     OPERATIONAL = System.OPERATIONAL | {"timeout"}
 
-    path: str
-    modules: Names = ()  # the project's files that it may import
-    ingest: EvolvedIngest = EvolvedIngest()
-    recall: EvolvedRecall = EvolvedRecall()
-    allow_unsandboxed: bool = False
-    timeout: PositiveFloat = 300
+    path: str  #: the file that defines `Pipeline`
+    modules: Names = ()  #: the project's files that it may import
+    ingest: EvolvedIngest = EvolvedIngest()  #: any keys, for the pipeline. It applies `k` itself
+    recall: EvolvedRecall = EvolvedRecall()  #: any keys, for the pipeline. It applies `k` itself
+    allow_unsandboxed: bool = False  #: run model-written code where no sandbox works
+    timeout: PositiveFloat = 300  #: seconds for each call, not counting waits for models
 
     def source(self, workspace: Workspace) -> str:
         return without_heading(read_text(workspace.path(self.path)))

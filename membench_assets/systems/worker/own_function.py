@@ -28,9 +28,9 @@ class FunctionSettings(ProcessSettings):
     model_config = ConfigDict(extra="allow")
     OPERATIONAL = frozenset({"timeout", "in_process"})
 
-    version: str | None = None  # of what has no file, such as a database
-    watch: Names = ()
-    in_process: bool = False
+    version: str | None = None  #: change it when something with no file changes, such as a database
+    watch: Names = ()  #: files, folders or patterns that count as its code
+    in_process: bool = False  #: run in membench's process, with no time limit, for debuggers. Ignored on held-out data
 
 
 @dataclass(frozen=True)

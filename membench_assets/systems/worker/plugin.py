@@ -33,9 +33,10 @@ class Plugin(InOwnProcess):
 
     OPERATIONAL = InOwnProcess.OPERATIONAL | {"in_process"}
 
-    ingest: OwnIngest = OwnIngest()
-    recall: OwnRecall = OwnRecall()
-    in_process: bool = False  # for a debugger
+    ingest: OwnIngest = OwnIngest()  #: any keys, as arguments of the constructor
+    recall: OwnRecall = OwnRecall()  #: any keys, as arguments of the constructor
+    # It runs one case at a time, and excludes `python`, `requires` and `gateway`.
+    in_process: bool = False  #: run in membench's process, with no time limit, for debuggers. Ignored on held-out data
 
     @field_validator("kind")
     @classmethod

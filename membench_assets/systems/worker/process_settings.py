@@ -37,9 +37,11 @@ Requirements = Annotated[
 
 
 class ProcessSettings(Settings):
-    python: str | None = None
-    requires: Requirements = ()
-    timeout: PositiveFloat | None = None  # seconds for each call, not counting its waits for membench's models
+    # The interpreter need not have membench.
+    python: str | None = None  #: an interpreter from 3.9, or its virtual environment; by default membench's
+    requires: Requirements = ()  #: packages, such as `["numpy<2"]`, for an environment that uv builds
+    # Importing and constructing get at least 120 seconds.
+    timeout: PositiveFloat | None = None  #: seconds for each call, not counting waits for models
 
     def environment(self, workspace: Workspace) -> Environment:
         base = environment_of(_interpreter(self.python, workspace)) if self.python else Environment.here()
@@ -67,7 +69,7 @@ class InOwnProcess(ProcessSettings, System):
     LIBRARIES = ()  # only those that it has or imports
     OPERATIONAL = System.OPERATIONAL | {"timeout"}
 
-    gateway: GatewaySettings | None = None
+    gateway: GatewaySettings | None = None  #: serves its OpenAI client from membench's models
 
     def code(self, workspace: Workspace) -> dict[str, Any]:
         return super().code(workspace) | self.environment_code(workspace)

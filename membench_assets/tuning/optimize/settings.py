@@ -38,16 +38,21 @@ class OptimizeRun(Struct, frozen=True):
 class OptimizeSettings(Settings):
     """An entry of `optimize:`, which is named after its reader."""
 
-    systems: Names | None = None
-    benchmarks: Names | None = None
+    # A system that returns its own prompt or answer has no recalls to tune on.
+    systems: Names | None = None  #: whose recalls to tune on, in a search each; by default the reader's only one
+    benchmarks: Names | None = None  #: a search for each; by default all with a tuning split
+    #: their names, DSPy's class names, or `all`
     optimizers: Annotated[Names, AfterValidator(lambda names: _chosen("optimizer", names, OPTIMIZERS))] = ("miprov2",)
+    #: `light`, `medium`, `heavy` or `all`
     budgets: Annotated[Names, AfterValidator(lambda names: _chosen("budget", names, BUDGETS))] = ("light",)
-    seeds: Annotated[int, Field(ge=1, le=MAX_SEEDS)] = 1
-    judge: str | None = None  # whose score is raised; by default the benchmark's own scorer's
-    prompt_model: Model | None = None  # writes the instructions; by default the reader's model
-    train: PositiveInt = 150  # the most questions in each part
-    validation: PositiveInt = 50
-    test: PositiveInt = 200
+    seeds: Annotated[int, Field(ge=1, le=MAX_SEEDS)] = 1  #: runs of each optimizer and budget
+    judge: str | None = None  #: raise this judge's score, in place of the main metric
+    # The reader's model is used without its `max_tokens`.
+    #: writes instructions, at temperature 1 unless it sets one; by default the reader's
+    prompt_model: Model | None = None
+    train: PositiveInt = 150  #: the most questions in each part
+    validation: PositiveInt = 50  #: the most questions in each part
+    test: PositiveInt = 200  #: the most questions in each part
 
     def runs(self) -> Iterator[OptimizeRun]:
         return (OptimizeRun(*choice) for choice in product(self.optimizers, self.budgets, range(self.seeds)))

@@ -9,7 +9,7 @@ from membench_assets.registry import Registry, unknown
 
 
 class NeedleHaystack(Haystack, ABC):
-    kind: str
+    kind: str  #: may stand alone, as in `haystack: pg`; by default `folder`, given a `path`
 
     def pairs(self) -> Sequence[NeedlePair]:
         """The pairs for a benchmark that lists none of its own."""

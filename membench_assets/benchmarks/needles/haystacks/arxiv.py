@@ -34,9 +34,9 @@ class _TransientError(Exception):
 
 
 class Abstracts(NeedleHaystack):
-    categories: Names = Field(default=("cs.IR", "cs.CL"), min_length=1)
-    papers: int = Field(default=600, ge=1, le=10_000)
-    url: str = "https://export.arxiv.org/api/query"
+    categories: Names = Field(default=("cs.IR", "cs.CL"), min_length=1)  #: arXiv's categories
+    papers: int = Field(default=600, ge=1, le=10_000)  #: how many of the newest abstracts
+    url: str = "https://export.arxiv.org/api/query"  #: the API's address
 
     def documents(self, workspace: Workspace) -> Iterator[Document]:
         seen: set[str] = set()

@@ -39,7 +39,7 @@ class Code(NeedleHaystack):
 
 
 class PerturbedCode(NeedleHaystack):
-    changes: dict[str, str] = Field(default=CHANGES, max_length=1000)
+    changes: dict[str, str] = Field(default=CHANGES, max_length=1000)  #: maps old names and numbers to new ones
 
     @field_validator("changes")
     @classmethod

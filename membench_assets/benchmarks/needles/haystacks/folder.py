@@ -16,8 +16,9 @@ MAX_FILES = 50_000
 
 
 class Folder(NeedleHaystack):
-    path: str
-    include: Names = ("*.txt", "*.md", "*.rst", "*.py")
+    # Hidden files are left out.
+    path: str  #: UTF-8 files, up to 32 MiB and 50,000 files
+    include: Names = ("*.txt", "*.md", "*.rst", "*.py")  #: patterns of the files to read
 
     def files(self, workspace: Workspace) -> Sequence[Path]:
         root = workspace.path(self.path)

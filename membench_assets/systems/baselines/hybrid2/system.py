@@ -33,7 +33,8 @@ class Hybrid2Ingest(DenseIngest):
 
 
 class Hybrid2Recall(RecallSettings):
-    length_penalty: NonNegativeFloat = 1  # at 1, a budget is filled by the chance of evidence per token
+    #: at 1, a budget is filled by the chance of evidence per token. Ignored with `k`
+    length_penalty: NonNegativeFloat = 1
 
     def ranking(self, scores: Scores, tokens: Scores) -> Positions:
         """Tokens cost nothing unless a budget is being filled."""

@@ -28,42 +28,54 @@ Command = Annotated[tuple[str, ...], BeforeValidator(lambda line: shlex.split(li
 
 
 class ToolCall(Settings):
-    tool: str
-    arguments: dict[str, JsonValue] = Field(default_factory=dict)
+    tool: str  #: the tool's name
+    arguments: dict[str, JsonValue] = Field(default_factory=dict)  #: its arguments, with placeholders
 
 
 class McpIngest(ToolCall, IngestSettings):
+    #: one call for each `item`, each `session` or the whole `history`
     per: Literal["item", "session", "history"] = "item"
-    item: JsonValue = Field(default_factory=lambda: _MESSAGE)  # each entry of `{items}`
-    id: str | None = None  # the field of the reply that holds the server's id for what was added
-    before: ToolCall | None = None
-    after: ToolCall | None = None
+    item: JsonValue = Field(default_factory=lambda: _MESSAGE)  #: the form of each entry of `{items}`
+    # Without it, `recall.id` holds the `{id}` that was sent.
+    id: str | None = None  #: the reply's field with the server's id, or an id for each item
+    before: ToolCall | None = None  #: a call before each case
+    after: ToolCall | None = None  #: a call after each history, or piece of one
 
 
 class McpRecall(ToolCall, RecallSettings):
-    results: str | None = None  # the field of the reply that holds them
-    text: str | None = None  # this and the next two are fields of each result
-    id: str | None = None
-    date: str | None = None
-    split: Annotated[str, Field(min_length=1)] | None = None  # what stands between results in plain text
-    empty: Annotated[str, Field(min_length=1)] | None = None  # how a reply starts that says it found nothing
+    # Where the reply has several content blocks, each is a result by default.
+    results: str | None = None  #: the reply's field with the results, best first; by default the whole reply
+    # Without `text`, results are strings or ids. Without `id`, they are traced by their text. `date` is for text that
+    # the server wrote.
+    text: str | None = None  #: that field of each result
+    id: str | None = None  #: that field of each result
+    date: str | None = None  #: that field of each result
+    split: Annotated[str, Field(min_length=1)] | None = None  #: what separates results in plain text
+    empty: Annotated[str, Field(min_length=1)] | None = None  #: how a reply starts that found nothing
 
 
 class McpSettings(InOwnProcess):
     OPERATIONAL = InOwnProcess.OPERATIONAL | {"api_key_env", "auth", "pass_env"}
 
-    command: Command = ()
+    # `python` in the command means the interpreter that the keys `python` and `requires` give.
+    command: Command = ()  #: starts a server on stdio, in the project's folder, with no shell
+    #: variables for `command`. Stored with the results, so no secrets
     env: dict[str, str] = Field(default_factory=dict)
-    pass_env: Names = ()
+    pass_env: Names = ()  #: your variables to pass on to `command`, such as keys
+    #: in place of `command`, a server on streamable HTTP
     url: Annotated[str, AfterValidator(checked_address)] | None = None
-    headers: dict[str, str] = Field(default_factory=dict)
-    api_key_env: str | None = None
-    auth: Auth = "bearer"
-    ingest: McpIngest
-    recall: McpRecall
-    forget: ToolCall | None = None  # a whole case, once it is done
-    delete: ToolCall | None = None  # one item, at a history's `forget` event
-    error: str | None = "error"  # a field by which a reply says that it failed, for servers that set no `isError`
+    headers: dict[str, str] = Field(default_factory=dict)  #: for `url`. Stored with the results
+    api_key_env: str | None = None  #: the API key's variable
+    auth: Auth = "bearer"  #: how the key is sent
+    # Blank items are not sent.
+    ingest: McpIngest  #: the call that adds to the memory
+    # No search is made for an empty history.
+    recall: McpRecall  #: the call that searches
+    forget: ToolCall | None = None  #: a call after each case. Its failure is ignored
+    delete: ToolCall | None = None  #: a call for each item that a history says to forget. Needs `per: item`
+    # Many servers report a failure without setting `isError`.
+    error: str | None = "error"  #: a reply's field that means failure. `null` turns this off
+    # A start may take 60 seconds or `timeout`, whichever is more.
     timeout: PositiveFloat = 600
 
     @model_validator(mode="after")
