@@ -8,7 +8,7 @@ override MEMBENCH_MIRROR := $(shell cd "$(MEMBENCH_MIRROR)" 2>/dev/null && pwd |
 export MEMBENCH_MIRROR
 endif
 
-.PHONY: run install test test-cluster test-ui test-systems test-publishing test-llama test-live bench board lint
+.PHONY: run install test test-cluster test-ui test-systems test-publishing test-tutorial test-llama test-live bench board docs lint
 
 run: install
 	MEMBENCH_PROJECT="$(PROJECT)" $(BIN)/membench run
@@ -29,6 +29,9 @@ test-ui: .venv/.installed-dev
 test-publishing: .venv/.installed-dev
 	$(BIN)/pytest -m publishing membench_assets_tests/publishing membench_assets_tests/reporting/page $(ARGS)
 
+test-tutorial: .venv/.installed-dev
+	$(BIN)/pytest -m tutorial membench_assets_tests/docs $(ARGS)
+
 test-systems: .venv/.installed-dev
 	$(BIN)/pytest -m systems membench_assets_tests/real_systems $(ARGS)
 
@@ -43,6 +46,11 @@ bench: .venv/.installed
 
 board: .venv/.installed
 	PATH="$(CURDIR)/$(BIN):$$PATH" examples/board/build.sh .membench/board $(ARGS)
+
+docs: .venv/.installed-dev
+	$(BIN)/python -m docs.generators
+	$(BIN)/sphinx-build --quiet --fresh-env --fail-on-warning --conf-dir docs . .membench/docs
+	@echo "The site is at .membench/docs/index.html."
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

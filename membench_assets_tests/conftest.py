@@ -20,6 +20,7 @@ def pytest_configure():
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="Fail a test that would be skipped.")
+    parser.addoption("--pictures", action="store_true", help="Replace the tutorial's pictures.")
 
 
 @pytest.hookimpl(wrapper=True)
@@ -43,7 +44,7 @@ def _unskipped(report, config):
 def mirror():
     """The folder of real benchmarks and published results."""
     if not MIRROR:
-        pytest.skip("needs real data: set MEMBENCH_MIRROR to a folder of benchmarks (see docs/development.md)")
+        pytest.skip("needs real data: set MEMBENCH_MIRROR to a folder of benchmarks (see docs/guides/development.md)")
     return Path(MIRROR).resolve()
 
 

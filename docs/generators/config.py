@@ -48,7 +48,8 @@ _HEAD = """\
 
 <!-- `make docs` generates this page from the `#:` comments in the settings models. -->
 
-Defaults are in parentheses. A linked key is explained where it leads."""
+Defaults are in parentheses. A linked key is explained where it leads. An edit of the keys after "Outdate nothing"
+leaves every result as it is."""
 _LONGEST_DEFAULT = 70  # characters
 _IN_RECIPES_BY_CONTENT = {"kendall_tau", "prompt", "protocol"}  # `OPERATIONAL`, yet a change outdates results
 _MIXED_IN = (ModelSettings, ProcessSettings)  # bases that a section's place on the page does not imply
@@ -104,8 +105,8 @@ def _sections() -> list[Section]:
         Section(
             "## Benchmarks",
             Benchmark,
-            "`dataset`, or else the entry's name, chooses a built-in; `format` chooses a file's layout. "
-            "Filters apply within each split.",
+            "`dataset`, or else the entry's name, chooses a built-in; `format` chooses a file's format. "
+            "Filters apply within each split, and only one of `first`, `sample` and `per_type` may be set.",
             kinds(BUILT_IN) | kinds(FORMATS, "format: "),
         ),
         Section("### Your own file", OwnFile, "For every `format` above:"),

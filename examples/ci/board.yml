@@ -1,6 +1,6 @@
 # Checks the bundles of a pull request, and publishes the board when it is merged. Copy it to .github/workflows/ in a
 # repository that has a folder for each bundle in bundles/, and a requirements.txt that installs membench.
-# docs/publishing.md explains it.
+# docs/guides/publishing.md explains it.
 name: membench board
 on:
   pull_request:

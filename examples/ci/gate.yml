@@ -1,5 +1,5 @@
 # Fails a pull request that makes a score worse. Copy it to .github/workflows/ in a project whose requirements.txt
-# installs membench, and which has committed `membench export baseline`. docs/daily.md explains it.
+# installs membench, and which has committed `membench export baseline`. docs/guides/daily.md explains it.
 name: membench gate
 on:
   pull_request:

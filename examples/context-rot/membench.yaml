@@ -1,5 +1,5 @@
 # Does a small model still find a fact as the text around it grows, and does recall help? It needs no key.
-# The results, and the other needle tests, are in docs/needles.md.
+# The results, and the other needle tests, are in docs/guides/needles.md.
 benchmarks:
   essays:
     dataset: needles

@@ -1,5 +1,8 @@
-# `hybrid2` against `hybrid`, and the tuning splits that fit.py fits its weights to. docs/results.md has the tables.
-# `mirror` is a link to a folder of data files. docs/results.md says what it holds.
+# `hybrid2` against `hybrid`, and the tuning splits that fit.py fits its weights to. See docs/explanation/results.md.
+# `mirror` is a link to a folder of data files:
+# - longmemeval/longmemeval_s.jsonl: the 499 records that hussainzs/Memoria holds, one a line. It lacks gpt4_7a0daae1.
+# - beam/100K and beam/500K: all 20 and 35 folders of chats/100K and chats/500K in the authors' repository.
+# - lifebench: the users leimingxuan and lumingqiang.
 benchmarks:
   locomo: {tuning: 0.2}
   # The 101 questions that `tuning: 0.2` takes of all 500. This copy lacks one of the others.

@@ -1,5 +1,5 @@
-# Evidence recall on two of LifeBench's users: one to tune on, and one held out. docs/results.md has the table.
-# `mirror` is a link to a folder of data files. docs/results.md says what it holds.
+# Evidence recall on two of LifeBench's users, with no setting changed for it. See docs/explanation/results.md.
+# `mirror` is a link to a folder whose lifebench/ has leimingxuan, to tune on, and lumingqiang, who is held out.
 benchmarks:
   lifebench: {format: lifebench, path: mirror/lifebench, tuning: 0.5}
 

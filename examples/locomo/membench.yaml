@@ -1,4 +1,5 @@
-# All of LoCoMo: two conversations to tune on, and eight held out. docs/results.md has the tables.
+# All of LoCoMo: conv-43 and conv-44 to tune on, and eight cases held out. See docs/explanation/results.md.
+# splits/ is in format 1, which kept no scores, so a run computes them again and the tables say so.
 benchmarks:
   locomo: {tuning: 0.2}
 

@@ -1,6 +1,8 @@
-# This project makes the tables of docs/results.md for chats with an assistant: evidence recall on LongMemEval-S's
-# 101 tuning questions, and on BEAM, which is wholly held out.
-# `mirror` is a link to a folder of data files. docs/results.md says what it holds.
+# Evidence recall on chats with an assistant. BEAM is wholly held out. See docs/explanation/results.md.
+# splits/ is in format 1, which kept no scores, so a run computes them again and the tables say so.
+# `mirror` is a link to a folder of data files:
+# - longmemeval/longmemeval_s_tuning.json.gz: the 101 records that `tuning: 0.2` selects of the whole download.
+# - beam/100K/1, 5 and 15, and beam/500K/6: those folders of chats/ in the authors' repository.
 benchmarks:
   longmemeval-s: {format: longmemeval, path: mirror/longmemeval/longmemeval_s_tuning.json.gz, tuning: 1}
   beam-100k: {format: beam, path: mirror/beam/100K}

@@ -1,5 +1,7 @@
 # Two benchmarks in which facts change. They label no evidence, so a small reader answers from each system's recall.
-# Nothing is tuned, so there is no split. docs/results.md has the table, and says what the link `mirror` holds.
+# Nothing is tuned, so there is no split. See docs/explanation/results.md.
+# `mirror` is a link to a folder with 8 contexts of PersonaMem's 32k set in personamem/, and the 6k and 32k rows of
+# conflict resolution in memoryagentbench/.
 benchmarks:
   memoryagentbench: {format: memoryagentbench, path: mirror/memoryagentbench, per_type: 25}
   personamem: {format: personamem, path: mirror/personamem}

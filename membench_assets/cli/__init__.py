@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from membench_assets.cli import commands
+from membench_assets.cli.groups import GROUPS
 from membench_assets.errors import MembenchError
 
 
@@ -23,6 +24,13 @@ class _Commands(click.Group):
                 command.name = cmd_name
                 return command
         return None
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, self.list_commands(ctx)))  # so that every group has the same columns
+        for task, names in GROUPS.items():
+            found = {name: command for name in names if (command := self.get_command(ctx, name))}
+            with formatter.section(task):
+                formatter.write_dl([(name.ljust(width), one.get_short_help_str(120)) for name, one in found.items()])
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -47,7 +55,7 @@ class _Commands(click.Group):
 def main() -> None:
     """Memory and long-context benchmarks as reproducible Dagster assets.
 
-    Commands work on the project in the current folder, or in MEMBENCH_PROJECT.
+    Commands work on the project in the current folder, or in MEMBENCH_PROJECT. Start one with `membench init`.
     """
     # Imports make a million objects that live to the end, which the collector would walk again and again.
     gc.set_threshold(50_000)

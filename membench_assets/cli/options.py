@@ -24,6 +24,16 @@ def finite(context: click.Context, option: click.Parameter, number: float | None
     return number
 
 
+def printed_as(*forms: str) -> Decorator:
+    """`--format`, of which the first is the default."""
+    choice = click.Choice(forms, case_sensitive=False)
+    return click.option("--format", "form", type=choice, default=forms[0], show_default=True, help="What to print.")
+
+
+def _only(name: str) -> Decorator:
+    return click.option(f"--{name}", f"{name}s", multiple=True, metavar="NAME", help=f"Only this {name}. Repeatable.")
+
+
 def generated_folder(flag: str, command: str) -> Callable[[Any], Any]:
     return click.option(
         flag,
@@ -47,18 +57,18 @@ columns = click.option(
     metavar="FIELD=NAME",
     help="For any JSON or CSV: the column of the `id` (or `question`), `answer`, `grade` or `ranking`. Repeatable.",
 )
-benchmarks = click.option("--benchmark", "benchmarks", multiple=True, metavar="NAME", help="Only this one; repeatable.")
+benchmarks = _only("benchmark")
 split = click.option(
     "--split", type=click.Choice(["tuning", "heldout", "all"], case_sensitive=False), help="Only this split."
 )
-form = click.option("--format", "form", type=click.Choice(FORMATS, case_sensitive=False), default="table")
+form = printed_as(*FORMATS)
 heldout = click.option("--heldout", is_flag=True, help="Show held-out questions. The ledger records it as a look.")
-systems = click.option("--system", "systems", multiple=True, metavar="NAME", help="Only this one; repeatable.")
+systems = _only("system")
 selection = together(  # the fields of a `Selection`
     systems,
     benchmarks,
     split,
-    click.option("--reader", "readers", multiple=True, metavar="NAME", help="Only this one; repeatable."),
+    _only("reader"),
     click.option(
         "--limit",
         type=click.IntRange(1),

@@ -71,7 +71,7 @@ def check_ledger(locks: Sequence[Lock], ledger: Ledger, stored: Mapping[Path, Ma
     findings = [*map(Finding, problems), *_strays(ledger)]
     if ledger.with_git and (why := git_problem(ledger.workspace)):
         findings.append(Finding(f"the ledger was not compared with git's history: {why}", violation=False))
-    return Check.of("ledger", plural(len(ledger.lines), "line"), findings)
+    return Check.of("ledger", plural(len(ledger.lines), "entry", "entries"), findings)
 
 
 def _strays(ledger: Ledger) -> Iterator[Finding]:

@@ -78,8 +78,8 @@ def _warmth(row: LeaderboardRow) -> str:
     return " (warm)" if row.warm == row.n_scored else f" ({row.warm:,} of {row.n_scored:,} warm)"
 
 
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+def plural(count: int, noun: str, several: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else several or noun + 's'}"
 
 
 def split_name(split: str) -> str:

@@ -1,11 +1,11 @@
 import asyncio
-import re
 
 import polars as pl
 import pytest
 
 from membench_assets import MembenchError, open_project
-from membench_assets_tests.projects import ROOT, SAMPLE
+from membench_assets_tests.manual import blocks
+from membench_assets_tests.projects import SAMPLE
 from membench_assets_tests.servers import OpenAIServer
 
 
@@ -58,7 +58,7 @@ def test_the_page_as_written_and_an_edit_between_calls(project, monkeypatch):
     project.cli("run")
     project.cli("export", project.root / "baseline")
     monkeypatch.chdir(project.root)
-    [block, *_] = re.findall(r"```python\n(.*?)```", (ROOT / "docs/projects.md").read_text(), re.S)
+    [block] = blocks("guides/daily", "python")
     exec(block, names := {})
 
     project.config["systems"]["mine"]["kind"] = "none"

@@ -1,6 +1,5 @@
-"""The examples of docs/benchmarks.md and examples/holt, as they are written."""
+"""The manual's configs and rows, and examples/holt, as they are written."""
 
-import re
 import shutil
 
 import yaml
@@ -9,19 +8,19 @@ from membench_assets.hygiene.audit_records import check_ledger, check_locks
 from membench_assets.hygiene.ledger import Ledger
 from membench_assets.workflows.loading import load_graph
 from membench_assets_tests.benchmarks.loading import load
+from membench_assets_tests.manual import blocks
 from membench_assets_tests.projects import ROOT
 
 HOLT = ROOT / "examples" / "holt"
 
 
-def block(language):
-    return re.search(rf"```{language}\n(.*?)```", (ROOT / "docs/benchmarks.md").read_text(encoding="utf-8"), re.S)[1]
-
-
 def test_the_config_and_both_kinds_of_row(project):
-    project.config = yaml.safe_load(block("yaml"))
-    assert len(project.graph().datasets) == 5
-    (project.root / "rows.jsonl").write_text(block("jsonl") + block("json"), encoding="utf-8")
+    project.config["benchmarks"] = {}
+    for name in ("reference/config", "reference/standard-sets", "guides/own-benchmark"):
+        project.config["benchmarks"] |= yaml.safe_load(blocks(name, "yaml")[0])["benchmarks"]
+    assert len(project.graph().datasets) == 7
+    rows = [block for language in ("jsonl", "json") for block in blocks("guides/own-benchmark", language)]
+    (project.root / "rows.jsonl").write_text("".join(rows), encoding="utf-8")
     row, team = load(project.root, format="jsonl", path="rows.jsonl")
     assert (row.gold[0].answers, team.history[team.gold[0].evidence[0]].text) == (("Oslo", "to Oslo"), "v2 released")
 

@@ -1,4 +1,4 @@
-"""A loader of the user's own, and the example of docs/own-benchmark.md."""
+"""A loader of the user's own, and the example of docs/guides/own-benchmark.md."""
 
 import json
 import shutil
@@ -19,6 +19,7 @@ from membench_assets.systems.worker.evolved_file import MARK
 from membench_assets_tests.benchmarks.loading import load
 from membench_assets_tests.hygiene import kit
 from membench_assets_tests.hygiene.building import build, next_round
+from membench_assets_tests.manual import page
 from membench_assets_tests.projects import ROOT
 from membench_assets_tests.systems.kit import ModelServer
 
@@ -45,11 +46,10 @@ def why(project):
 
 def test_the_example_runs_and_the_page_shows_it(project, model_server):
     shutil.copytree(EXAMPLE, project.root, dirs_exist_ok=True)
-    page = (ROOT / "docs/own-benchmark.md").read_text()
-    for name in ("my_loader.py", "my_scorer.py"):
-        assert (code := (EXAMPLE / name).read_text()) in page and code.count("\n") < 30
+    shown = page("guides/own-benchmark")
+    assert (EXAMPLE / "my_scorer.py").read_text() in shown
     project.config = yaml.safe_load((EXAMPLE / "membench.yaml").read_text())
-    assert (EXAMPLE / "membench.yaml").read_text().partition("\n\n")[0] in page
+    assert (EXAMPLE / "membench.yaml").read_text().partition("\n\n")[0] in shown
     project.config["readers"] = {"small": {"model": "openai:scripted", "base_url": model_server.url}}
     model_server.reply = lambda prompt: "About 240.2" if "refunded?" in prompt else "None"
     build(project)

@@ -61,7 +61,7 @@ def outputs(project):
 
 @pytest.fixture
 def workers(project, postgres, redis, monkeypatch):
-    """Set up as docs/cluster.md says."""
+    """Set up as docs/guides/dagster.md says."""
     history = postgres.replace("postgresql:", "postgresql+psycopg2:")
     variables = f"MEMBENCH_BROKER_URL={redis}\nMEMBENCH_CACHE_URL={postgres}\nDAGSTER_PG_URL={history}\n"
     (project.root / ".env").write_text(variables)

@@ -1,13 +1,13 @@
 """Two projects, and a user's own assets, in one code location."""
 
 import json
-import re
 
 import dagster as dg
 import pytest
 
 from membench_assets import MembenchError, build_definitions
-from membench_assets_tests.projects import ROOT, SAMPLE, Project
+from membench_assets_tests.manual import blocks
+from membench_assets_tests.projects import SAMPLE, Project
 
 SOURCE = """
 import pathlib
@@ -130,7 +130,7 @@ def test_one_run_builds_their_index_and_scores_it_and_an_equal_data_version_outd
 
 
 def test_the_page_as_written(project, monkeypatch, tmp_path):
-    block = re.findall(r"```python\n(.*?)```", (ROOT / "docs/projects.md").read_text(), re.S)[-1]
+    [block] = blocks("guides/dagster", "python")
     Project(tmp_path / "evals").save()
     monkeypatch.chdir(tmp_path)
     exec(block, names := {"__file__": str(tmp_path / "definitions.py")})

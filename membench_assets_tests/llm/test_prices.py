@@ -17,7 +17,7 @@ _NAMED = re.compile(r"(?<![\w/.-])(?:gpt-\d|text-embedding-\d|claude-[a-z]+-\d|g
 
 
 def named_models():
-    pages = [ROOT / "README.md", ROOT / "membench.yaml", *ROOT.glob("docs/*.md"), *ROOT.glob("examples/*/*.yaml")]
+    pages = [ROOT / "README.md", ROOT / "membench.yaml", *ROOT.glob("docs/**/*.md"), *ROOT.glob("examples/*/*.yaml")]
     names = {name for page in pages for name in _NAMED.findall(page.read_text())}
     providers = {"gpt": "openai", "text": "openai", "claude": "anthropic", "gemini": "google"}
     return {f"{providers[name.partition('-')[0]]}:{name}" for name in names}

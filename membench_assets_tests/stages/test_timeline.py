@@ -8,7 +8,7 @@ import yaml
 
 import membench_assets
 from membench_assets.tokens import count_tokens
-from membench_assets_tests.projects import ROOT
+from membench_assets_tests.manual import page
 from membench_assets_tests.servers import OpenAIServer
 
 SOURCE = """
@@ -228,8 +228,7 @@ def test_an_object_opts_in_as_a_class_does(tmp_path, monkeypatch):
 
 
 def test_the_page_as_written_through_a_lock_and_a_bundle(project):
-    page = (ROOT / "docs" / "timelines.md").read_text()
-    blocks = dict(re.findall(r"```(\w+)\n(.*?)```", page, re.S))
+    blocks = dict(re.findall(r"```(\w+)\n(.*?)```", page("guides/timelines"), re.S))
     (project.root / "tickets.json").write_text(blocks["json"])
     (project.root / "my_memory.py").write_text(blocks["python"])
     project.config = yaml.safe_load(blocks["yaml"])

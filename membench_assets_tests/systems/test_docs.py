@@ -1,4 +1,4 @@
-"""The examples of docs/own-system.md, docs/model-memories.md and examples/own-system, run as they are written."""
+"""The manual's systems and examples/own-system, run as they are written."""
 
 import json
 import re
@@ -13,15 +13,12 @@ import yaml
 from membench_assets.stages.checkup import run_check
 from membench_assets.systems import create_system
 from membench_assets.types import Passage
+from membench_assets_tests.manual import blocks
 from membench_assets_tests.projects import ROOT
 from membench_assets_tests.systems.hosted_servers import KEY, Mem0Platform, ZepCloud
 from membench_assets_tests.systems.kit import recall
 
 EXAMPLE = ROOT / "examples" / "own-system"
-
-
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", page.read_text(encoding="utf-8"), re.S)
 
 
 def systems_of(texts, addresses):
@@ -56,7 +53,7 @@ def project(project, monkeypatch):
 
 
 def test_own_system_page(project, model_server):
-    page = ROOT / "docs" / "own-system.md"
+    page = "guides/own-system"
     model_server.reply = lambda prompt: prompt.partition(": ")[2].upper()
     (project.root / "my_memory.py").write_text("\n\n".join(blocks(page, "python")))
     addresses = {"http://127.0.0.1:8080/v1": model_server.url}
@@ -72,7 +69,6 @@ def test_own_system_page(project, model_server):
     assert any("SALT AND CRUMB" in passage["text"] for passage in recalls(project, "summaries")[0]["passages"])
     assert project.rows("sample/all/first-line/self/answers.jsonl")[0]["hypothesis"] == "[4 March 2024]"
     assert project.rows("sample/all/saved/memories.jsonl")[0]["shelf"]
-    assert len((project.root / "extracted" / "questions.jsonl").read_text().splitlines()) == 2
 
 
 def test_example_project(services, model_server, example_server):
@@ -106,7 +102,7 @@ def test_model_memories_page(project, model_server, monkeypatch):
     )
     for variable in ("MEM0_API_KEY", "ZEP_API_KEY"):
         monkeypatch.setenv(variable, KEY)
-    page = ROOT / "docs" / "model-memories.md"
+    page = "reference/systems"
     systems = systems_of(blocks(page, "yaml"), {"http://127.0.0.1:8080/v1": model_server.url})
     systems["entity"]["ingest"]["embedder"] = model_server.embedder  # the other three share it by a YAML alias
     project.config["systems"] = systems

@@ -1,24 +1,19 @@
 """The main paths, for someone who never opens a terminal. The tests go on from each other."""
 
-import re
-
 import pytest
 from playwright.sync_api import expect
 
 from membench_assets_tests.faults import reply
 from membench_assets_tests.servers import Response
-from membench_assets_tests.ui.webserver import eventually
+from membench_assets_tests.ui.webserver import eventually, loopback_page
 
 pytestmark = pytest.mark.ui
 
 
 @pytest.fixture
 def page(chromium, ui):
-    expect.set_options(timeout=60_000)
-    with chromium.new_context(base_url=ui.url, viewport={"width": 1500, "height": 2400}) as context:
-        # No request leaves the machine. A function in place of the pattern would hold up the others while a test waits.
-        context.route(re.compile(r"^(?!http://127\.0\.0\.1:)"), lambda route: route.abort())
-        yield context.new_page()
+    with loopback_page(chromium, ui.url, width=1500, height=2400) as opened:
+        yield opened
 
 
 def shows(page, text):

@@ -1,12 +1,16 @@
 """`membench ui` on a small project, driven through Dagster's GraphQL API as its own pages do it."""
 
 import os
+import re
 import signal
+import subprocess
+import sys
 from contextlib import contextmanager, suppress
 from functools import partial
 
 import psutil
 import requests
+from playwright.sync_api import expect
 
 from membench_assets_tests.faults import reply
 from membench_assets_tests.llm.asking import until
@@ -24,9 +28,54 @@ eventually = partial(until, pause=0.3)  # each try is a query that the webserver
 
 
 @contextmanager
+def serving(root):
+    """Gives the address of `membench ui` once it is up. No process of it may be left at the end."""
+    port = free_port()
+    command = [sys.executable, "-m", "membench_assets.cli", "ui", "--port", str(port)]
+    environment = {
+        name: value for name, value in os.environ.items() if name not in ("DAGSTER_HOME", "MEMBENCH_PROJECT")
+    }
+    with (
+        (root.parent / "ui.log").open("w") as log,
+        subprocess.Popen(command, cwd=root, env=environment, stdout=log, stderr=log) as process,
+    ):
+        try:
+            url = f"http://127.0.0.1:{port}"
+            eventually(lambda: _is_up(url))
+            yield url
+        finally:
+            children = psutil.Process(process.pid).children(recursive=True)
+            process.send_signal(signal.SIGTERM)
+            process.wait(90)
+            _, left = psutil.wait_procs(children, 60)
+            for child in left:
+                child.kill()
+            assert left == []
+
+
+def _ask(url, query, **variables):
+    answer = requests.post(f"{url}/graphql", json={"query": query, "variables": variables}, timeout=120).json()
+    assert "errors" not in answer, answer
+    return answer["data"]
+
+
+def _is_up(url):
+    with suppress(requests.ConnectionError):
+        return bool(_ask(url, "{ assetNodes { id } }")["assetNodes"])
+
+
+@contextmanager
+def loopback_page(chromium, url, **viewport):
+    expect.set_options(timeout=60_000)
+    with chromium.new_context(base_url=url, viewport=viewport) as context:
+        # No request leaves the machine. A function in place of the pattern would hold up the others while a test waits.
+        context.route(re.compile(r"^(?!http://127\.0\.0\.1:|file:)"), lambda route: route.abort())
+        yield context.new_page()
+
+
+@contextmanager
 def running_ui(root):
     """The system applies to `sample`, which has 18 tuning questions, and not to `unused`."""
-    port = free_port()
     with OpenAIServer(reply) as reader, OpenAIServer(reply) as judge:
         project = Project(root)
         project.config = {
@@ -39,25 +88,9 @@ def running_ui(root):
             "judges": {"j": {"model": "openai:j", "base_url": judge.url}},
         }
         (root / ".env").write_text("READER_KEY=the-wrong-key\n")
-        environment = {
-            name: value for name, value in os.environ.items() if name not in ("DAGSTER_HOME", "MEMBENCH_PROJECT")
-        }
-        with (
-            (root.parent / "ui.log").open("w") as log,
-            project.start("ui", "--port", port, stdout=log, env=environment) as process,
-        ):
-            try:
-                ui = UI(f"http://127.0.0.1:{port}", project, reader, judge)
-                eventually(ui.is_up)
-                yield ui
-            finally:
-                children = psutil.Process(process.pid).children(recursive=True)
-                process.send_signal(signal.SIGTERM)
-                process.wait(90)
-                _, left = psutil.wait_procs(children, 60)
-                for child in left:
-                    child.kill()
-                assert left == []
+        project.save()
+        with serving(root) as url:
+            yield UI(url, project, reader, judge)
 
 
 class UI:
@@ -65,14 +98,8 @@ class UI:
         self.url, self.project, self.reader, self.judge = url, project, reader, judge
         self._models = 0
 
-    def is_up(self):
-        with suppress(requests.ConnectionError):
-            return bool(self.ask("{ assetNodes { id } }")["assetNodes"])
-
     def ask(self, query, **variables):
-        answer = requests.post(f"{self.url}/graphql", json={"query": query, "variables": variables}, timeout=120).json()
-        assert "errors" not in answer, answer
-        return answer["data"]
+        return _ask(self.url, query, **variables)
 
     def new_reader(self, reply=reply):
         """Another model under the same name, so that nothing is cached."""

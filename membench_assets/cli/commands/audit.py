@@ -3,9 +3,10 @@ import click
 
 @click.command()
 def command() -> None:
-    """Check that the held-out split stayed held out, and write a page to publish.
+    """Check that the held-out split stayed held out.
 
-    Exits with 1 on a violation. Soft leaks and past contamination are warnings.
+    It also writes the checks and the ledger to data/results/audit.md. Exits with 1 on a violation. Soft leaks and
+    past contamination are warnings.
     """
     from membench_assets.assets.audit import PAGE, publish_audit
     from membench_assets.config import Workspace

@@ -11,13 +11,20 @@ from membench_assets.cli import options
 @options.split
 @click.option("--reader", metavar="NAME", help="Needed if the system has several.")
 @click.option("--judge", metavar="NAME", help="Its score, or `evidence`. By default, the leaderboard's first column.")
-@click.option("--out", type=click.Path(dir_okay=False, path_type=Path), default="badge.svg", show_default=True)
+@click.option(
+    "--out",
+    type=click.Path(dir_okay=False, path_type=Path),
+    default="badge.svg",
+    show_default=True,
+    help="The file to write.",
+)
 def command(
     system: str | None, benchmarks: tuple[str, ...], split: str | None, reader: str | None, judge: str | None, out: Path
 ) -> None:
-    """Write a score of SYSTEM as an SVG badge for a README, and print the Markdown that shows it.
+    """Write a score as an SVG badge for a README.
 
-    Without --split, it is the score of the latest held-out round, if there is one.
+    It prints the Markdown that shows it. Without --split, the score is that of SYSTEM's latest held-out round, if
+    there is one.
     """
     from urllib.parse import quote
 

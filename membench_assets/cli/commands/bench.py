@@ -24,9 +24,10 @@ from membench_assets.cli.one_liners.flags import running_flags, scoring_flags
 @scoring_flags
 @running_flags("bench")
 def command(output: Any, score_field: str | None, threshold: float | None, **flags: Any) -> None:
-    """Measure OpenAI-compatible proxies: whether they help, and what they save. Needs no config.
+    """Measure whether OpenAI-compatible proxies help, and what they save.
 
-    Each proxy gets every question with its whole context. Compression comes from the usage that it reports.
+    Each proxy gets every question with its whole context, and OPENAI_API_KEY if that is set. Compression comes from
+    the usage that it reports. Replies are cached by URL, so use --overwrite after a proxy has changed.
 
     \b
     membench bench --proxy http://127.0.0.1:7878 --name mine --dataset hotpotqa -n 50

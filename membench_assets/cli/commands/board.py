@@ -8,10 +8,10 @@ import click
 @click.option("--out", type=click.Path(path_type=Path), default="site", show_default=True, help="The site's folder.")
 @click.option("--title", default="Leaderboard", show_default=True, help="The site's title.")
 def command(bundles: tuple[Path, ...], out: Path, title: str) -> None:
-    """Verify bundles from `membench export`, and build a static site that ranks them.
+    """Verify bundles, and build a static site that ranks them.
 
     It needs no project, key or dataset, and runs no code from a bundle. If one does not verify, it writes nothing and
-    exits with 1. The pages are printed, index.html first.
+    exits with 1. A bundle goes by its folder's name. The pages are printed, index.html first.
     """
     from membench_assets.workflows.publishing import build_board
 

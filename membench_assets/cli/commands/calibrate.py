@@ -14,7 +14,7 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 @click.option("--right", multiple=True, type=_FILE, help="A file of answers that are known to be right. Repeatable.")
 @options.columns
 @click.option("--sample", type=click.IntRange(1), default=100, show_default=True, help="Answers from each set.")
-@click.option("--format", "form", type=click.Choice(["table", "md", "csv", "json"]), default="table", show_default=True)
+@options.form
 @options.max_calls
 @options.max_cost
 def command(
@@ -28,9 +28,10 @@ def command(
     max_calls: int | None,
     max_cost: float | None,
 ) -> None:
-    """Measure each judge's false rejects and false accepts, on answers whose label is known.
+    """Measure each judge's false rejects and false accepts.
 
-    Those are the golds, the golds of other questions, and any files, in a layout that `membench import` reads.
+    It grades answers whose label is known: the golds, the golds of other questions, and any files, in a format that
+    `membench import` reads.
     """
     import uuid
 

@@ -12,10 +12,20 @@ if TYPE_CHECKING:
 @click.command()
 @click.argument("name", metavar="SYSTEM")
 def command(name: str) -> None:
-    """Try a system for isolation between cases, dates, budgets and determinism.
+    """Try a system on small made-up histories, before a benchmark.
 
-    SYSTEM is a name in the config, or a class as `my_module:MyMemory`. An imported ranking is checked for its ids,
-    coverage and budget. Exits with 1 if a check fails.
+    SYSTEM is a name in the config, or a class as `my_module:MyMemory`. Exits with 1 if a check fails. One that could
+    not have failed is skipped.
+
+    \b
+    items        takes an empty history, and every kind of item with no date
+    isolation    no fact passes between cases, and no case loses its own
+    dates        recalls carry the history's dates, not the clock's
+    budget       a planted fact is recalled within 100 tokens
+    determinism  recalls are the same twice, in another order and in a new process
+    saving       a loaded memory recalls as the saved one did
+
+    An imported ranking is checked for its ids, its coverage of a split, and the budget. That counts no look.
     """
     from membench_assets.assets.imports import read_imports
     from membench_assets.assets.project import Project

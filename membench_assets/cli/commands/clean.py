@@ -12,7 +12,8 @@ import click
 def command(dry_run: bool, yes: bool, **also: bool) -> None:
     """Free space. It says what it would drop, and asks first.
 
-    Splits, locks, the ledger, trials and held-out results always stay.
+    With no flag, that is half-written files, results that the config no longer has, and unused memories that cost
+    nothing to make again. Splits, locks, the ledger, trials and held-out results always stay.
     """
     from rich.filesize import decimal
 

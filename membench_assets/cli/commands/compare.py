@@ -20,10 +20,11 @@ def command(
     metric: str | None,
     heldout: bool,
 ) -> None:
-    """Test whether A and B differ by more than chance, on the questions that both scored.
+    """Test whether two results differ by more than chance.
 
-    Each is the name of a system, an import, a reader or a judge, or SYSTEM[@VERSION][/READER[/JUDGE]]. A version is
-    `round-N`, `round-N-try-M`, `trial-N` or `previous`.
+    A and B are each the name of a system, an import, a reader or a judge, or `SYSTEM[@VERSION][/READER[/JUDGE]]`.
+    What you leave out is matched between them. A version is `round-N`, `round-N-try-M`, `trial-N` or `previous`: the
+    round before the last, or the newest trial with other settings.
 
     \b
     membench compare hybrid bm25

@@ -2,10 +2,12 @@
 
 import click
 
+from membench_assets.cli import options
+
 
 @click.command("datasets")
 @click.argument("name", required=False)
-@click.option("--format", "form", type=click.Choice(["table", "md", "json"], case_sensitive=False), default="table")
+@options.printed_as("table", "md", "json")
 def command(name: str | None, form: str) -> None:
     """List the standard sets, or the configs of the set NAME. Downloads nothing."""
     import json

@@ -41,13 +41,13 @@ def command(
     dry_run: bool,
     **models: Any,
 ) -> None:
-    """Have a model write questions, answers and evidence for your chats. Needs no config.
+    """Have a model write questions, answers and evidence for your chats.
 
     LOGS are what `membench chats` reads or writes. Drafts whose evidence does not exist, or that a reader answers
     with no history, are dropped. Tables mark the rest as model-written.
 
     \b
-    membench draft export.zip --sessions 40 --model openai:gpt-4o-mini --dry-run
+    membench draft export.zip --sessions 40 --model openai:gpt-6-luna --dry-run
     """
     import uuid
 

@@ -22,10 +22,11 @@ from membench_assets.cli import options
     help="For `membench restore`, also put in recalls that hold text, which may quote the dataset.",
 )
 def command(folder: Path, form: str, split: str | None, with_source: bool, with_recalled_text: bool) -> None:
-    """Write the results to FOLDER (default: export), to publish or to hand to another tool.
+    """Write a bundle to publish, or answers for another tool.
 
-    A bundle holds the config, locks, ledger, answers, grades, trials, manifests and tables, and no dataset.
-    `membench verify` checks it. In the other formats, the ledger records held-out answers as a look.
+    FOLDER, by default `export`, must be new or empty. A bundle holds the config, locks, ledger, answers, grades,
+    trials, manifests and tables, and no dataset. `membench verify` checks it. In the other formats, the ledger
+    records held-out answers as a look.
     """
     from membench_assets.progress import say
     from membench_assets.workflows.loading import load_graph

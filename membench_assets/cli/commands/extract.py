@@ -19,13 +19,20 @@ def _question_row(case: CaseEntry, question: Question) -> dict[str, object]:
 @click.option(
     "--split",
     type=click.Choice(["tuning", "heldout", "all"], case_sensitive=False),
-    help="Default: the one that is not held out. The ledger records `heldout` as a look.",
+    help="The ledger records `heldout` as a look.  [default: the one that is not held out]",
 )
 @click.option(
-    "--output-dir", type=click.Path(file_okay=False, path_type=Path), help="Default: extracted/BENCHMARK/SPLIT."
+    "--output-dir",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="The folder to write.  [default: extracted/BENCHMARK/SPLIT]",
 )
 def command(benchmark: str, split: Split | None, output_dir: Path | None) -> None:
-    """Write a benchmark's histories and questions as plain JSONL, with no gold."""
+    """Write a benchmark's histories and questions as JSONL, with no gold.
+
+    `histories.jsonl` has each item with its `case_id`. `questions.jsonl` has `case_id`, `question_id`, `question`,
+    `instruction`, `follow_ups` and `date`, and on a timeline `after`, `forgets` and `user`. `forgets.jsonl` has the
+    `case_id`, `after` and `items` of what is to be forgotten.
+    """
     from msgspec.structs import asdict
 
     from membench_assets.config import slug

@@ -38,10 +38,13 @@ def command(
     junit: Path | None,
     **limits: Any,
 ) -> None:
-    """Compare the project's results with the baseline in BUNDLE, which `membench export` wrote. Calls no model.
+    """Fail if results are worse than a baseline bundle's.
+
+    BUNDLE is a folder that `membench export` wrote. It runs nothing. Held-out rounds are compared only with `--split
+    heldout`. Latency must also rise by over 5 ms to fail, so measure both sides on one machine.
 
     Exits with 0 if nothing is worse, 1 if something is, and 3 if it cannot tell: other data, another judge, gaps,
-    or any error.
+    outdated results, or any error.
     """
     import traceback
 

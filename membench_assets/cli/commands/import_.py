@@ -12,7 +12,7 @@ from membench_assets.cli import options
 @click.argument("more", nargs=-1, type=click.Path(path_type=Path))
 @click.option("--benchmark", help="The benchmark of the config that it answers. Needed if there are several.")
 @click.option("--name", help="Its name in tables.  [default: from the file's name]")
-@click.option("--format", "layout", help="The file's layout.  [default: told from its fields]")
+@click.option("--format", "layout", help="The file's format.  [default: told from its fields]")
 @options.columns
 @click.option("--model", help="The model that answered. It also chooses among the models of a LoCoMo output.")
 @click.option("-k", "--k", type=click.IntRange(1), help="Of a ranking: keep this many items for each question.")
@@ -28,10 +28,11 @@ def command(
     k: int | None,
     budget_tokens: int | None,
 ) -> None:
-    """Add answers with any grades, or a ranking, that were made elsewhere to the config's `imports:`.
+    """Add answers or a ranking that were made elsewhere.
 
-    The file is checked against the benchmark first. `membench run` then grades it. A ranking is JSONL with a
-    `question_id` and a `ranking` of item ids, or a TREC run; the config's readers answer from it.
+    The file is checked against the benchmark, and entered under `imports:` in the config. `membench run` then grades
+    it. A ranking is JSONL with a `question_id` and a `ranking` of item ids, or a TREC run; the config's readers
+    answer from it.
 
     A run that is saved in several files is named by all of them, by their folder, or by a pattern.
     """

@@ -6,7 +6,7 @@ from membench_assets.cli import options
 
 
 @click.command()
-@click.option("--format", "form", type=click.Choice([*options.FORMATS, "latex"], case_sensitive=False), default="table")
+@options.printed_as(*options.FORMATS, "latex")
 @options.benchmarks
 @options.split
 @click.option("--detail", is_flag=True, help="Add every question type and metric, and published scores.")

@@ -23,7 +23,7 @@ from membench_assets.cli.one_liners.flags import running_flags
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     help="A file in LoCoMo's format.  [default: LoCoMo itself, downloaded]",
 )
-@click.option("--limit", type=click.IntRange(1), help="Only the first N conversations.")
+@click.option("--limit", type=click.IntRange(1), help="Only the first N cases.")
 @click.option(
     "--output-dir",
     type=click.Path(file_okay=False, path_type=Path),
@@ -33,7 +33,7 @@ from membench_assets.cli.one_liners.flags import running_flags
 )
 @running_flags("locomo")
 def command(output_dir: Path, **flags: Any) -> None:
-    """Score one model on LoCoMo, both as EasyLocomo does and without its hints. Needs no config.
+    """Score one model on LoCoMo, with and without EasyLocomo's hints.
 
     OPENAI_API_KEY, and OPENAI_API_BASE for a server other than OpenAI's, come from the environment or from .env.
     """

@@ -33,7 +33,7 @@ from membench_assets.cli.one_liners.flags import running_flags, scoring_flags
 @scoring_flags
 @running_flags("memory")
 def command(output: Any, score_field: str | None, threshold: float | None, **flags: Any) -> None:
-    """Compare memory systems on long conversations. Needs no config.
+    """Compare memory systems on a benchmark.
 
     With neither --relay nor --model, no question is answered and only evidence recall is scored.
 

@@ -4,11 +4,11 @@ from membench_assets.cli import options
 
 
 @click.command()
-@click.option("--format", "form", type=click.Choice(["text", "md", "latex"], case_sensitive=False), default="text")
+@options.printed_as("text", "md", "latex")
 @options.benchmarks
 @options.split
 def command(form: str, benchmarks: tuple[str, ...], split: str | None) -> None:
-    """Print a methods paragraph with citations, to paste into a paper or a post.
+    """Print a methods paragraph with citations, for a paper.
 
     Without --split, it describes each benchmark's held-out results, if it has any.
     """

@@ -24,7 +24,7 @@ from membench_assets.cli import options
 def command(
     max_calls: int | None, max_cost: float | None, dry_run: bool, report_only: bool, results_dir: Path, **flags: Any
 ) -> None:
-    """Test how well models find a needle in a haystack, by its length and the needle's position.
+    """Run needle tests on models, by length and depth.
 
     Inside a project, the defaults are its readers and needle tests. Elsewhere they are the providers whose key is
     set, on pg and arxiv. Lists are separated by commas.

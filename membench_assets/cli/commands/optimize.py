@@ -9,7 +9,7 @@ from membench_assets.cli import options
 
 @click.command()
 @click.argument("readers", nargs=-1)
-@click.option("--system", "systems", multiple=True, metavar="NAME", help="Tune on this system's recalls; repeatable.")
+@click.option("--system", "systems", multiple=True, metavar="NAME", help="Tune on this system's recalls. Repeatable.")
 @options.benchmarks
 @click.option(
     "--optimizer",
@@ -39,10 +39,10 @@ def command(
     form: options.Format,
     **flags: Any,
 ) -> None:
-    """Tune a reader's prompt on the tuning split, with DSPy's optimizers.
+    """Tune a reader's prompt with DSPy's optimizers.
 
-    With no READERS, it tunes those under `optimize:` in the config, or else the only reader. Flags replace the
-    config's settings.
+    It uses the tuning split. With no READERS, it tunes those under `optimize:` in the config, or else the only
+    reader. Flags replace the config's settings.
     """
     from membench_assets.adhoc.searches import open_optimizations
     from membench_assets.cli.optimizations import print_optimizations

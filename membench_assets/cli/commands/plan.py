@@ -7,10 +7,14 @@ from membench_assets.cli import options
 
 @click.command()
 @options.selection
-@click.option("--format", "form", type=click.Choice(["table", "json"], case_sensitive=False), default="table")
+@options.printed_as("table", "json")
 @options.overwrite
 def command(form: str, overwrite: bool, **chosen: Any) -> None:
-    """List what is outdated and why, with calls, tokens and cost. Calls no model."""
+    """List what is outdated and why, with calls, tokens and cost.
+
+    It calls no model. Exits with 1 if one of your classes cannot be imported, or a step needs a sandbox that this
+    machine lacks.
+    """
     from membench_assets.cli.plans import print_plan
     from membench_assets.workflows.selection import Selection
 

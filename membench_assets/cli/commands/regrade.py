@@ -7,10 +7,10 @@ from membench_assets.cli import options
 @options.max_calls
 @options.max_cost
 def command(max_calls: int | None, max_cost: float | None) -> None:
-    """Grade what a changed judge left outdated, and check each judge for drift.
+    """Check each judge for drift, and make outdated grades again.
 
-    Calls no reader, and keeps to the cap in the config's `regrade:`. Drift is a warning; the exit status is 1
-    only if a step failed or something is left to retry.
+    Calls no reader, and keeps to the cap in the config's `regrade:`. Drift is a warning; the exit status is 1 only if
+    a step failed or something is left to retry.
     """
     from membench_assets.defs import materialize
     from membench_assets.errors import raise_if_any

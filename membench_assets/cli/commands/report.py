@@ -18,9 +18,10 @@ _SUFFIXES = {form: form for form in _FORMATS} | {"htm": "html", "markdown": "md"
 @options.split
 @options.heldout
 def command(form: str | None, out: Path | None, benchmarks: tuple[str, ...], split: str | None, heldout: bool) -> None:
-    """Write the report: one HTML file that works offline, or its tables, records or charts.
+    """Write the report as HTML, or its tables, records or charts.
 
-    Markdown, LaTeX, JSON and CSV go to standard output unless --out names a file. For the rest, paths are printed.
+    Markdown, LaTeX, JSON and CSV go to standard output unless --out names a file. The rest go to data/results/, and
+    their paths are printed. png, svg and pdf are a file for each chart.
     """
     from membench_assets.assets.report import HELD_OUT, PART, project_report
     from membench_assets.reporting.tables.leaderboard import leaderboards

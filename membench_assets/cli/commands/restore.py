@@ -6,10 +6,10 @@ import click
 @click.command()
 @click.argument("bundle", type=click.Path(path_type=Path))
 def command(bundle: Path) -> None:
-    """Take over the results and model replies in BUNDLE, to go on from there. Calls no model.
+    """Take over a bundle's results and replies, to go on from there.
 
-    Run it in a clone of the project that exported the bundle. What the project would make otherwise is left for
-    `membench run`. The results then count as yours, so restore only a bundle that you trust.
+    Run it in a clone of the project that exported BUNDLE. It calls no model, and leaves what differs for `membench
+    run`. The results then count as yours, so restore only a bundle that you trust.
     """
     from membench_assets.config import Workspace
     from membench_assets.progress import say

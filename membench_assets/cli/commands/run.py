@@ -12,9 +12,10 @@ from membench_assets.cli import options
 @options.max_cost
 @click.option("--heldout", is_flag=True, help="Show the text of errors on held-out questions. That counts as a look.")
 def command(overwrite: bool, max_calls: int | None, max_cost: float | None, heldout: bool, **chosen: Any) -> None:
-    """Bring everything, or a part, up to date, and print the leaderboard.
+    """Bring the project up to date, and print the leaderboard.
 
-    Exits with 1 if a step failed, something is left to retry, or nothing was scored.
+    Tables go to standard output, and progress to standard error. A run that is stopped, or reaches a cap, goes on
+    from there next time. Exits with 1 if a step failed, something is left to retry, or nothing was scored.
     """
     from membench_assets.defs.commands import run_selection
     from membench_assets.engine.steps import Launch

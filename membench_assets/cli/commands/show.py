@@ -9,8 +9,8 @@ from membench_assets.cli import options
 @click.argument("question_id", required=False)
 @click.option("--system", metavar="NAME", help="Whose results, or NAME@VERSION.  [default: the only one]")
 @options.benchmarks
-@click.option("--reader", metavar="NAME", help="Only this one.")
-@click.option("--judge", metavar="NAME", help="Only this one.")
+@click.option("--reader", metavar="NAME", help="Only this reader.")
+@click.option("--judge", metavar="NAME", help="Only this judge.")
 @click.option("--against", metavar="NAME", help="List what was won and lost against this system, or `previous`.")
 @click.option("--limit", type=click.IntRange(1), metavar="N", help="The results of `membench run --limit N`.")
 @options.form
@@ -18,7 +18,10 @@ from membench_assets.cli import options
 def command(
     question_id: str | None, against: str | None, limit: int | None, form: options.Format, **chosen: Any
 ) -> None:
-    """Show why a question went as it did. With no QUESTION_ID, list the failures by cause.
+    """List the failures by cause, or show one question in full.
+
+    With QUESTION_ID, it prints the gold, the rank of each piece of evidence, the context, the answers and the grades.
+    A reader's first judge decides what is wrong.
 
     \b
     membench show --system mine

@@ -33,9 +33,10 @@ def command(
     max_calls: int | None,
     max_cost: float | None,
 ) -> None:
-    """Search settings on the tuning split, by evidence recall against tokens. No reader or judge is asked.
+    """Search a system's settings, by evidence recall against tokens.
 
-    With no SYSTEMS, it searches those under `tune:` in the config, or else every built-in one that can be.
+    It uses the tuning split, and asks no reader or judge. With no SYSTEMS, it searches those under `tune:` in the
+    config, or else every built-in one that can be.
     """
     from membench_assets.adhoc.searches import open_grids
     from membench_assets.cli.searches import SearchResults, format_searches

@@ -7,9 +7,9 @@ import click
 
 
 @click.command()
-@click.option("--port", type=click.IntRange(1, 65535), default=3000, show_default=True)
+@click.option("--port", type=click.IntRange(1, 65535), default=3000, show_default=True, help="The port on 127.0.0.1.")
 def command(port: int) -> None:
-    """Start Dagster's UI and daemon on loopback, with the history of every run."""
+    """Start Dagster's UI and daemon on loopback."""
     from membench_assets.assets.report import ReportPage
     from membench_assets.defs.history_faults import check_history
     from membench_assets.defs.instance import dagster_home

@@ -6,9 +6,10 @@ import click
 @click.command()
 @click.argument("folder", type=click.Path(path_type=Path), default="export")
 def command(folder: Path) -> None:
-    """Check the bundle in FOLDER (default: export), and compute its tables again.
+    """Check a bundle, and compute its tables again.
 
-    It needs no project, key or dataset, and writes nothing. Exits with 1 if anything differs.
+    FOLDER is by default `export`. It needs no project, key or dataset, and writes nothing. Exits with 1 if anything
+    differs.
     """
     from membench_assets.hygiene.verify import verified
     from membench_assets.progress import say

@@ -74,7 +74,7 @@ def _format_of_records(paths: Sequence[Path], settings: Import) -> Format:
     if layout := settings.format or recognise(first):
         return layout
     raise first.error(
-        f"the fields {', '.join(row_fields(first)):.300} fit no known layout. Say which hold the question's id and "
+        f"the fields {', '.join(row_fields(first)):.300} fit no known format. Say which hold the question's id and "
         "the answer: `--column id=NAME --column answer=NAME`, or `columns:` in the config. With no id, name the text "
         "as `question`; name any verdict as `grade`. "
         "For ranked ids, write `ranking` in place of `answer`. A TREC run has no header, quotes or commas."

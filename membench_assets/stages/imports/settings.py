@@ -53,8 +53,8 @@ class Import(Settings):
     benchmark: str  #: the one that it answers
     # The files hold one run between them. Nothing is copied, and an edit outdates the import.
     path: str | tuple[str, ...]  #: files, folders or patterns of JSON, JSONL, CSV or TSV, gzipped or not
-    format: Format | None = None  #: the layout, which a ranking must name; by default detected
-    columns: Columns | None = None  #: for your own layout. `grade` alone goes with any layout of answers
+    format: Format | None = None  #: a ranking must name it; by default detected
+    columns: Columns | None = None  #: for a format of your own. `grade` alone goes with any format of answers
     model: str | None = None  #: the model that answered. It also chooses among a `locomo` file's models
     #: Holt's separate grade files, by judge
     grades: dict[str, str | tuple[str, ...]] = {}  # noqa: RUF012

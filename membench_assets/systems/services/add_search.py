@@ -1,4 +1,4 @@
-"""`add-search`: a server that speaks the Agent Memory Leaderboard's contract, as docs/servers.md describes it."""
+"""`add-search`: a server that speaks the Agent Memory Leaderboard's contract; see docs/guides/servers.md."""
 
 import re
 import uuid

@@ -1,4 +1,4 @@
-"""`http`: a system in any language, behind the routes that docs/servers.md describes."""
+"""`http`: a system in any language, behind the routes that docs/guides/servers.md describes."""
 
 import uuid
 from collections.abc import Collection, Sequence

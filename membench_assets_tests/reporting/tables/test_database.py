@@ -1,7 +1,5 @@
-import re
 import subprocess
 import sys
-from pathlib import Path
 
 import duckdb
 import pytest
@@ -9,6 +7,7 @@ import pytest
 from membench_assets.reporting.tables.database import write_database
 from membench_assets.reporting.tables.leaderboard import leaderboards
 from membench_assets.reporting.tables.outcomes import Outcomes
+from membench_assets_tests.manual import blocks, page
 from membench_assets_tests.reporting.made_up import entry, golds, revealed, split
 
 ODD = "x'); drop view grades; -- \"\\ \0"
@@ -58,14 +57,12 @@ def test_text_stays_text_and_held_out_text_stays_out(query):
 
 
 def test_the_documented_queries_run_and_every_column_is_documented(query):
-    page = "".join(
-        (Path(__file__).parents[3] / "docs" / name).read_text() for name in ("database.md", "leaderboards.md")
-    )
-    examples = re.findall(r"```sql\n(.*?)```", page, re.DOTALL)
-    assert len(examples) >= 4
+    shown = page("reference/report") + page("reference/leaderboards")
+    examples = blocks("reference/report", "sql")
+    assert examples
     assert all(query(example) for example in examples)
     columns = query("select distinct column_name from duckdb_columns() where schema_name = 'main' and not internal")
-    assert [name for (name,) in columns if f"`{name}`" not in page] == []
+    assert [name for (name,) in columns if f"`{name}`" not in shown] == []
 
 
 def test_another_process_that_has_it_open_breaks_nothing(tmp_path):

@@ -116,7 +116,7 @@ def test_a_file_for_each_conversation_is_one_run(talks, tmp_path, path):
 
 def test_an_unknown_layout_names_the_fields_of_its_rows(talks, tmp_path):
     rows = [{"question": "Who?", "response": "Ann", "judge": {"ok": True}}]
-    with pytest.raises(MembenchError, match=r"the fields question, response, judge\.ok fit no known layout"):
+    with pytest.raises(MembenchError, match=r"the fields question, response, judge\.ok fit no known format"):
         talks.imported(saved(tmp_path, "run.json", [{"accuracy": 0.5, "results": rows}]))
 
 

@@ -62,7 +62,7 @@ def test_a_doubtful_table_is_refused_with_its_place(capitals, tmp_path, text, me
 
 
 def test_an_unknown_layout_asks_for_the_columns(capitals, tmp_path):
-    with pytest.raises(MembenchError, match=r"fit no known layout.*--column id=NAME"):
+    with pytest.raises(MembenchError, match=r"fit no known format.*--column id=NAME"):
         capitals.imported(saved(tmp_path, "a.jsonl", [{"key": 1, "text": "Lisbon"}]))
 
 

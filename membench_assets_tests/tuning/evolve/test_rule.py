@@ -1,6 +1,6 @@
 """The accept rule's error rates, by seeded simulation.
 
-`python -m membench_assets_tests.tuning.evolve.test_rule` prints the table in docs/evolve.md.
+`python -m membench_assets_tests.tuning.evolve.test_rule` prints the table in docs/guides/evolve.md.
 """
 
 import numpy as np

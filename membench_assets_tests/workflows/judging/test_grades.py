@@ -1,10 +1,8 @@
-import re
-
 import pytest
 
 from membench_assets.errors import MembenchError
 from membench_assets_tests.hygiene.building import build
-from membench_assets_tests.projects import ROOT
+from membench_assets_tests.manual import blocks
 
 
 @pytest.fixture
@@ -28,7 +26,7 @@ def test_a_further_scorer_adds_metrics_and_leaves_the_main_one(imported):
 
 
 def test_the_protocol_in_the_docs_grades_beside_a_built_in_one(imported, judge):
-    (example,) = re.findall(r"```yaml\n(source:.*?)```", (ROOT / "docs" / "judges.md").read_text(), re.DOTALL)
+    [example] = (block for block in blocks("guides/judges", "yaml") if block.startswith("source:"))
     (imported.root / "judges").mkdir()
     (imported.root / "judges" / "polite.yaml").write_text(example)
     judge.script.say = lambda _: "Yes."
