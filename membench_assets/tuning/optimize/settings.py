@@ -13,6 +13,7 @@ from membench_assets.llm import ModelSettings
 from membench_assets.registry import unknown
 from membench_assets.systems.model_memories.asking import Model
 
+# KNNFewShot is not offered: it picks examples for each question, which a prompt file cannot do.
 OPTIMIZERS = ("labeled", "bootstrap", "random-search", "copro", "miprov2", "simba", "gepa", "gepa-scores")
 BUDGETS = ("light", "medium", "heavy")
 MAX_SEEDS = 20
