@@ -1,4 +1,9 @@
-"""From an edit of a recall-only system to its table on LoCoMo's tuning split, against importing Dagster."""
+"""From an edit of a recall-only system to its table on LoCoMo's tuning split, against importing Dagster.
+
+The budget is 1,000 tokens, and there is no reader. One system is a class that ranks by shared words, and the other is
+`bm25` with a changed setting. Each time is a median of five, and the system's own is taken off before the ratio.
+Dagster's history and the report are written after the table. The mirror must have locomo/locomo10.json.
+"""
 
 import sys
 from collections.abc import Iterator

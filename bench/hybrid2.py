@@ -1,4 +1,9 @@
-"""`hybrid2` against `hybrid`: a whole run on LoCoMo, and recall on BEAM's long histories. It reads no score."""
+"""`hybrid2` against `hybrid`: a whole run on LoCoMo, and recall on BEAM's long histories. It reads no score.
+
+There is no reader, and the budget is 3,500 tokens on LoCoMo and 6,000 on BEAM. A recall includes its share of embedding
+the questions. Memory is the run's peak resident size. The mirror must have locomo/locomo10.json, beam/100K/1 and
+beam/500K/6. The manual's figures are from three conversations of 100K with 60 questions, and one of 500K with 20.
+"""
 
 import json
 from collections.abc import Iterator

@@ -1,4 +1,10 @@
-"""`hybrid`'s and `hybrid2`'s ingest of LongMemEval-S's tuning haystacks, against embedding every turn."""
+"""`hybrid`'s and `hybrid2`'s ingest of LongMemEval-S's tuning haystacks, against embedding every turn.
+
+There are 101 haystacks. An ingest includes importing and loading all-MiniLM-L6-v2. The reference does not, and is an
+estimate: sentence-transformers' `encode` on 768 seeded turns, scaled to all of them. Evidence recall at 3,000 tokens
+checks that the quick ingests lose nothing, though on the questions to which the weights were fitted. The mirror must
+have longmemeval/longmemeval_s_tuning.json.gz.
+"""
 
 import gzip
 import json

@@ -1,4 +1,9 @@
-"""Runs that are killed at seeded points and run again must end in a clean run's bytes, and lose no stored reply."""
+"""Runs that are killed at seeded points and run again must end in a clean run's bytes, and lose no stored reply.
+
+A run of the sample benchmark gets SIGKILL, up to 0.5 s after a seeded step or at a seeded call. Once it has been run
+again, its recalls, answers and grades are compared with a clean run's. That makes 95 calls, 4 at a time, so a kill may
+cost the 4 in flight and no more. Nothing is timed.
+"""
 
 import random
 import signal

@@ -1,4 +1,8 @@
-"""A changed recall setting on all of LoCoMo, against the first run, which embeds."""
+"""A changed recall setting on all of LoCoMo, against the first run, which embeds.
+
+`budget_tokens` goes from 3,500 to 3,000. Both runs are timed until evidence recall is written, which leaves out the
+leaderboard and the report. The second embeds nothing, but imports Dagster and LanceDB and recalls 1,986 questions.
+"""
 
 from collections.abc import Iterator
 

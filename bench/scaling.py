@@ -1,4 +1,9 @@
-"""Ten times LoCoMo's cases, questions or history. Each copy is marked, so that no cache can serve it."""
+"""Ten times LoCoMo's cases, questions or history. Each copy is marked, so that no cache can serve it.
+
+`bm25` at 3,500 tokens, up to the report. Only the last comparison, of 3,000 questions against 300, has a reader and a
+judge, on a server with no latency. Start-up is in both times. Memory is the peak resident size. The mirror must have
+locomo/locomo10.json.
+"""
 
 import json
 import re

@@ -1,4 +1,9 @@
-"""Commands with nothing to do, and loading the code location, against importing Dagster."""
+"""Commands with nothing to do, and loading the code location, against importing Dagster.
+
+Each time is a median of five. The idle project is all of LoCoMo with a reader and a judge. The code location has 10
+systems, 3 readers, 2 judges and 10 benchmarks, with nothing built or locked: 155 assets. It fails if loading those
+opens a file in the mirror or the cache, or looks up a host.
+"""
 
 import sys
 from collections.abc import Iterator

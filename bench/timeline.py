@@ -1,4 +1,10 @@
-"""Questions all along one long history, against the same questions at its end, and against a shorter history."""
+"""Questions all along one long history, against the same questions at its end, and against a shorter history.
+
+The history is 4,000 of LoCoMo's turns, with a question after every tenth, at 1,000 tokens. Only the system's ingest and
+recall are timed, with the vectors cached. Against a quarter of the turns and questions, a ratio of 4 would be linear
+and 16 quadratic: no item is indexed twice, but a query scores the whole history so far. Questions at the end are
+quicker, since they are handled together. The mirror must have locomo/locomo10.json.
+"""
 
 import json
 from collections.abc import Iterator

@@ -1,4 +1,8 @@
-"""A search of `holt`'s 96 settings, against one recall pass. No embedder, so that only the search is timed."""
+"""A search of `holt`'s 96 settings, against one recall pass. No embedder, so that only the search is timed.
+
+Both are timed inside one process, on the 101 tuning haystacks of LongMemEval-S. The mirror must have
+longmemeval/longmemeval_s_tuning.json.gz.
+"""
 
 import time
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,8 @@
-"""A whole run on LoCoMo with the reader and the judge on two servers, against their latencies added."""
+"""A whole run on LoCoMo with the reader and the judge on two servers, against their latencies added.
+
+It is `whole-run`'s, but each server replies after 500 ms, to 32 calls at a time. A run that grades only after the last
+answer cannot go below a ratio of 1, and none can go below 0.5. It fails if a prompt is sent twice.
+"""
 
 from collections.abc import Iterator
 

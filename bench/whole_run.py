@@ -1,4 +1,12 @@
-"""A whole run on LoCoMo, against the server's own latency and against Inspect AI."""
+"""A whole run on LoCoMo, against the server's own latency and against Inspect AI.
+
+`bm25` at 3,500 tokens, from loading the dataset to the report. A loopback server on the same cores replies after 250
+ms, to 32 calls at a time. Identical prompts are sent once, so there are 3,058 calls, and the floor is their number *
+0.25 s / 32. Inspect AI is installed in an environment of its own, gets the same finished prompts, and grades with
+`model_graded_qa`. It makes as many calls, and recalls nothing.
+
+Dagster and the scorer's NLTK are imported while calls are under way, and slow them, since they share one interpreter.
+"""
 
 import json
 import subprocess

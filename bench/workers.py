@@ -1,4 +1,9 @@
-"""Users' classes: what a worker adds, many cases at once, and cases that share a history."""
+"""Users' classes: what a worker adds, many cases at once, and cases that share a history.
+
+The class ranks LoCoMo's first conversation by shared words, and runs are timed up to the report. The slow one waits 0.2
+s a query, on 32 marked copies with 20 questions each, 16 at once. A worker's start is a median of five, and includes
+hashing and importing the class. The mirror must have locomo/locomo10.json.
+"""
 
 import json
 import statistics

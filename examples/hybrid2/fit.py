@@ -172,6 +172,7 @@ def main(check: bool, project: Path, out: Path) -> None:
         rows = list(ablation(found))
         click.echo(to_markdown(Table("", list(rows[0]), [list(one.values()) for one in rows])))
     else:
+        # It is seeded, but another processor or number of threads gives other weights, which close locked rounds.
         write_json(out, fit(found))
 
 
