@@ -20,6 +20,7 @@ Word = Annotated[str, Field(pattern=r"^\S{1,64}$")]
 class RepeatedWords(Benchmark):
     common: Word = "apple"  #: the repeated word
     odd: Word = "apples"  #: the one word that differs
+    # The default is Chroma's twelve counts.
     #: text lengths, from 2 to 100,000 words
     words: Counts = (25, 50, 75, 100, 250, 500, 750, 1000, 2500, 5000, 7500, 10_000)
     positions: PositiveInt = Field(default=100, le=1000)  #: about how many places the odd word takes

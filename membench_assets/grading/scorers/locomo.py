@@ -13,6 +13,7 @@ from membench_assets.grading.scorers.scripts import folded, split_words
 _AND = re.compile(r"\band\b")
 _LETTER = re.compile(r"(?:option |answer: )?\(?([ab])\)?[.:]?")
 _ENGLISH = ("no information available", "not mentioned")
+# Model-written translations of "not mentioned", into eleven languages.
 _TRANSLATED = (
     *("未提及", "未提到", "没有提及", "没有提到", "没提到", "沒有提及", "沒有提到", "没有相关信息", "沒有相關資訊"),
     *("言及されていない", "言及されていません", "言及なし", "언급되지 않", "언급 없음"),
@@ -25,6 +26,7 @@ _TRANSLATED = (
 def stemmer() -> Callable[[str], str]:
     import nltk  # takes seconds, as it loads SciPy, scikit-learn and pandas
 
+    # The official evaluation stems with NLTK's Porter stemmer.
     return lru_cache(maxsize=1 << 16)(nltk.PorterStemmer().stem)
 
 

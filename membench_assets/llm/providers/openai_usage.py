@@ -6,6 +6,7 @@ from typing import Any
 
 def output_tokens(usage: Mapping[str, Any]) -> int | None:
     """All that is billed as output, thinking included."""
+    # The count is cached with the reply, so one stored before `thinking_apart` was added keeps its lower count.
     visible = usage.get("completion_tokens")
     return None if visible is None else int(visible) + thinking_apart(usage)
 
