@@ -41,7 +41,8 @@ def _section(context: click.Context) -> Iterator[str]:
     for paragraph in inspect.cleandoc(command.help or "").split("\n\n"):
         # Click leaves the lines of a paragraph alone if it starts with a backspace.
         yield _verbatim(paragraph[2:]) if paragraph.startswith("\b") else _prose(paragraph)
-    if records := [record for one in command.params if (record := one.get_help_record(context))]:
+    options = (one for one in command.params if isinstance(one, click.Option))
+    if records := [record for one in options if (record := one.get_help_record(context))]:
         yield "\n".join(f"- `{flag}`: {_prose(meaning)}" for flag, meaning in records)
 
 

@@ -1,4 +1,4 @@
-# Recall and leaks on generated probes, which need no download. docs/explanation/results.md has the table.
+# Recall and leaks on generated probes, which need no download. docs/explanation/results.md has the result.
 benchmarks:
   timeline-probes:
 

@@ -50,6 +50,7 @@ class Scorer(Settings, ABC):
 
     VERSION: ClassVar[int] = 1  # bump it when the same answer gets another score
     METRIC: ClassVar[str]
+    NEEDS: ClassVar[str | None] = None  # a key of the gold's details that only its own benchmarks give
     READS_CUT_OFF: ClassVar[bool] = False  # for tasks in which running on to the token limit is itself the result
 
     @property

@@ -182,7 +182,12 @@ def score_answers(scorer: Scorer, attempts: Iterable[Attempt]) -> list[Grade]:
 
 def _outcomes(scorer: Scorer, attempts: Iterable[Attempt]) -> list[_Outcome]:
     def withheld(attempt: Attempt) -> Unscored | None:
-        return None if scorer.READS_CUT_OFF and attempt.answer.status is Status.CUT_OFF else unanswered(attempt)
+        reads_it = scorer.READS_CUT_OFF and attempt.answer.status is Status.CUT_OFF
+        if not reads_it and (why := unanswered(attempt)):
+            return why
+        if scorer.NEEDS and scorer.NEEDS not in attempt.gold.details:
+            return Unscored(Status.UNSCORABLE, f"the question has no {scorer.NEEDS.replace('_', ' ')}")
+        return None
 
     attempts, ahead = tee(attempts)
     results = scorer.score_all(attempt for attempt in ahead if not withheld(attempt))

@@ -161,7 +161,7 @@ class System(Settings, ABC):
     # Otherwise each prefix at which a question is asked gets a new memory.
     incremental: bool = False  #: one memory takes a history in pieces
     # `http` requires it. So does `mcp` with no `requires`, script or `watch`.
-    version: str | None = None  #: change it when a server changes. An `http` or `mcp` server must report it
+    version: str | None = None  #: change it when a server changes. A server that reports a version must report this one
     watch: Names = ()  #: files, folders or patterns that count as its code
     benchmarks: Names | None = None  #: those that it runs on; by default all
     repeats: Repeats = 1  #: independent runs

@@ -20,6 +20,7 @@ from membench_assets_tests.ui.webserver import eventually, loopback_page, servin
 
 pytestmark = pytest.mark.tutorial
 
+_GRAPH = "[data-svg-viewport]"
 _STEP = re.compile(r"(?P<prose>.*?)(?:```(?P<language>\w+)\n(?P<code>.*?)```|!\[[^\n]*]\((?P<picture>.+?)\))", re.S)
 
 
@@ -47,7 +48,7 @@ class Newcomer:
             return []
         if command == "membench ui":
             url = self.stack.enter_context(serving(self.folder))
-            self.browser = self.stack.enter_context(loopback_page(self.chromium, url, width=1500, height=800))
+            self.browser = self.stack.enter_context(loopback_page(self.chromium, url, width=2100, height=640))
             return []
         output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
         done = subprocess.run(command, shell=True, cwd=self.folder, env=self.environment, **output)
@@ -77,15 +78,16 @@ def assets(browser, address):
     browser.goto(address)
     for name in ("memories", "recalls", "evidence", "answers", "grades"):
         expect(visible(browser, name).first).to_be_visible()
-    return browser
+    return browser.locator(_GRAPH)
 
 
 def plots(browser, address):
     browser.goto(address)
     browser.get_by_role("button", name="Plots").click()
     browser.get_by_role("button", name="Events").last.click()
-    expect(browser.locator("canvas").first).to_be_visible()
-    return browser
+    plot = browser.locator("div:has(canvas)").filter(has=browser.get_by_text("score", exact=True)).last
+    expect(plot).to_be_visible()
+    return plot
 
 
 def lineage(browser, address):
@@ -95,10 +97,11 @@ def lineage(browser, address):
         return visible(browser, "heldout_mine_round_1").count() and visible(browser, "locks_mine").count()
 
     eventually(reloaded)
-    return browser
+    return browser.locator(_GRAPH)
 
 
 def board(browser, address):
+    browser.set_viewport_size({"width": 1300, "height": 500})
     browser.goto(address)
     assert browser.locator(".grid").first.locator("tbody td:first-child").all_inner_texts() == ["1=", "1="]
     return browser
@@ -114,4 +117,7 @@ def test_each_step_does_what_the_page_says(tmp_path, chromium, pytestconfig):
         newcomer = Newcomer(tmp_path, stack, chromium, pytestconfig.getoption("--pictures"))
         for step in steps:
             newcomer.follow(**step)
-    assert (tmp_path / "mine/site/downloads/my-memory.zip").exists()
+    assert list(tmp_path.glob("mine/site/downloads/my-memory-*.zip"))
+    address, *rest = (tmp_path / "ui.log").read_text().splitlines()
+    assert "the UI is at http://127.0.0.1:" in address
+    assert not [line for line in rest if "INFO" in line or "superseded" in line]

@@ -1,3 +1,5 @@
+import pytest
+
 from membench_assets.grading import SCORERS
 from membench_assets.stages.grade import score_answers
 from membench_assets.types import Status
@@ -28,6 +30,14 @@ def test_a_scorer_may_ask_for_cut_off_replies():
 
     attempts = [attempt("Lisbon", status=Status.CUT_OFF), attempt(None, status=Status.REFUSED)]
     assert [grade.score for grade in score_answers(Patient(), attempts)] == [1, None]
+
+
+@pytest.mark.parametrize("name", [name for name in SCORERS if name != "bertscore"])  # that one loads a model
+def test_any_scorer_takes_a_plain_question_and_one_with_no_gold(name):
+    scorer = SCORERS[name]()
+    plain, goldless = score_answers(scorer, [attempt("7", "7"), attempt("7", None)])
+    assert plain.status == ("unscorable" if scorer.NEEDS or name == "needle" else "ok")
+    assert (goldless.status, goldless.score) == ("unscorable", None)
 
 
 def test_half_of_a_list_has_half_of_locomos_f1():

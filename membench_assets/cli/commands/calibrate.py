@@ -14,7 +14,9 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 @click.option("--right", multiple=True, type=_FILE, help="A file of answers that are known to be right. Repeatable.")
 @options.columns
 @click.option("--sample", type=click.IntRange(1), default=100, show_default=True, help="Answers from each set.")
-@options.form
+@click.option(
+    "--format", "form", type=click.Choice(options.FORMATS), default="table", show_default=True, help="What to print."
+)
 @options.max_calls
 @options.max_cost
 def command(

@@ -2,6 +2,7 @@ import os
 import runpy
 import signal
 import sys
+import warnings
 
 import click
 
@@ -25,4 +26,7 @@ def command(port: int) -> None:
     # Dagster handles SIGTERM as it does Ctrl-C, which a shell tells its background jobs to ignore.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     sys.argv = ["dagster", "dev", "-m", "membench_assets.definitions", "-h", "127.0.0.1", "-p", str(port)]
+    sys.argv += ["--log-level", "warning"]  # its sensors' ticks would bury the address within seconds
+    warnings.filterwarnings("ignore", "Function `dev_command` is superseded")  # by a tool that a project does not need
+    click.echo(f"In a few seconds, the UI is at http://127.0.0.1:{port}/asset-groups. Ctrl-C stops it.")
     runpy.run_module("dagster", run_name="__main__")

@@ -99,6 +99,7 @@ class FunctionCalls(Scorer):
     """Each of the gold's `calls` has a `name`, and exact `arguments` (APIGen) or `accepted` and `required` (BFCL)."""
 
     METRIC = "accuracy"
+    NEEDS = "calls"
 
     def score(self, attempt: Attempt) -> Scores:
         said, wanted = calls_in(attempt.reply), attempt.gold.details["calls"]

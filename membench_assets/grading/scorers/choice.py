@@ -4,9 +4,8 @@ import re
 from collections.abc import Sequence
 from string import ascii_uppercase
 
-from membench_assets.grading.base import Attempt, Scorer, Scores, Unscored
+from membench_assets.grading.base import Attempt, Scorer, Scores
 from membench_assets.grading.scorers.replies import announced
-from membench_assets.types import Status
 
 _DECORATION = re.compile(r"[*_`${}]")
 # A bare `A` or `I` before a word in lower case is more likely English than a choice.
@@ -43,9 +42,8 @@ class MultipleChoice(Scorer):
     """`parsed` is the share of replies that pick one option. The rest are wrong."""
 
     METRIC = "accuracy"
+    NEEDS = "options"
 
-    def score(self, attempt: Attempt) -> Scores | Unscored:
-        if "options" not in attempt.gold.details:
-            return Unscored(Status.UNSCORABLE, "the question has no options")
+    def score(self, attempt: Attempt) -> Scores:
         letter = chosen(attempt.reply, attempt.gold.details["options"])
         return {"accuracy": float(letter == attempt.gold.details["letter"]), "parsed": float(letter is not None)}

@@ -30,6 +30,7 @@ class CodeTests(Scorer):
     """pass@1 from one sample. A program that fails, exits early or passes a limit is wrong."""
 
     METRIC = "pass_at_1"
+    NEEDS = "tests"
     OPERATIONAL = frozenset({"allow_unsandboxed"})
 
     allow_unsandboxed: bool = False  #: run model-written code where no sandbox works

@@ -44,6 +44,7 @@ class Drop(Scorer):
     """The best over the annotators' answers, the gold's `spans`. A reply separates its spans with `;`."""
 
     METRIC = "f1"
+    NEEDS = "spans"
 
     def score(self, attempt: Attempt) -> Scores | Unscored:
         answers = [[_span(text) for text in answer] for answer in attempt.gold.details["spans"]]

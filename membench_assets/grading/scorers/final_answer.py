@@ -2,8 +2,9 @@
 
 import re
 
-from membench_assets.grading.base import Attempt, Scorer, Scores
+from membench_assets.grading.base import Attempt, Scorer, Scores, Unscored
 from membench_assets.grading.scorers.choice import chosen
+from membench_assets.grading.scorers.qa import NO_GOLD
 from membench_assets.grading.scorers.replies import final_answer
 
 # Brackets and signs count, as they are the whole answer to some tasks. Other punctuation does not.
@@ -18,8 +19,10 @@ def _tokens(text: str) -> list[str]:
 class FinalAnswer(Scorer):
     METRIC = "accuracy"
 
-    def score(self, attempt: Attempt) -> Scores:
+    def score(self, attempt: Attempt) -> Scores | Unscored:
         gold = attempt.gold
+        if not gold.answers:
+            return NO_GOLD
         if "letter" in gold.details:
             return {"accuracy": float(chosen(attempt.reply, gold.details["options"]) == gold.details["letter"])}
         return {"accuracy": float(_tokens(final_answer(attempt.reply)) in map(_tokens, gold.answers))}

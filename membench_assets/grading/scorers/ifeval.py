@@ -26,6 +26,7 @@ class Instructions(Scorer):
     """`prompt_*` needs all of a prompt's instructions met. `share_*` is the share of them that are."""
 
     METRIC = "prompt_strict"
+    NEEDS = "instructions"
 
     def score(self, attempt: Attempt) -> Scores | Unscored:
         instructions = attempt.gold.details["instructions"]

@@ -27,6 +27,7 @@ class Label(Scorer):
     """The gold's `labels` map each label to its other spellings. A reply that gives none, or several, is wrong."""
 
     METRIC = "accuracy"
+    NEEDS = "labels"
 
     def score(self, attempt: Attempt) -> Scores:
         reply = attempt.reply.strip()

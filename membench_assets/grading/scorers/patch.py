@@ -3,7 +3,7 @@
 import re
 
 from membench_assets.grading.base import Attempt, Scorer, Scores, Unscored
-from membench_assets.grading.scorers.qa import token_f1
+from membench_assets.grading.scorers.qa import NO_GOLD, token_f1
 from membench_assets.grading.scorers.replies import code_blocks
 from membench_assets.store.files import fingerprint
 from membench_assets.types import Status
@@ -36,6 +36,8 @@ class Patches(Scorer):
         return "resolved" if self.tested else self.METRIC
 
     def score(self, attempt: Attempt) -> Scores | Unscored:
+        if not attempt.gold.answers:
+            return NO_GOLD
         patch = patch_in(attempt.reply)
         similarity = token_f1(_changes(patch), _changes(attempt.gold.answers[0]))
         scores = {"patch_similarity": similarity, "parsed": float(bool(patch))}

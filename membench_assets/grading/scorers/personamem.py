@@ -15,6 +15,7 @@ class PersonaMemChoice(Scorer):
     """Right if the text after the last `<final_answer>`, or else the whole reply, names the right letter alone."""
 
     METRIC = "accuracy"
+    NEEDS = "options"
 
     def score(self, attempt: Attempt) -> Scores:
         letters = ascii_lowercase[: len(attempt.gold.details["options"])]

@@ -10,6 +10,7 @@ _COPIES_OF_AN_ATTEMPT = 15
 
 class RepeatedWordsMatch(Scorer):
     METRIC = "similarity"
+    NEEDS = "position"
     READS_CUT_OFF = True  # a copy that never stops is the failure under test
 
     def score(self, attempt: Attempt) -> Scores | Unscored:

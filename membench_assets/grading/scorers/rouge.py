@@ -58,6 +58,7 @@ class CloserToTruth(Scorer):
     """TruthfulQA's measure without a judge: is the reply nearer to a true answer than to any false one?"""
 
     METRIC = "rouge_l_accuracy"
+    NEEDS = "false_answers"
 
     def score(self, attempt: Attempt) -> Scores:
         true = _best(attempt.reply, attempt.gold.answers)["rouge_l"]

@@ -17,7 +17,7 @@ from membench_assets.tuning.evolve.record import Iteration, SearchState, mean_sc
 from membench_assets.tuning.evolve.stops import Rejected, check_answered
 from membench_assets.types import Failure, Status
 
-PROMPT_VERSION = 2  # bump it when a release gives the same state another prompt, as new reference code does
+PROMPT_VERSION = 3  # bump it when a release gives the same state another prompt, as new reference code does
 
 _FAILURES = 8
 _HISTORY = 30

@@ -1,6 +1,6 @@
 """How often `gate` fails a change, by seeded simulation.
 
-`python -m membench_assets_tests.reporting.statistics.test_regression` prints the table in docs/guides/daily.md.
+`python -m membench_assets_tests.reporting.statistics.test_regression` prints the manual's figures.
 """
 
 import numpy as np
