@@ -13,6 +13,7 @@ include_patterns = ["README.md", "docs/**.md", "examples/*/README.md", "judges/N
 exclude_patterns = [".*", "data", "examples/*/data", "examples/*/mirror"]
 smartquotes = False  # it would turn `--flag` into a dash
 myst_heading_anchors = 3
+pygments_style = "default"  # the theme's own gives a diff's added lines no colour
 html_theme = "furo"
 html_title = project
 html_show_copyright = False
