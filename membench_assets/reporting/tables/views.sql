@@ -1,4 +1,5 @@
--- The views are the public interface; see docs/reference/report.md. Raise the version when a column changes its meaning.
+-- The views are the public interface; see docs/reference/report.md.
+-- Raise the version when a column changes its meaning.
 create view about as select 1 as version;
 
 create view leaderboard as select * rename ("group" as slice) from stored.leaderboard;
