@@ -14,6 +14,8 @@ MAX_BYTES = 1 << 20
 MAX_DEPTH = 20
 MAX_VALUES = 100_000  # with every alias expanded
 
+_HINTS = {"'\\t'": "indent with spaces, not tabs", "expected <block end>": "check the indentation"}
+
 Place = tuple[str | int, ...]
 
 
@@ -58,7 +60,7 @@ class ConfigFile:
         except yaml.MarkedYAMLError as error:
             line = error.problem_mark.line + 1 if error.problem_mark else 1
             problem = f"{error.problem} {error.context or ''}".strip()
-            hint = "; indent with spaces, not tabs" if "'\\t'" in problem else ""
+            hint = next((f"; {hint}" for sign, hint in _HINTS.items() if sign in problem), "")
             raise MembenchError(f"{self.path}:{line}: not valid YAML: {problem}{hint}") from None
         except yaml.reader.ReaderError as error:
             raise MembenchError(f"{self.path}: byte {error.position} is not text. Save the file as UTF-8.") from None

@@ -42,4 +42,6 @@ def create_system(name: str, settings: Mapping[str, Any]) -> System:
         from membench_assets.systems.worker.plugin import Plugin
 
         return Plugin.model_validate({**settings, "kind": kind})
+    if "." in kind and "kind" in settings:
+        raise MembenchError(f"`kind` names a class of yours as `{':'.join(kind.rsplit('.', 1))}`, with a colon")
     return KINDS[kind.lower()].model_validate({**settings, "kind": kind.lower()})

@@ -52,7 +52,7 @@ def export_bundle(
 ) -> BundleIndex:
     """Write the bundle. Its folder appears whole or not at all."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise MembenchError(f"{folder} is not an empty folder. Name a new one.")
+        raise MembenchError(f"{folder} is not an empty folder. Name a new one, or delete it first.")
     states = States()
     results = gather(graph, states)
     if not any(split.entries or split.earlier for split in results.splits):

@@ -119,3 +119,9 @@ def _lock(graph: Graph, states: States, name: str, data: Mapping[str, LockedData
         forced=list(_tuning_faults(graph, states, name)),
         provenance=Provenance(*commit_of(workspace), configuration.system.libraries(workspace)),
     )
+
+
+def is_in_no_commit(graph: Graph, lock: Lock) -> bool:
+    """Whether it locks code of the user's that git may not have. A lock holds only that code's hash."""
+    is_committed = lock.provenance and lock.provenance.clean
+    return not is_committed and bool(graph.project.systems[lock.system].source_files(graph.workspace))

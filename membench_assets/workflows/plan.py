@@ -102,7 +102,9 @@ def held_out_hints(graph: Graph) -> Iterator[str]:
         closed, lambda one: (one.lock.system, one.lock.round, closed[one])
     ).items():
         names = ", ".join(one.system.questions.benchmark for one in group)
-        yield f"Round {number} of {name} is closed on {names}: {why}. It is kept, and not run again."
+        is_last = all(one.lock.round <= number for one in rounds if one.lock.system == name)
+        way_on = " Undo the change to open it, or start the next with `membench lock`." * is_last
+        yield f"Round {number} of {name} is closed on {names}: {why}. Any scores stay, and it does not run.{way_on}"
     if elsewhere := {one.lock.hash for one in rounds if one not in closed and one.ran_elsewhere()}:
         yield (
             f"Rounds that ran elsewhere: {len(elsewhere)}. Their scores come from splits/. "

@@ -57,6 +57,7 @@ class Selection:
             return found
         splits = sorted({system.questions.split for system in graph.systems})
         why = f" Its systems run on {', '.join(splits)}." if splits and self.split not in (None, *splits) else ""
+        why += " `membench lock` starts a held-out round." * (self.split == "heldout" and not self.limit)
         why += " A limit leaves out imports, and benchmarks that are wholly held out." * bool(self.limit)
         raise MembenchError(f"Nothing in the project fits that selection.{why}")
 

@@ -1,12 +1,26 @@
 """Serves the report on loopback, since a browser follows no link from Dagster's pages to a file."""
 
+import os
 import secrets
+import socket
 import threading
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+from membench_assets.errors import MembenchError
+
 REPORT_URL = "MEMBENCH_REPORT_URL"  # the variable that tells the code location where the report is
+
+
+def check_port_is_free(port: int) -> None:
+    """Dagster would log that it is taken and run on, while the address shows whatever holds it."""
+    try:
+        socket.create_server(("127.0.0.1", port)).close()
+    except OSError as error:
+        raise MembenchError(
+            f"Cannot use port {port}: {os.strerror(error.errno or 0)}. Stop what has it, or name another with --port."
+        ) from None
 
 
 def serve_report(page: Path) -> str:

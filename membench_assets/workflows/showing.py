@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from difflib import get_close_matches
 
 from msgspec import structs
 
@@ -15,7 +16,7 @@ from membench_assets.reporting.explanations import Explanation, Listed, explain,
 from membench_assets.reporting.results import Results
 from membench_assets.reporting.statistics.causes import verdicts
 from membench_assets.reporting.statistics.sides import Selector, Side
-from membench_assets.workflows.viewing import compared, sides_for, view, with_text
+from membench_assets.workflows.viewing import compared, say_missing, sides_for, view, with_text
 
 _VERSION = re.compile(r"previous|trial-\d+|round-\d+(-try-\d+)?")
 
@@ -36,8 +37,10 @@ class Showing:
         results = view(self.graph, self.benchmarks)
         having = [one for one in results.splits if any(gold.question_id == question_id for gold in one.gold)]
         if not having:
+            ids = [gold.question_id for one in results.splits if one.readable for gold in one.gold]
+            near = "".join(f"Did you mean `{one}`? " for one in get_close_matches(question_id, ids, n=1, cutoff=0.8))
             raise MembenchError(
-                f"No question `{question_id}` has a result. `membench show` lists the failures, with their ids. "
+                f"No question `{question_id}` has a result. {near}`membench show` lists the failures, with their ids. "
                 "A held-out question has a result only once its round has run."
             )
         if not self.heldout and not (having := [one for one in having if one.readable]):
@@ -86,10 +89,13 @@ class Showing:
         return replace(results, splits=splits)
 
     def _system(self, results: Results) -> str:
+        if self.system:
+            return self.system
+        say_missing(results)  # the one that is meant may be outdated
         names = sorted({entry.system for one in results.splits for entry in one.entries})
-        if not (self.system or len(names) == 1):
+        if len(names) != 1:
             raise MembenchError(f"Name one with --system: {', '.join(names)}.")
-        return self.system or names[0]
+        return names[0]
 
     def _selector(self, system: str) -> str:
         return f"{system}/{self.reader or '*'}/{self.judge or '*'}"

@@ -54,9 +54,18 @@ def with_text(graph: Graph, results: Results, benchmarks: Collection[str] | None
 
 
 def sides_for(graph: Graph, results: Results, *selectors: str) -> list[Side]:
-    """Every column of the results, and the trials of the systems that the selectors name with a version."""
+    """Every column of the results, and the trials of the systems that the selectors name with a version.
+
+    Raises if a selector means a system's present results, and those are outdated.
+    """
     versioned = {name.partition("@")[0].strip() for name in selectors if "@" in name}
-    return [side for one in results.splits for side in sides_of(one, list(trials_of(graph, one, versioned)))]
+    sides = [side for one in results.splits for side in sides_of(one, list(trials_of(graph, one, versioned)))]
+    present = {name for side in sides if "latest" in side.versions for name in (side.system, side.reader, side.judge)}
+    for name in (one.partition("/")[0].strip().removesuffix("@latest") for one in selectors):
+        why = next((one for one in results.missing if f"/{name}/" in one), None)
+        if why and name in graph.system_names and name not in present:
+            raise MembenchError(f"`{name}` has no up-to-date results ({why}). Run `membench run`.")
+    return sides
 
 
 def compared(

@@ -28,6 +28,8 @@ class Newcomer:
     def __init__(self, folder, stack, chromium, keeps_pictures):
         self.folder, self.stack, self.chromium, self.keeps_pictures = folder, stack, chromium, keeps_pictures
         self.environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+        for role in ("AUTHOR", "COMMITTER"):
+            self.environment |= {f"GIT_{role}_NAME": "test", f"GIT_{role}_EMAIL": "test@example.org"}
         self.printed, self.browser = [], None
 
     def follow(self, prose, language, code, picture):

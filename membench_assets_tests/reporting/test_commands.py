@@ -110,7 +110,7 @@ def test_other_formats(finished, tmp_path):
     finished.cli("report", "--out", tmp_path / "report.MD")
     markdown = (tmp_path / "report.MD").read_text()
     assert "| words (round 1) | scripted |" in markdown
-    assert "## Hygiene" in markdown
+    assert "## Audit" in markdown
     rows = list(csv.DictReader(io.StringIO(finished.cli("report", "--format", "csv", "--split", "tuning").stdout)))
     assert {row["hypothesis"] for row in rows} == {"'=Not mentioned"}
     assert all(bool(row["cause"]) == (row["passed"] == "False") for row in rows)

@@ -49,8 +49,9 @@ def command(folder: Path, form: str, split: str | None, with_source: bool, with_
 
     found = audit(graph)
     index = export_bundle(graph, found, folder, with_source=with_source, with_recalled_text=with_recalled_text)
+    say("Wrote the bundle:")
     click.echo(folder)
     if index.missing:
-        say(f"warning: the bundle lists {len(index.missing):,} results as left out. `membench run` makes them.")
+        say(f"warning: the bundle lists {len(index.missing):,} results as left out, such as {index.missing[0]}.")
     if found.violated:
         say("warning: the audit found a violation, and the bundle's audit.md says so.")

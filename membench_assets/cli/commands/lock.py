@@ -12,12 +12,14 @@ def command(systems: tuple[str, ...], force: bool) -> None:
     """
     from membench_assets.progress import say
     from membench_assets.workflows.loading import load_graph
-    from membench_assets.workflows.locking import lock_systems
+    from membench_assets.workflows.locking import is_in_no_commit, lock_systems
 
     graph = load_graph()
     locks = lock_systems(graph, systems, force=force)
     for lock, new in locks:
         state = "locked" if new else "unchanged"
         click.echo(f"{lock.system}: round {lock.round}, {state} ({graph.workspace.shown(lock.path(graph.workspace))})")
+    for lock in (lock for lock, new in locks if new and is_in_no_commit(graph, lock)):
+        say(f"warning: the code of {lock.system} is in no git commit. Commit it before you edit it.")
     if any(new for _, new in locks):
         say("Run `membench run` to score the round on the held-out split, and commit splits/.")

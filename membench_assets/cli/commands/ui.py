@@ -15,11 +15,12 @@ def command(port: int) -> None:
     from membench_assets.defs.history_faults import check_history
     from membench_assets.defs.instance import dagster_home
     from membench_assets.workflows.loading import load_graph
-    from membench_assets.workflows.serving import REPORT_URL, serve_report
+    from membench_assets.workflows.serving import REPORT_URL, check_port_is_free, serve_report
 
     graph = load_graph(tolerant=True)  # a mistake in the config reads better here than in the UI
     workspace = graph.workspace
     check_history(workspace)
+    check_port_is_free(port)
     os.environ[REPORT_URL] = serve_report(ReportPage(graph).output)
     os.environ |= {"DAGSTER_HOME": str(dagster_home(workspace)), "MEMBENCH_PROJECT": str(workspace.root)}
     os.chdir(workspace.root)

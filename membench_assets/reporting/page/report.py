@@ -57,7 +57,7 @@ class Report:
             made.insert(1, Chapter("missing", "Missing results", [section]))
         if self.rows:
             made.append(Chapter("methods", "Methods", [Section("", paragraphs=methods(self.results.splits))]))
-        return [*made, Chapter("hygiene", "Hygiene", self.audit)] if self.audit else made
+        return [*made, Chapter("hygiene", "Audit", self.audit)] if self.audit else made
 
     def html(self) -> str:
         readable = [one for one in self.results.splits if one.readable]

@@ -23,7 +23,7 @@ def summary(splits: Sequence[SplitResults], leaders: Mapping[str, Sequence[Leade
         links[place] = f"#{chapter_name(results.benchmark, results.split)}"
         for one in leaders.get(chapter_name(results.benchmark, results.split), ()):
             rows.append([place, one.measure.name, one.name, with_interval(one.row), f"{one.row.n:,}", one.verdict])
-    header = ["questions", "measure", "first", "score [95% CI]", "n", "is the lead real?"]
+    header = ["questions", "metric", "first", "score [95% CI]", "n", "is the lead real?"]
     notes = ["No result here is held out, so settings may have been chosen on these questions."]
     notes *= all(one.split != "heldout" for one in splits)
     results_table = Table("", header, rows, keys=3, notes=notes, remarks=True, links=links)

@@ -92,7 +92,8 @@ class Selector:
                 raise MembenchError(unknown(axis, name, known[axis]))
         versions = {v for side in sides if named["system"] in (None, side.system) for v in side.versions}
         if version and version not in versions:
-            raise MembenchError(f"`{written}` has no results. After `@`, choose from {', '.join(sorted(versions))}.")
+            choices = ", ".join(sorted(versions))
+            raise MembenchError(f"`{system or ''}` has no version `{version}` yet. After `@`, choose from {choices}.")
         return cls(version=version or "latest", **named)
 
     def takes(self, side: Side) -> bool:
@@ -117,7 +118,8 @@ def sides_of(results: SplitResults, trials: Sequence[tuple[int, SplitResults]] =
                 history[0][2].append(f"trial-{number}")
             else:
                 history.append((past, tried, [f"trial-{number}"]))
-        for age, (source, entry, names) in enumerate(history):
+        # A system with no up-to-date results has no `latest`: its newest trial may be an edit that was since undone.
+        for age, (source, entry, names) in enumerate(history, start=0 if entries else 1):
             relative = ["latest", "previous"][age : age + 1]
             versions = (*relative, *names) if source is results and not entry.round else (*names, *relative)
             yield from _columns(source, entry, versions)

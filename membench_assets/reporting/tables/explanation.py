@@ -58,7 +58,7 @@ def _answer(answer: ExplainedAnswer) -> Iterator[str | None]:
     yield answer.text if answer.status is Status.OK else f"None: {answer.status}"
     yield f"The last {plural(answer.dropped, 'passage')} by rank did not fit its window." if answer.dropped else None
     for one in answer.verdicts:
-        outcome = {True: ", passed", False: ", failed", None: ""}[one.passed]
+        outcome = {True: ", right", False: ", wrong", None: ""}[one.passed]
         score = one.status if one.score is None else f"{one.metric} {one.score:.2f}{outcome}"
         yield f"- {one.judge}: {score}" + (f"\n{indent(one.reason, '    ')}" if one.reason else "")
     yield answer.cause and f"Cause: {answer.cause}"
