@@ -80,7 +80,7 @@ def test_a_question_with_its_evidence_context_answer_and_reason(project):
         "Item 3: not recalled\n    Bo: The boat is green.",
         "tokens\n  Ana: The key is under the mat.\n  Bo: The dog is called  [31mRex.",
         "Answer of r\n  Swim",
-        "- j: accuracy 0.00, failed\n      It names no key.",
+        "- j: accuracy 0.00, wrong\n      It names no key.",
         "Cause: evidence not recalled",
     ):
         assert part in shown

@@ -1,6 +1,7 @@
 import pytest
 
 from membench_assets.grading import SCORERS
+from membench_assets.stages.grade import score_answers
 from membench_assets.types import Status
 from membench_assets_tests.grading.attempts import attempt
 
@@ -40,4 +41,4 @@ def test_substring_match(reply, gold, scores):
 
 @pytest.mark.parametrize("scorer", ["choice", "substring"])
 def test_a_question_with_nothing_to_match_is_not_scored(scorer):
-    assert SCORERS[scorer]().score(attempt("A", "The")).status is Status.UNSCORABLE
+    assert score_answers(SCORERS[scorer](), [attempt("A", "The")])[0].status is Status.UNSCORABLE
