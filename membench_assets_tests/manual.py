@@ -11,5 +11,9 @@ def page(name):
     return (DOCS / f"{name}.md").read_text(encoding="utf-8")
 
 
+def fenced(text, language):
+    return re.findall(rf"```{language}\n(.*?)```", text, re.S)
+
+
 def blocks(name, language):
-    return re.findall(rf"```{language}\n(.*?)```", page(name), re.S)
+    return fenced(page(name), language)

@@ -8,7 +8,7 @@ import pytest
 
 from membench_assets.cli import main
 from membench_assets_tests.elsewhere import cells, empty_folder, from_context, membench
-from membench_assets_tests.manual import page
+from membench_assets_tests.manual import fenced, page
 from membench_assets_tests.servers import OpenAIServer, Scripted
 
 
@@ -25,7 +25,7 @@ def blocks(tmp_path_factory, mirror):
         def read(name, language):
             text = page(f"guides/{name}").replace("http://127.0.0.1:7878", proxy.origin)
             text = text.replace("http://127.0.0.1:8080", server.origin).replace("\\\n", "")
-            return re.findall(rf"```{language}\n(.*?)```", text, re.S)
+            return fenced(text, language)
 
         yield read
 
@@ -62,7 +62,7 @@ def test_one_line_commands(blocks):
     assert "mine" in compared and "plain" in compared
 
 
-@pytest.mark.parametrize("line", sorted(set(re.findall(r"`membench ([^`]+ [^`]+)`", page("guides/migrating")))))
+@pytest.mark.parametrize("line", sorted(set(re.findall(r"`membench ([^`]+)`", page("guides/migrating")))))
 def test_each_command_in_the_tables_parses(here, line):
     (here / "FILE").touch()
     name, *arguments = shlex.split(line)

@@ -48,6 +48,7 @@ def test_the_example_runs_and_the_page_shows_it(project, model_server):
     shutil.copytree(EXAMPLE, project.root, dirs_exist_ok=True)
     shown = page("guides/own-benchmark")
     assert (EXAMPLE / "my_scorer.py").read_text() in shown
+    assert all((EXAMPLE / name).read_text().count("\n") < 30 for name in ("my_loader.py", "my_scorer.py"))
     project.config = yaml.safe_load((EXAMPLE / "membench.yaml").read_text())
     assert (EXAMPLE / "membench.yaml").read_text().partition("\n\n")[0] in shown
     project.config["readers"] = {"small": {"model": "openai:scripted", "base_url": model_server.url}}

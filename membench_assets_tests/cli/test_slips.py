@@ -1,27 +1,16 @@
 """Steps of the tutorial that are skipped or mistyped. Each message names the cause and the way on."""
 
 import socket
-import subprocess
 
 import pytest
 
+from membench_assets_tests.hygiene.kit import commit
 from membench_assets_tests.projects import SAMPLE
-
-CLASS = """
-class Mine:
-    def reset(self):
-        self.items = []
-
-    def ingest(self, items):
-        self.items += items
-
-    def query(self, question, budget):
-        return self.items[::{step}]
-"""
+from membench_assets_tests.systems.kit import returning
 
 
 def edit(project, step):
-    (project.root / "mine.py").write_text(CLASS.format(step=step))
+    (project.root / "mine.py").write_text(returning(f"self.items[::{step}]"))
 
 
 @pytest.fixture
@@ -65,8 +54,7 @@ def test_an_edit_between_the_lock_and_its_run(project):
     assert "not made before its round closed" in project.cli("export", project.root.parent / "bundle").stderr
     assert "A = mine," in project.cli("compare", "mine", "bm25").stdout
 
-    git = "git init -q && git add . && git -c user.name=test -c user.email=test@example.org commit -qm test"
-    subprocess.run(git, shell=True, cwd=project.root, check=True)
+    commit(project)
     assert "warning" not in project.cli("lock", "mine").stderr
     hints = project.cli("plan").stderr
     assert "Round 1 of mine is closed" in hints and "Undo" not in hints

@@ -11,7 +11,7 @@ from membench_assets.cli import main
 from membench_assets.cli.groups import GROUPS
 from membench_assets.grading import SCORERS
 from membench_assets_tests.elsewhere import membench
-from membench_assets_tests.manual import DOCS, blocks
+from membench_assets_tests.manual import DOCS, blocks, fenced
 from membench_assets_tests.projects import ROOT
 from membench_assets_tests.servers import OpenAIServer
 
@@ -51,7 +51,7 @@ def test_every_command_and_flag_that_a_page_names_exists(commands):
     named = set()
     for path in (*WRITTEN, *ROOT.glob("examples/*/README.md")):
         text = path.read_text(encoding="utf-8").replace("\\\n", "")
-        lines = [*re.findall(r"`([^`\n]+)`", text), *"".join(re.findall(r"```sh\n(.*?)```", text, re.S)).splitlines()]
+        lines = [*re.findall(r"`([^`\n]+)`", text), *"".join(fenced(text, "sh")).splitlines()]
         for line in lines:
             for name, rest in re.findall(r"(?:^ *|&& )membench ([a-z-]+)([^&#]*)", line):
                 named |= {(name, flag) for flag in ("", *re.findall(r" (--?[a-z][a-z-]*)", rest))}

@@ -59,7 +59,7 @@ def test_text_stays_text_and_held_out_text_stays_out(query):
 def test_the_documented_queries_run_and_every_column_is_documented(query):
     shown = page("reference/report") + page("reference/leaderboards")
     examples = blocks("reference/report", "sql")
-    assert examples
+    assert len(examples) >= 2
     assert all(query(example) for example in examples)
     columns = query("select distinct column_name from duckdb_columns() where schema_name = 'main' and not internal")
     assert [name for (name,) in columns if f"`{name}`" not in shown] == []
